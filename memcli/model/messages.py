@@ -1,0 +1,73 @@
+"""Messages, the unit of reporting, and their parts, the unit of editing.
+
+Both compare by identity, so counts and scores can be kept beside them in plain dictionaries.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+JsonPath = tuple[str | int, ...]
+
+Role = Literal["system", "user", "assistant", "tool"]
+"""Who speaks. A result has the role `tool` even in formats that send it as the user."""
+
+PartKind = Literal["text", "reminder", "thinking", "call", "result", "media", "opaque"]
+
+Kind = Literal[
+    "system",  # instructions from the client or the operator
+    "tools",  # tool definitions
+    "task",  # what a person typed
+    "notice",  # text that the client put in the user's role
+    "reply",
+    "thinking",
+    "call",  # a reply that calls a tool, with or without text
+    "result",
+    "summary",  # the client's own compaction summary
+    "digest",  # what memcli wrote in place of steps that it removed
+    "scratchpad",
+]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Part:
+    """One block of a message. The text of a call is its arguments, usually as JSON."""
+
+    kind: PartKind
+    text: str
+    path: JsonPath | None = None
+    """Where the text is in the source record. None if it can only go with its whole message."""
+    tool: str = ""
+    """The tool's name. A `text` part has one if it holds a call written as markup."""
+    call_id: str | None = None
+    failed: bool = False
+    media_tokens: int = 0
+    signed: bool = False
+    """Thinking that the provider binds to everything before it: removable, never editable."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Message:
+    """What one speaker says in one source record."""
+
+    role: Role
+    kind: Kind
+    parts: tuple[Part, ...]
+    line: int = 0
+    record: int | None = None
+    """The index of the source record. None if the message is not one of the file's records."""
+    path: JsonPath = ()
+    """Where the message is in a record that holds a list of them."""
+    reply_id: str | None = None
+    """Shared by the messages of one model reply, in formats that spread it over several records."""
+    timestamp: str | None = None
+    name: str = ""
+
+    @property
+    def text(self) -> str:
+        """The text of every part."""
+        return "\n".join(part.text for part in self.parts if part.text)
+
+    @property
+    def prose(self) -> str:
+        """What the speaker wrote, without thinking, calls, results or injected reminders."""
+        return "\n".join(part.text for part in self.parts if part.kind == "text")

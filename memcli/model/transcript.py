@@ -1,0 +1,112 @@
+"""A transcript: the live context, grouped into steps, and what the file records around it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from memcli.model.messages import Kind, Message
+from memcli.model.steps import ActionStep, ScratchpadStep, Step, SummaryStep, SystemPromptStep, TaskStep
+
+
+class Request(NamedTuple):
+    """What the provider billed for one request."""
+
+    line: int
+    input: int
+    """The whole prompt, cached tokens included."""
+    output: int
+    cache_read: int = 0
+    cache_write: int = 0
+    model: str = ""
+    measured: bool = True
+    """Whether `input` is the size of everything before the reply at `line`, rather than a total."""
+    estimate: int | None = None
+    """The prompt size that memcli wrote over the billed figure, so that the client would not compact."""
+
+
+class Fault(NamedTuple):
+    """Damage that a provider or a client would reject, or silently lose history over."""
+
+    code: str
+    line: int
+    message: str
+
+
+class Session(NamedTuple):
+    """What a transcript says about itself. Anything unknown is empty."""
+
+    id: str = ""
+    cwd: str = ""
+    title: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transcript:
+    """`messages` is the live context: what the model would be sent."""
+
+    messages: Sequence[Message]
+    format: str = "steps"
+    source: str = ""
+    history: Sequence[Message] = ()
+    """Messages in the file that are no longer sent. Empty unless the reader was asked for them."""
+    compactions: Sequence[int] = ()
+    """The line of each compaction."""
+    requests: Sequence[Request] = ()
+    faults: Sequence[Fault] = ()
+    """The faults that only the reader can see, such as unreadable lines and broken links."""
+    session: Session = field(default_factory=Session)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return group_steps(self.messages)
+
+    def to_messages(self) -> list[dict[str, Any]]:
+        """The live context as OpenAI chat messages."""
+        return [message for step in self.steps for message in step.to_messages()]
+
+    def __repr__(self) -> str:
+        return f"<Transcript {self.source!r}: {self.format}, {len(self.messages)} messages>"
+
+
+_STEP_TYPES: dict[Kind, type[Step]] = {
+    "system": SystemPromptStep,
+    "tools": SystemPromptStep,
+    "task": TaskStep,
+    "notice": TaskStep,
+    "summary": SummaryStep,
+    "digest": SummaryStep,
+    "scratchpad": ScratchpadStep,
+}
+
+
+def group_steps(messages: Sequence[Message]) -> list[Step]:
+    """A result joins the step that made its call; a notice joins the step before it, or else the next."""
+    groups: list[tuple[type[Step], list[Message]]] = []
+    caller: dict[str | None, list[Message]] = {}
+    leading: list[Message] = []
+    for message in messages:
+        step_type = _STEP_TYPES.get(message.kind, ActionStep)
+        last_type, last = groups[-1] if groups else (None, [])
+        if message.kind == "notice":
+            (leading if last_type in (None, SystemPromptStep) else last).append(message)
+            continue
+        if message.kind == "result":
+            call_id = next((part.call_id for part in message.parts if part.kind == "result"), None)
+            group = caller.get(call_id) or (last if last_type is ActionStep else None)
+        elif step_type is ActionStep:
+            same_reply = last_type is ActionStep and message.reply_id and message.reply_id == last[-1].reply_id
+            group = last if same_reply else None
+        else:
+            group = last if step_type is last_type is SystemPromptStep else None
+        if group is None:
+            group = []
+            groups.append((step_type, group))
+        group += (*leading, message)
+        leading.clear()
+        if message.kind == "call":
+            caller.update((part.call_id, group) for part in message.parts if part.tool)
+    if leading:
+        groups.append((TaskStep, leading))
+    return [step_type._of(group, number) for number, (step_type, group) in enumerate(groups, 1)]

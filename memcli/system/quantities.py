@@ -1,0 +1,37 @@
+"""Amounts as people type them: `40k`, `25%`, `30d`."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from memcli.errors import UsageError
+
+_TOKENS = re.compile(r"(\d{1,15}(?:\.\d+)?) ?([km%]?)")
+_MULTIPLIERS = {"": 1, "k": 1_000, "m": 1_000_000}
+_DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([smhdwy])")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
+
+
+def parse_tokens(amount: int | str, whole: int | None = None) -> int:
+    """`8000`, `8,000`, `40k` or `1.5m`; or a share such as `25%`, where there is a `whole` to take it of."""
+    plain = re.sub(r"(?<=\d)[,_](?=\d{3}(?!\d))", "", str(amount).strip().lower())
+    if match := _TOKENS.fullmatch(plain):
+        number, unit = float(match[1]), match[2]
+        if unit == "%":
+            if whole is not None and 0 < number <= 100:
+                return int(whole * number / 100)
+        elif unit or "." not in plain:
+            return round(number * _MULTIPLIERS[unit])
+    forms = "8000 or 40k" if whole is None else "8000, 40k or 25%"
+    raise UsageError(f"{amount!r} is not a number of tokens; write it like {forms}")
+
+
+def parse_moment(text: str, *, future: bool = False) -> datetime:
+    """An ISO date or time (UTC unless it says otherwise), or a span such as `30d` before or after now."""
+    try:
+        if match := _DURATION.fullmatch(text.strip().lower()):
+            span = timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+            return datetime.now(UTC) + (span if future else -span)
+        moment = datetime.fromisoformat(text.strip())
+    except (ValueError, OverflowError):
+        raise UsageError(f"{text!r} is not a time; write it like 12h, 30d, 2w or 2026-03-01") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
