@@ -1,0 +1,114 @@
+"""One conversation as a sequence of JSON records, each with its place in the source."""
+
+import json
+from array import array
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from memcli.errors import InputError
+from memcli.formats import limits
+from memcli.formats.source import Source
+from memcli.formats.spans import Scanner, Span
+from memcli.formats.values import Json, parse
+from memcli.model import Fault
+
+Record = tuple[int, int, Json]
+"""A record's index, line and value."""
+
+_Found = tuple[int, int, int, Any]
+"""A value's start, end and line, and the value."""
+
+
+class Document:
+    """Remembers where records are, not what they hold, so bookkeeping costs almost no memory."""
+
+    def __init__(self, source: Source, spans: list[Span] | None = None, first_line: int = 1) -> None:
+        """With no `spans`, the source has one record a line."""
+        self.source = source
+        self.first_line = first_line
+        self.is_list = False
+        """Whether the records are the items of a JSON array."""
+        self.envelope: Json = {}
+        """The other keys of the object that holds the records, if there is one."""
+        self.list_key: str | None = None
+        self.faults: list[Fault] = []
+        self.starts, self.ends, self.lines = array("q"), array("q"), array("q")
+        self._spans = spans
+
+    def records(self) -> Iterator[Record]:
+        """Read from the start. Positions and faults are complete once this is exhausted."""
+        self.starts, self.ends, self.lines, self.faults = array("q"), array("q"), array("q"), []
+        for start, end, line, value in self._scan_lines() if self._spans is None else self._scan(self._spans):
+            self.starts.append(start)
+            self.ends.append(end)
+            self.lines.append(line)
+            if isinstance(value, dict):
+                yield len(self.starts) - 1, line, value
+            else:
+                self.faults.append(Fault("unreadable-line", line, "unreadable line: not a JSON object"))
+
+    def raw(self, index: int) -> bytes:
+        return self.source.read(self.starts[index], self.ends[index])
+
+    def value(self, index: int) -> Json:
+        value: Json = parse(self.raw(index))
+        return value
+
+    def _scan(self, spans: Iterable[Span]) -> Iterator[_Found]:
+        line, offset = self.first_line, 0
+        for start, end in spans:
+            line += self.source.read(offset, start).count(b"\n")
+            offset = start
+            try:
+                yield start, end, line, self._parse(self.source.read(start, end), line)
+            except ValueError as error:
+                raise InputError(f"{self.source.name}:{line}: {cause_of(error)}") from error
+
+    def _scan_lines(self) -> Iterator[_Found]:
+        for number, offset, line in self.source.lines():
+            body = line.strip()
+            if not body or body.startswith((b"//", b"#")):
+                continue
+            start = offset + line.index(body[:1])
+            try:
+                value = self._parse(body, number)
+            except ValueError as error:
+                yield from self._salvage(body, start, number, cause_of(error))
+            else:
+                yield start, start + len(body), number, value
+
+    def _salvage(self, body: bytes, offset: int, line: int, cause: str) -> list[_Found]:
+        """The records of a line that holds several, perhaps with a torn one after them."""
+        found: list[_Found] = []
+        try:
+            for start, end in Scanner(body).values() if body.startswith(b"{") else ():
+                found.append((offset + start, offset + end, line, self._parse(body[start:end], line)))
+        except (ValueError, RecursionError):
+            cause = "the rest of the line is not JSON" if found else cause
+        else:
+            if found:
+                self.faults.append(Fault("joined-records", line, f"{len(found)} records on one line"))
+                return found
+        self.faults.append(Fault("unreadable-line", line, f"unreadable line: {cause}"))
+        return found
+
+    def _parse(self, data: bytes, line: int) -> Any:
+        try:
+            return parse(data)
+        except RecursionError:
+            raise too_deep(self.source.name, line) from None
+
+
+def too_deep(name: str, line: int) -> InputError:
+    return InputError(f"{name}:{line}: JSON nested deeper than the limit of {limits.MAX_NESTING} levels")
+
+
+def cause_of(error: ValueError) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return "not UTF-8 text"
+    detail = (
+        error.msg.removesuffix(" at").removesuffix(" starting")
+        if isinstance(error, json.JSONDecodeError)
+        else str(error)
+    )
+    return f"not valid JSON ({detail[:1].lower()}{detail[1:]})"

@@ -1,0 +1,12 @@
+"""OpenAI Chat Completions messages."""
+
+from memcli.formats.base import Format, Sample
+from memcli.formats.content import role_of
+from memcli.formats.message_list import insert_message, read_message_list
+
+
+def detect(sample: Sample) -> bool:
+    return any(role_of(r) and ("content" in r or "tool_calls" in r) for r in sample.records)
+
+
+FORMAT = Format("openai-chat", "OpenAI chat messages", detect, read_message_list, insert_message)

@@ -1,0 +1,42 @@
+"""OpenAI Responses API items."""
+
+from memcli.formats.base import Format, Log, Sample
+from memcli.formats.billing import envelope_requests
+from memcli.formats.changes import Changes
+from memcli.formats.content import Origin, envelope_messages, role_of
+from memcli.formats.document import Document
+from memcli.formats.response_items import ItemReader, text_item
+from memcli.formats.values import Json, as_dict, as_list, as_str
+from memcli.model import Message, Session
+
+
+def detect(sample: Sample) -> bool:
+    return any(_is_item(record) for record in sample.records)
+
+
+def _is_item(record: Json) -> bool:
+    item_type = as_str(record.get("type"))
+    if item_type.endswith(("_call", "_call_output")):
+        return "call_id" in record
+    if item_type == "reasoning":
+        return "summary" in record or "encrypted_content" in record
+    block_types = (as_str(as_dict(block).get("type")) for block in as_list(record.get("content")))
+    return role_of(record) is not None and any(name in ("input_text", "output_text") for name in block_types)
+
+
+def read(document: Document, log: Log) -> None:
+    log.messages += envelope_messages(document.envelope, document.first_line)
+    items = ItemReader(log.faults)
+    for index, line, record in document.records():
+        log.messages += items.read(record, (), Origin(line, index))
+    items.finish()
+    log.requests = envelope_requests(document.envelope, document.first_line)
+    log.session = Session(model=as_str(document.envelope.get("model")))
+
+
+def insert(changes: Changes, note: Message, before: Message) -> None:
+    assert before.record is not None
+    changes.inserted[before.record].append(text_item(note))
+
+
+FORMAT = Format("openai-responses", "OpenAI Responses items", detect, read, insert)

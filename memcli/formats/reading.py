@@ -1,0 +1,103 @@
+"""From a file to transcripts."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from memcli.errors import InputError, NotTranscriptError, UsageError
+from memcli.formats.base import Format, Log, Sample
+from memcli.formats.document import Document, too_deep
+from memcli.formats.layout import split
+from memcli.formats.source import Source
+from memcli.formats.table import FORMATS
+from memcli.model import Transcript
+
+_SAMPLE_RECORDS = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FileTranscript(Transcript):
+    """A transcript that knows its file, and so can be patched."""
+
+    document: Document = field(kw_only=True)
+    spec: Format = field(kw_only=True)
+    log: Log = field(kw_only=True)
+
+
+def load(
+    path: str | os.PathLike[str], format: str | None = None, *, strict: bool = False, history: bool = False
+) -> FileTranscript:
+    """Read the transcript at `path`.
+
+    The format is detected unless named. `strict` makes an unreadable line an error, not a fault.
+    `history` also keeps the messages that are no longer sent, such as those behind a compaction.
+    """
+    transcripts = load_all(path, format, strict=strict, history=history)
+    first = next(transcripts)
+    if next(transcripts, None):
+        raise InputError(f"{first.source}: holds several conversations, where one is needed")
+    return first
+
+
+def load_all(
+    path: str | os.PathLike[str], format: str | None = None, *, strict: bool = False, history: bool = False
+) -> Iterator[FileTranscript]:
+    """Like `load`, for a file that may be a dataset: each conversation in turn, streamed."""
+    found = split(Source.open(path))
+    for document in [found] if isinstance(found, Document) else (entry.document() for entry in found):
+        yield read(document, format, strict=strict, history=history)
+
+
+def read(
+    document: Document, format: str | None = None, *, strict: bool = False, history: bool = False
+) -> FileTranscript:
+    name = document.source.name
+    place = name if document.first_line == 1 else f"{name}:{document.first_line}"
+    spec = format_named(format) if format else _detect(document, place)
+    log = Log(history)
+    try:
+        spec.read(document, log)
+    except RecursionError:
+        raise too_deep(name, document.lines[-1] if document.lines else 1) from None
+    faults = sorted([*document.faults, *log.faults], key=lambda fault: fault.line)
+    if strict and (bad := next((fault for fault in faults if fault.code == "unreadable-line"), None)):
+        raise InputError(f"{name}:{bad.line}: {bad.message}")
+    if not log.messages:
+        raise NotTranscriptError(f"{place}: holds no messages when read as {spec.title}")
+    return FileTranscript(
+        log.messages, spec.name, name, log.history, log.compactions, log.requests, faults, log.session,
+        document=document, spec=spec, log=log,
+    )  # fmt: skip
+
+
+def is_transcript(path: str | os.PathLike[str]) -> bool:
+    """Whether the file is in a known format. This reads no more than detection needs."""
+    try:
+        found = split(Source.open(path))
+        _detect(found if isinstance(found, Document) else next(found).document(), "")
+    except InputError:
+        return False
+    return True
+
+
+def format_named(name: str) -> Format:
+    if spec := FORMATS.get(name.lower().replace("_", "-")):
+        return spec
+    raise UsageError(f"unknown format {name!r}; the formats are {', '.join(sorted(FORMATS))}")
+
+
+def _detect(document: Document, place: str) -> Format:
+    """Looks at one batch of records after another, as a file can open with any amount of bookkeeping."""
+    records = (record for _, _, record in document.records())
+    found = None
+    while batch := list(islice(records, _SAMPLE_RECORDS)):
+        sample = Sample(batch, document.envelope)
+        if spec := next((spec for spec in FORMATS.values() if spec.detect(sample)), None):
+            found = spec
+            # Plain text messages suit several formats, so read on until a call shows which it is.
+            if spec.name != "openai-chat" or any("tool_calls" in record for record in batch):
+                break
+    if found is None:
+        raise NotTranscriptError(f"{place}: not a transcript in a known format ({', '.join(sorted(FORMATS))})")
+    return found

@@ -1,0 +1,75 @@
+"""JSON values: parsing and writing them without loss, and reading fields that may have any type."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from memcli.model import JsonPath
+
+Json = dict[str, Any]
+
+
+def parse(data: bytes | str) -> Any:
+    """Raises ValueError. orjson is the fast path, but it refuses NaN and lone surrogates."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return json.loads(data if isinstance(data, str) else data.decode())
+
+
+def compact(value: Any) -> str:
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def encode(text: str) -> bytes:
+    """JSON text as UTF-8. A lone surrogate becomes the escape that it was read from."""
+    return text.encode(errors="backslashreplace")
+
+
+def strings(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
+    """Every string value inside `value`, in order, with its path."""
+    pending = [(path, value)]
+    while pending:
+        path, value = pending.pop()
+        if isinstance(value, str):
+            yield path, value
+        elif isinstance(value, dict | list):
+            items = value.items() if isinstance(value, dict) else enumerate(value)
+            pending += reversed([((*path, key), item) for key, item in items])
+
+
+def at(value: Any, path: JsonPath) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
+def as_dict(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_str(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_count(value: Any) -> int:
+    return value if type(value) is int and 0 <= value < 2**53 else 0
+
+
+def as_id(value: Any) -> str:
+    """Some logs number their calls."""
+    return str(value) if isinstance(value, str | int) else ""
+
+
+def as_text(value: Any) -> str:
+    """A string as it is, and any other value as the JSON that a model would be shown."""
+    return value if isinstance(value, str) else "" if value is None else compact(value)
