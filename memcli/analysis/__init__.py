@@ -1,0 +1,1 @@
+"""What can be said about a transcript without changing it: tokens, usage, importance and findings."""

@@ -1,0 +1,133 @@
+"""What a tool call does, and to what, judged from its shape so that unknown tools work too."""
+
+import re
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from memcli.formats.values import Json, as_str, compact, parse
+from memcli.model import Part
+
+Effect = Literal["read", "write", "poll", "other"]
+
+
+class Call(NamedTuple):
+    effect: Effect
+    target: str
+    """The file, command, query or id that the call is about."""
+    signature: str
+    """Equal for calls that ask for the same thing."""
+    files: tuple[str, ...] = ()
+    whole: bool = False
+    """Whether it reads, or writes, all of its files."""
+
+
+_PATH_KEYS = (
+    "file_path",
+    "path",
+    "filePath",
+    "filepath",
+    "filename",
+    "file",
+    "notebook_path",
+    "target_file",
+    "absolute_path",
+)
+_COMMAND_KEYS = ("command", "cmd", "script", "code")
+_SUBJECT_KEYS = ("url", "query", "pattern", "q")
+_COMMENT_KEYS = frozenset(
+    {"description", "explanation", "justification", "timeout", "yield_time_ms", "max_output_tokens"}
+)
+_WHOLE_CONTENT_KEYS = frozenset({"content", "contents", "file_text"})
+
+_READ_WORDS = frozenset({"read", "view", "cat", "open", "get", "fetch", "show", "load"})
+_WRITE_WORDS = frozenset({"write", "edit", "create", "replace", "insert", "patch", "update", "save", "append"})
+_POLL_WORDS = frozenset({"wait", "poll", "sleep", "output", "status"})
+
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULTILINE)
+_LEADING_CD = re.compile(r"\s*cd \S+ *(?:&&|;)\s*")
+_FILE = r"""['"]?([\w~./@+-]*[./][\w./@+-]+)['"]?"""
+_SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {_FILE}\s*(\|.*)?")
+_SHELL_WRITE = re.compile(rf"(?:cat (?:<<\s?\S+ )?>(>?) ?{_FILE}|sed -i .* {_FILE}\s*$)")
+_MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)\n?</parameter>", re.DOTALL)
+
+
+def describe(call: Part) -> Call:
+    arguments = arguments_of(call)
+    words = _words(call.tool)
+    asked = {key: value for key, value in arguments.items() if key not in _COMMENT_KEYS}
+    signature = f"{call.tool} {call.text if len(asked) == len(arguments) and call.kind == 'call' else compact(asked)}"
+    command = _first(arguments, _COMMAND_KEYS)
+    if "*** Begin Patch" in call.text:
+        patch = next((text for text in map(as_str, arguments.values()) if "*** Begin Patch" in text), command)
+        files = tuple(dict.fromkeys(name.strip() for name in _PATCHED_FILE.findall(patch)))
+        return Call("write", ", ".join(files), signature, files)
+    if path := _first(arguments, _PATH_KEYS):
+        # Editor tools name their operation in a one-word `command`.
+        verbs = _words(command) if command.isidentifier() else words
+        if verbs & _WRITE_WORDS:
+            whole = bool(arguments.keys() & _WHOLE_CONTENT_KEYS) and "append" not in verbs
+            return Call("write", path, signature, (path,), whole)
+        if verbs & _READ_WORDS:
+            whole = not any(type(value) in (int, list) or "range" in key for key, value in asked.items())
+            return Call("read", path, signature, (path,), whole)
+    if command and not (path and command.isidentifier()):
+        return _shell(command, signature)
+    target = " ".join(filter(None, [_first(arguments, _SUBJECT_KEYS), path])) or _identifier(asked)
+    if words & _POLL_WORDS or arguments.get("chars") == "":
+        return Call("poll", target, signature)
+    return Call("read" if words & _READ_WORDS else "other", target, signature)
+
+
+def arguments_of(call: Part) -> Json:
+    """Arguments that are not a JSON object come back under the key `command`."""
+    if call.kind == "text":
+        if pairs := _MARKUP_ARGUMENT.findall(call.text):
+            return dict(pairs)
+        fenced = call.text.rsplit("```", 2)
+        return {
+            "command": fenced[1].partition("\n")[2].strip()
+            if len(fenced) == 3
+            else call.text.strip().rpartition("\n")[2]
+        }
+    try:
+        value = parse(call.text)
+    except (ValueError, RecursionError):
+        value = None
+    return value if isinstance(value, dict) else {"command": call.text}
+
+
+@lru_cache(maxsize=1024)
+def _words(name: str) -> frozenset[str]:
+    return frozenset(word.lower() for word in _NAME_WORD.findall(name))
+
+
+def _first(arguments: Json, keys: tuple[str, ...]) -> str:
+    for key in keys:
+        value = arguments.get(key)
+        if isinstance(value, list):  # An argv, such as ["bash", "-lc", "make"].
+            words = [as_str(word) for word in value]
+            value = words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
+        if value and isinstance(value, str):
+            return value
+    return ""
+
+
+def _identifier(arguments: Json) -> str:
+    """The arguments that name what the call is about: its ids, or else every plain value."""
+    plain: dict[str, Any] = {k: v for k, v in arguments.items() if isinstance(v, str | int | float) and v != ""}
+    ids = [value for key, value in plain.items() if key.lower().endswith("id")]
+    return " ".join(str(value) for value in ids or plain.values())
+
+
+def _shell(command: str, signature: str) -> Call:
+    if leading := _LEADING_CD.match(command):
+        command = command[leading.end() :]
+    command = command.strip()
+    first_line = command[:500].partition("\n")[0]
+    if write := _SHELL_WRITE.match(first_line):
+        path = write[2] or write[3]
+        return Call("write", command, signature, (path,), whole=write[1] == "")
+    if first_line == command and (read := _SHELL_READ.fullmatch(command)):
+        return Call("read", command, signature, (read[2],), whole=read[1].startswith(("cat", "nl")) and not read[3])
+    return Call("poll" if command.startswith("sleep ") else "other", command, signature)

@@ -1,0 +1,58 @@
+"""A transcript with its counts and ratings, each worked out once and only when needed."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from memcli.analysis.importance import Importance, Protection, rate
+from memcli.analysis.outcomes import Outcome, outcomes
+from memcli.analysis.structure import structure_faults
+from memcli.analysis.tokens import Tokens
+from memcli.analysis.usage import Calibration, calibrate
+from memcli.model import Fault, Message, Transcript
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    transcript: Transcript
+    tokens: Tokens = field(default_factory=Tokens)
+    protection: Protection = field(default_factory=Protection)
+
+    @cached_property
+    def sizes(self) -> dict[Message, int]:
+        """The tokens of each live message."""
+        messages = self.transcript.messages
+        return dict(zip(messages, self.tokens.of_messages(messages), strict=True))
+
+    @cached_property
+    def total(self) -> int:
+        return sum(self.sizes.values())
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        return outcomes(self.transcript.steps)
+
+    @cached_property
+    def importance(self) -> dict[Message, Importance]:
+        return rate(self.transcript, self.outcomes, self.protection)
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        return calibrate(self.transcript, self.sizes)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        return structure_faults(self.transcript)
+
+    @cached_property
+    def step_numbers(self) -> dict[Message, int]:
+        return {message: step.step_number for step in self.transcript.steps for message in step.messages}
+
+    @cached_property
+    def tools(self) -> dict[Message, list[str]]:
+        """The tools that each message calls or answers, one entry per call."""
+        tools: dict[Message, list[str]] = {}
+        for outcome in self.outcomes:
+            call, call_message, _, result_message = outcome.exchange
+            for message in {call_message, result_message or call_message}:
+                tools.setdefault(message, []).append(call.tool)
+        return tools

@@ -1,0 +1,66 @@
+"""The rules that providers and clients hold a history to. Pruning verifies these, and `check` reports them."""
+
+from collections.abc import Iterator
+
+from memcli.formats.table import FORMATS
+from memcli.model import ActionStep, Fault, Message, SystemPromptStep, Transcript
+
+
+def structure_faults(transcript: Transcript) -> list[Fault]:
+    """The reader's faults and those of the live context, in line order."""
+    faults = [*transcript.faults, *_pairs(transcript), *_texts(transcript)]
+    if (spec := FORMATS.get(transcript.format)) and spec.unique_call_ids:
+        faults += _repeated_ids(transcript)
+    return sorted(faults, key=lambda fault: fault.line)
+
+
+def _pairs(transcript: Transcript) -> Iterator[Fault]:
+    """Every call is answered straight after its reply, and every result answers a call."""
+    position = {message: index for index, message in enumerate(transcript.messages)}
+    newest = next((step for step in reversed(transcript.steps) if not isinstance(step, SystemPromptStep)), None)
+    for step in transcript.steps:
+        if not isinstance(step, ActionStep):
+            continue
+        answers = {exchange.result for exchange in step.exchanges}
+        for call, message, result, _ in step.exchanges:
+            # The newest step may simply still be running.
+            if result is None and call.call_id is not None and step is not newest:
+                yield Fault("unanswered-call", message.line, f"the {call.tool} call {call.call_id} has no result")
+        previous: Message | None = None
+        for message in step.messages:
+            for part in message.parts:
+                if part.kind == "result" and part.call_id is not None and part not in answers:
+                    yield Fault("orphan-result", message.line, f"the result for {part.call_id} has no call")
+            if message.kind == "result" and previous and position[message] != position[previous] + 1:
+                yield Fault("separated-result", message.line, "other messages lie between this result and its call")
+            previous = message
+
+
+def _texts(transcript: Transcript) -> Iterator[Fault]:
+    for message in transcript.messages:
+        for part in message.parts:
+            if not part.text or part.text.isspace():
+                if part.kind == "text":
+                    yield Fault("empty-text", message.line, "a text is empty")
+                elif part.failed and not part.media_tokens:
+                    yield Fault("empty-text", message.line, "an error result is empty")
+            elif not part.text.isascii() and _has_lone_surrogate(part.text):
+                yield Fault("lone-surrogate", message.line, "a text holds half of a surrogate pair")
+
+
+def _has_lone_surrogate(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
+def _repeated_ids(transcript: Transcript) -> Iterator[Fault]:
+    seen = set()
+    for message in transcript.messages:
+        for part in message.parts:
+            if part.kind == "call":
+                if part.call_id in seen:
+                    yield Fault("repeated-call-id", message.line, f"the call id {part.call_id} is used twice")
+                seen.add(part.call_id)

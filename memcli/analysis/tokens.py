@@ -1,0 +1,109 @@
+"""Counting tokens. This is the only module that touches a tokenizer library."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from memcli.errors import UsageError
+from memcli.model import Message, Part
+
+if TYPE_CHECKING:
+    import tiktoken
+
+DEFAULT_ENCODING = "o200k_base"
+FRAMING_TOKENS = 4
+"""What a message costs besides its content: the role and the separators around it."""
+
+_BUILT_IN = ("o200k_base", "cl100k_base")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TIKTOKEN_CHARS = 50_000
+"""tiktoken overflows its stack on very long runs of one character, so it gets such text in pieces."""
+_LONG_RUN = re.compile(r"\s{10000}|\S{10000}")
+
+
+def encoding_for(model: str | None = None, tokenizer: str | None = None) -> str:
+    """A named encoding wins. Models whose tokenizer is not public, such as Claude, get the default."""
+    if tokenizer or not model:
+        return tokenizer or DEFAULT_ENCODING
+    import tiktoken
+
+    try:
+        return tiktoken.encoding_name_for_model(model.rpartition("/")[2])
+    except KeyError:
+        return DEFAULT_ENCODING
+
+
+class Tokens:
+    """Counts text in one encoding, and remembers the count of each part that it has seen."""
+
+    def __init__(self, encoding: str = DEFAULT_ENCODING) -> None:
+        self.encoding = encoding
+        self._parts: dict[Part, int] = {}
+
+    def of_texts(self, texts: Sequence[str]) -> list[int]:
+        if self.encoding not in _BUILT_IN:
+            return [_count_with_tiktoken(_load(self.encoding), text) for text in texts]
+        import toktok
+
+        # The tokenizer needs UTF-8, and Python would keep that second copy of every string for good.
+        counts: list[int] = toktok.batch_count([_disposable(text) for text in texts], self.encoding, threads=1)
+        return counts
+
+    def of_text(self, text: str) -> int:
+        return self.of_texts([text])[0]
+
+    def of_part(self, part: Part) -> int:
+        if part not in self._parts:
+            self._count([part])
+        return self._parts[part]
+
+    def of_message(self, message: Message) -> int:
+        return FRAMING_TOKENS + sum(map(self.of_part, message.parts))
+
+    def of_messages(self, messages: Iterable[Message]) -> list[int]:
+        messages = list(messages)
+        self._count([part for message in messages for part in message.parts if part not in self._parts])
+        count = self._parts.__getitem__
+        return [FRAMING_TOKENS + sum(map(count, message.parts)) for message in messages]
+
+    def total(self, messages: Iterable[Message]) -> int:
+        return sum(self.of_messages(messages))
+
+    def _count(self, parts: list[Part], batch_size: int = 500) -> None:
+        for start in range(0, len(parts), batch_size):
+            batch = parts[start : start + batch_size]
+            texts = self.of_texts([part.text for part in batch])
+            names = self.of_texts([part.tool if part.kind == "call" else "" for part in batch])
+            for part, text, name in zip(batch, texts, names, strict=True):
+                self._parts[part] = text + name + part.media_tokens
+
+
+def _disposable(text: str) -> str:
+    """A copy that is valid Unicode: lone surrogates become U+FFFD, as they do in tiktoken."""
+    if text.isascii():
+        return text
+    try:
+        return text.encode().decode()
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+
+
+@cache
+def _load(encoding: str) -> "tiktoken.Encoding":
+    import tiktoken
+
+    if encoding not in tiktoken.list_encoding_names():
+        raise UsageError(f"unknown tokenizer {encoding!r}; choose from {', '.join(tiktoken.list_encoding_names())}")
+    try:
+        return tiktoken.get_encoding(encoding)
+    except OSError as error:
+        offline = " and ".join(_BUILT_IN)
+        raise UsageError(f"cannot download the {encoding} vocabulary; {offline} work offline") from error
+
+
+def _count_with_tiktoken(encoding: "tiktoken.Encoding", text: str) -> int:
+    if len(text) <= _TIKTOKEN_CHARS or not any(_LONG_RUN.match(text, at) for at in range(0, len(text), 10_000)):
+        return len(encoding.encode_ordinary(text))
+    pieces = (text[start : start + _TIKTOKEN_CHARS] for start in range(0, len(text), _TIKTOKEN_CHARS))
+    return sum(len(encoding.encode_ordinary(piece)) for piece in pieces)

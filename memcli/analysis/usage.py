@@ -1,0 +1,76 @@
+"""What the provider billed, and what its own count of the live context is likely to be."""
+
+from collections.abc import Sequence
+from statistics import StatisticsError, linear_regression
+from typing import NamedTuple
+
+from memcli.model import ActionStep, Message, Request, Transcript
+from memcli.model.markers import has_cut
+
+_SLOPES = (0.7, 3.0)
+"""Tokenizers differ less than this, so a fit outside it has measured something else."""
+
+
+class Billed(NamedTuple):
+    requests: int
+    input: int
+    """Cached input included."""
+    output: int
+    cache_read: int
+    cache_write: int
+
+
+class Calibration(NamedTuple):
+    """A line from our count to the provider's. The offset is mostly the unrecorded system prompt and tools."""
+
+    slope: float
+    offset: float
+    requests: int
+
+    def provider_tokens(self, local_tokens: int) -> int:
+        return max(round(self.offset + self.slope * local_tokens), 0)
+
+    def local_tokens(self, provider_tokens: int) -> int:
+        return int((provider_tokens - self.offset) / self.slope)
+
+
+def billed(requests: Sequence[Request]) -> Billed:
+    return Billed(
+        len(requests),
+        sum(request.input for request in requests),
+        sum(request.output for request in requests),
+        sum(request.cache_read for request in requests),
+        sum(request.cache_write for request in requests),
+    )
+
+
+def calibrate(transcript: Transcript, tokens: dict[Message, int]) -> Calibration | None:
+    """Fit the slope to the recorded requests, and pass the line through the newest one."""
+    points = _points(transcript, tokens)
+    if not points:
+        return None
+    try:
+        slope = linear_regression(*zip(*points, strict=True)).slope
+    except StatisticsError:
+        slope = 1.0
+    slope = slope if _SLOPES[0] <= slope <= _SLOPES[1] else 1.0
+    local, provider = points[-1]
+    return Calibration(slope, provider - slope * local, len(points))
+
+
+def _points(transcript: Transcript, tokens: dict[Message, int]) -> list[tuple[int, int]]:
+    """Our count and the provider's, for each request whose prompt is still there as it was sent."""
+    compacted_at = max(transcript.compactions, default=0)
+    by_line = {r.line: r for r in transcript.requests if r.measured and r.input and r.line > compacted_at}
+    points = []
+    before, is_stale = 0, False
+    for step in transcript.steps if by_line else ():
+        replies = [m for m in step.messages if m.role == "assistant"] if isinstance(step, ActionStep) else []
+        if request := next((by_line[m.line] for m in replies if m.line in by_line), None):
+            # A prompt that has since been cut says nothing, until memcli has written its estimate there.
+            is_stale = is_stale and request.estimate is None
+            if not is_stale:
+                points.append((before, request.estimate or request.input))
+        before += sum(tokens[message] for message in step.messages)
+        is_stale = is_stale or any(m.kind == "digest" or any(has_cut(p.text) for p in m.parts) for m in step.messages)
+    return points
