@@ -1,0 +1,1 @@
+"""What outlives a context window: the archive of cuts, remembered facts, and the search over both."""

@@ -1,0 +1,66 @@
+"""Opening SQLite files that are private, versioned, and safe for several processes at once."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from memcli.errors import StoreError
+
+_BUSY_SECONDS = 120
+
+Migrations = Sequence[Sequence[str]]
+"""The statements that lead to each schema version from the one before. Released entries never change."""
+
+
+@contextmanager
+def open_database(path: Path, migrations: Migrations, *, write: bool) -> Iterator[sqlite3.Connection]:
+    """Connect, and bring the schema up to date. Reading a file that does not exist creates nothing."""
+    if write:
+        _create(path)
+    try:
+        target = path if os.path.exists(path) else ":memory:"  # noqa: PTH110 - Path.exists can raise
+        with closing(sqlite3.connect(target, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
+            _migrate(db, path, migrations)
+            yield db
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise StoreError(f"{path} is corrupt ({error}); it was left as it is") from error
+        raise StoreError(f"cannot {'write' if write else 'read'} {path}: {error}") from error
+
+
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    """Takes the write lock at once, since SQLite does not wait for a lock that a reader asks to upgrade."""
+    db.execute("BEGIN IMMEDIATE")
+    with db:
+        yield
+
+
+def _create(path: Path) -> None:
+    """SQLite would make the file readable by everyone. Its journal copies the file's permissions."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not path.exists():  # Closing any handle on a database releases this process's locks on it.
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _migrate(db: sqlite3.Connection, path: Path, migrations: Migrations) -> None:
+    if _version(db, path, migrations) == len(migrations):
+        return
+    db.execute("PRAGMA auto_vacuum = FULL")
+    with transaction(db):
+        for statements in migrations[_version(db, path, migrations) :]:  # Another process may have got here first.
+            for statement in statements:
+                db.execute(statement)
+        db.execute(f"PRAGMA user_version = {len(migrations)}")
+
+
+def _version(db: sqlite3.Connection, path: Path, migrations: Migrations) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(migrations):
+        raise StoreError(f"{path} has schema version {version}, from a newer memcli; it was left as it is")
+    return version
