@@ -1,0 +1,68 @@
+"""Which input a command reads, and how it goes on past a bad one."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import typer
+
+from memcli.cli.output import note, with_progress
+from memcli.errors import InputError, MemcliError
+from memcli.formats.reading import FileTranscript, format_named
+from memcli.formats.source import STDIN
+from memcli.library.batch import Reading, conversations, work_on
+from memcli.library.discovery import newest_transcript
+
+T = TypeVar("T")
+
+
+def default_input() -> str:
+    """Standard input if it brings anything, or else the newest transcript of the current folder."""
+    if _is_piped():
+        return STDIN
+    path = newest_transcript(Path.cwd())
+    note(f"reading {path.name if path.parent == Path.cwd() else path}, the newest transcript of this folder")
+    return str(path)
+
+
+def _is_piped() -> bool:
+    """A pipe or a file counts. CI runners and agents often attach an empty one, which does not."""
+    try:
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+    except (AttributeError, OSError, ValueError):
+        return False
+    if stat.S_ISSOCK(mode):
+        import select
+
+        # Node gives its children sockets, and may hold one open without ever writing to it.
+        if not select.select([sys.stdin], [], [], 0.2)[0]:
+            return False
+    elif not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
+        return False
+    return bool(sys.stdin.buffer.peek(1))  # type: ignore[union-attr]
+
+
+def each_result(
+    files: Sequence[str] | None, work: Callable[[FileTranscript], T], reading: Reading, jobs: int | None
+) -> Iterator[T]:
+    """Run `work` on every conversation. Errors are reported as they come, and decide the exit status."""
+    files = files or [default_input()]
+    if reading.format:
+        format_named(reading.format)
+    results = work_on(conversations(files), work, reading, jobs)
+    status, any_result = 0, False
+    # On a terminal the results themselves show progress.
+    for result in results if sys.stdout.isatty() else with_progress(results, "Reading"):
+        any_result = True
+        if isinstance(result, MemcliError):
+            note(f"error: {result}")
+            status = max(status, result.exit_status)
+        else:
+            yield result
+    if not any_result:
+        raise InputError(f"{', '.join(files)}: holds no transcripts")
+    if status:
+        raise typer.Exit(status)

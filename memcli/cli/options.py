@@ -1,0 +1,43 @@
+"""Flags that several commands share, declared once."""
+
+from typing import Annotated, Any
+
+import typer
+
+from memcli.system.settings import setting
+
+
+def new_app() -> typer.Typer:
+    """The Typer of one command module."""
+    return typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def settable(name: str, metavar: str, help: str) -> Any:
+    """A flag that falls back on the setting of the same name. Its parameter takes None as its default."""
+
+    def or_setting(value: Any) -> Any:
+        return setting(name) if value in (None, [], ()) else value
+
+    return typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=help, callback=or_setting)
+
+
+Files = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[FILE]...",
+        help="Files, folders or session ids; - is standard input. "
+        "By default, a pipe or else the newest transcript of this folder.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Format = Annotated[
+    str | None, typer.Option("--format", metavar="NAME", help="Read as this format; detected by default.")
+]
+Strict = Annotated[bool, typer.Option("--strict", help="Make an unreadable line an error, not a warning.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes for folders and datasets; all cores by default."),
+]
+Model = Annotated[str | None, settable("model", "NAME", "Count with this model's encoding.")]
+Tokenizer = Annotated[str | None, settable("tokenizer", "NAME", "Count with this encoding; o200k_base by default.")]
+Pins = Annotated[list[str] | None, settable("pin", "REGEX", "Protect messages that match. Repeatable.")]

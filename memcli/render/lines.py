@@ -1,0 +1,44 @@
+"""Fixed-width rows. Rich's tables take seconds on thousands of rows, and these take milliseconds."""
+
+from collections.abc import Iterable
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+
+from memcli.render.text import one_line
+
+Piece = tuple[str, str]
+"""Text and its style."""
+Line = list[Piece]
+
+LEVEL_STYLES = {"critical": "bold magenta", "high": "red", "medium": "yellow", "low": "cyan", "temp": "dim"}
+
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def fit(text: str, width: int) -> str:
+    """One line of exactly `width` cells."""
+    text = one_line(text)
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
+
+
+def bar(share: float, width: int) -> str:
+    whole, eighths = divmod(round(min(share, 1) * width * 8), 8)
+    return ("█" * whole + _EIGHTHS[eighths]).rstrip().ljust(width)
+
+
+def heading(title: str) -> list[Line]:
+    return [[], [(title, "bold")]]
+
+
+def print_lines(console: Console, lines: Iterable[Line]) -> None:
+    segments = []
+    for line in lines:
+        for number, (text, style) in enumerate(line, 1):
+            segments.append(
+                Segment(text.rstrip() if number == len(line) else text, Style.parse(style) if style else None)
+            )
+        segments.append(Segment.line())
+    console.print(Segments(segments), crop=False)

@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=25, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    """Every test gets its own home, store and working folder, so that none can touch real agent logs."""
+    for name in [name for name in os.environ if name.startswith(("MEMCLI_", "XDG_", "PI_"))]:
+        monkeypatch.delenv(name)
+    home, work = tmp_path / "home", tmp_path / "work"
+    home.mkdir()
+    work.mkdir()
+    folders = {
+        "HOME": "",
+        "USERPROFILE": "",
+        "CLAUDE_CONFIG_DIR": ".claude",
+        "CODEX_HOME": ".codex",
+        "MEMCLI_HOME": "store",
+    }
+    for name, folder in folders.items():
+        monkeypatch.setenv(name, str(home / folder))
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.chdir(work)
+    return work
