@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from memcli.formats.failures import looks_failed
 from memcli.formats.media import media_tokens
-from memcli.formats.user_role import is_reminder, kind_of
-from memcli.formats.values import Json, as_dict, as_id, as_str, as_text, compact
+from memcli.formats.user_role import HEADINGS, is_reminder, kind_of
+from memcli.formats.values import Json, as_dict, as_id, as_str, as_text, compact, try_parse
 from memcli.model import JsonPath, Kind, Message, Part, Role
 from memcli.model.markers import find_digest
 
@@ -18,7 +18,8 @@ _CIPHERTEXT_KEYS = ("encrypted_content", "encrypted_index", "signature")
 
 ROLES: dict[str, Role] = {
     "system": "system", "developer": "system", "user": "user", "human": "user",
-    "assistant": "assistant", "ai": "assistant", "model": "assistant", "tool": "tool", "function": "tool",
+    "assistant": "assistant", "ai": "assistant", "model": "assistant", "gpt": "assistant", "tool-call": "assistant",
+    "tool": "tool", "function": "tool", "observation": "tool", "ipython": "tool", "tool-response": "tool",
 }  # fmt: skip
 
 
@@ -83,7 +84,7 @@ def readable(value: Any) -> str:
 
 def call_part(call_id: Any, name: Any, arguments: Any, path: JsonPath | None) -> Part:
     path = path if isinstance(arguments, str | dict | list) else None
-    return Part("call", as_text(arguments), path, as_str(name) or "(unnamed)", as_id(call_id))
+    return Part("call", as_text(arguments), path, as_str(name) or "(unnamed)", _id_or_none(call_id))
 
 
 def result_part(call_id: Any, content: Any, path: JsonPath, failed: bool | None = None) -> Part:
@@ -99,7 +100,12 @@ def result_part(call_id: Any, content: Any, path: JsonPath, failed: bool | None 
     else:
         text = as_text(content)
     failed = looks_failed(text) if failed is None else failed
-    return Part("result", text, path if editable else None, "", as_id(call_id), failed, media)
+    return Part("result", text, path if editable else None, "", _id_or_none(call_id), failed, media)
+
+
+def _id_or_none(call_id: Any) -> str | None:
+    """Calls and results with no id pair by their order."""
+    return as_id(call_id) or None
 
 
 def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | None = None) -> list[Message]:
@@ -133,6 +139,8 @@ def _reply_kind(parts: Sequence[Part]) -> Kind:
         return "call"
     if kinds == {"thinking"}:
         return "thinking"
+    if parts[0].text.startswith(HEADINGS["summary"]):
+        return "summary"
     return "digest" if find_digest(parts[0].text) else "reply"
 
 
@@ -157,5 +165,6 @@ def envelope_messages(envelope: Json, line: int) -> list[Message]:
 
 def tools_message(tools: Any, origin: Origin) -> list[Message]:
     """Tool definitions, one opaque part each."""
+    tools = try_parse(tools) or tools if isinstance(tools, str) else tools  # Datasets store them as JSON text.
     definitions = tools if isinstance(tools, list) else [tools] if tools else []
     return messages_of("system", [Part("opaque", as_text(tool)) for tool in definitions], origin, "tools")

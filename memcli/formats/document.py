@@ -45,7 +45,7 @@ class Document:
             if isinstance(value, dict):
                 yield len(self.starts) - 1, line, value
             else:
-                self.faults.append(Fault("unreadable-line", line, "unreadable line: not a JSON object"))
+                self.faults.append(unreadable(line, "not a JSON object"))
 
     def raw(self, index: int) -> bytes:
         return self.source.read(self.starts[index], self.ends[index])
@@ -89,7 +89,7 @@ class Document:
             if found:
                 self.faults.append(Fault("joined-records", line, f"{len(found)} records on one line"))
                 return found
-        self.faults.append(Fault("unreadable-line", line, f"unreadable line: {cause}"))
+        self.faults.append(unreadable(line, cause))
         return found
 
     def _parse(self, data: bytes, line: int) -> Any:
@@ -97,6 +97,10 @@ class Document:
             return parse(data)
         except RecursionError:
             raise too_deep(self.source.name, line) from None
+
+
+def unreadable(line: int, cause: str) -> Fault:
+    return Fault("unreadable-line", line, f"unreadable line: {cause}")
 
 
 def too_deep(name: str, line: int) -> InputError:

@@ -1,19 +1,75 @@
 """Lists of `{role, content}` messages. Proxies mix the OpenAI and Anthropic dialects, so one reader takes both."""
 
+from collections.abc import Callable
+
 from memcli.formats.base import Log
 from memcli.formats.billing import envelope_requests, wrapped_request
 from memcli.formats.changes import Changes
 from memcli.formats.content import Origin, call_part, envelope_messages, messages_of, parts_of, result_part, role_of
-from memcli.formats.document import Document
+from memcli.formats.document import Document, unreadable
 from memcli.formats.text_calls import mark_text_calls
-from memcli.formats.values import Json, as_dict, as_list, as_str
+from memcli.formats.values import Json, as_dict, as_list, as_str, as_text
 from memcli.model import Fault, Message, Part, Session
 
+_UNSENT_ROLES = ("exit",)
+"""mini-swe-agent closes a run with one."""
 
-def read_message_list(document: Document, log: Log, results_as_user: bool = False) -> None:
+
+def chat_record(record: Json, line: int, index: int) -> list[Message]:
+    role, content = role_of(record), record.get("content")
+    if role is None:
+        return []
+    name = as_str(record.get("name"))
+    origin = Origin(line, index, (), None, as_str(record.get("timestamp")) or None, name)
+    if role == "tool":
+        # The older function calling has no ids: a result names its function.
+        call_id = name if record["role"].lower() == "function" else record.get("tool_call_id")
+        failed = True if record.get("is_error") is True else None
+        return messages_of(role, [result_part(call_id, content, ("content",), failed)], origin)
+    parts = parts_of(content, ("content",))
+    if role == "assistant":
+        parts = with_calls(parts, _calls(record))
+        if refusal := as_str(record.get("refusal")):
+            parts.append(Part("text", refusal, ("refusal",)))
+    return messages_of(role, parts, origin)
+
+
+def with_calls(content: list[Part], calls: list[Part]) -> list[Part]:
+    """A reply whose calls lie beside its content, which may then be blank or may repeat them."""
+    if not calls:
+        return content
+    ids = {call.call_id for call in calls}
+    if len(content) == 1 and content[0].kind == "text" and not content[0].text.strip():
+        return calls
+    return [*(part for part in content if part.kind != "call" or part.call_id not in ids), *calls]
+
+
+def _calls(record: Json) -> list[Part]:
+    calls = []
+    for index, call in enumerate(map(as_dict, as_list(record.get("tool_calls")))):
+        holder = "custom" if "custom" in call else "function" if "function" in call else None
+        function = as_dict(call[holder]) if holder else call
+        key = "input" if "input" in function else "args" if "args" in function else "arguments"
+        path = ("tool_calls", index, holder, key) if holder else ("tool_calls", index, key)
+        calls.append(call_part(call.get("id"), function.get("name"), function.get(key), path))
+    if function := as_dict(record.get("function_call")):
+        name = function.get("name")
+        calls.append(call_part(name, name, function.get("arguments"), ("function_call", "arguments")))
+    return calls
+
+
+def read_message_list(
+    document: Document,
+    log: Log,
+    read_record: Callable[[Json, int, int], list[Message]] = chat_record,
+    results_as_user: bool = False,
+) -> None:
     log.messages += envelope_messages(document.envelope, document.first_line)
     for index, line, record in document.records():
-        log.messages += _messages(record, line, index)
+        messages = read_record(record, line, index)
+        log.messages += messages
+        if not messages and "content" in record and not role_of(record) and record.get("role") not in _UNSENT_ROLES:
+            log.faults.append(unreadable(line, f"a message with the unknown role {as_text(record.get('role'))[:40]!r}"))
         if record.get("tool_calls") == []:
             log.faults.append(Fault("empty-tool-calls", line, "`tool_calls` is an empty list"))
         if request := wrapped_request(record, line):
@@ -22,34 +78,6 @@ def read_message_list(document: Document, log: Log, results_as_user: bool = Fals
     log.requests = log.requests or envelope_requests(document.envelope, document.first_line)
     model = as_str(document.envelope.get("model")) or (log.requests[-1].model if log.requests else "")
     log.session = Session(model=model)
-
-
-def _messages(record: Json, line: int, index: int) -> list[Message]:
-    role, content = role_of(record), record.get("content")
-    if role is None:
-        return []
-    name = as_str(record.get("name"))
-    origin = Origin(line, index, timestamp=as_str(record.get("timestamp")) or None, name=name)
-    if role == "tool":
-        failed = True if record.get("is_error") is True else None
-        # The older function calling has no ids: a result names its function.
-        return messages_of(role, [result_part(record.get("tool_call_id", name), content, ("content",), failed)], origin)
-    calls = _calls(record)
-    is_filler = role == "assistant" and isinstance(content, str) and not content.strip() and calls
-    return messages_of(role, [*([] if is_filler else parts_of(content, ("content",))), *calls], origin)
-
-
-def _calls(record: Json) -> list[Part]:
-    calls = []
-    for index, call in enumerate(map(as_dict, as_list(record.get("tool_calls")))):
-        holder, key = ("custom", "input") if "custom" in call else ("function", "arguments")
-        function = as_dict(call.get(holder))
-        path = ("tool_calls", index, holder, key)
-        calls.append(call_part(call.get("id"), function.get("name"), function.get(key), path))
-    if function := as_dict(record.get("function_call")):
-        name = function.get("name")
-        calls.append(call_part(name, name, function.get("arguments"), ("function_call", "arguments")))
-    return calls
 
 
 def insert_message(changes: Changes, note: Message, before: Message) -> None:

@@ -1,15 +1,17 @@
 """memcli's own format: one step a line, simple enough to write by hand."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from memcli.errors import InputError
 from memcli.formats.base import Format, Log, Sample
 from memcli.formats.changes import Changes
-from memcli.formats.content import Origin, call_part, messages_of, result_part
-from memcli.formats.document import Document
-from memcli.formats.values import Json, as_dict, as_list, as_str, as_text, parse
-from memcli.model import ActionStep, Exchange, Fault, Kind, Message, Part, Role, Step
+from memcli.formats.content import Origin, call_part, envelope_messages, messages_of, result_part
+from memcli.formats.document import Document, unreadable
+from memcli.formats.turns import NO_RESULT, Call, Turn, turns_of
+from memcli.formats.values import Json, as_dict, as_list, as_str, as_text
+from memcli.model import Kind, Message, Part, Role, Step
 from memcli.model.markers import find_digest
 
 VERSION = 1
@@ -43,6 +45,7 @@ def _is_step(record: Json) -> bool:
 
 
 def read(document: Document, log: Log) -> None:
+    log.messages += envelope_messages(document.envelope, document.first_line)
     for index, line, record in document.records():
         origin = Origin(line, index, timestamp=as_str(record.get("timestamp")) or None)
         if _is_header(record):
@@ -51,7 +54,7 @@ def read(document: Document, log: Log) -> None:
                 raise InputError(f"{document.source.name}:{line}: step file version {found} needs a newer memcli")
         elif not _is_step(record):
             expected = f"`type` action with `thought` or `calls`, or {', '.join(_TEXT_STEPS)} with `text`"
-            log.faults.append(Fault("unreadable-line", line, f"unreadable line: a step has {expected}"))
+            log.faults.append(unreadable(line, f"a step has {expected}"))
         elif _type_of(record) == "action":
             log.messages += _action(record, origin)
         else:
@@ -78,50 +81,35 @@ def _action(record: Json, origin: Origin) -> list[Message]:
 
 def insert(changes: Changes, note: Message, before: Message) -> None:
     assert before.record is not None
-    changes.inserted[before.record].append(_text_record(note))
+    changes.inserted[before.record].append(_text_record(note.kind, note.text))
 
 
 def step_records(steps: Iterable[Step]) -> Iterator[Json]:
     """A whole step file. It carries text, calls and results; no thinking, media or tool definitions."""
+    return turn_records(list(turns_of(steps, Counter())))
+
+
+def turn_records(turns: Sequence[Turn]) -> Iterator[Json]:
     yield dict(HEADER)
-    for step in steps:
-        action: Json | None = _action_record(step) if isinstance(step, ActionStep) else None
-        for message in step.messages:
-            if message.kind in ("reply", "call", "result", "thinking"):
-                if action and len(action) > 1:
-                    yield action | ({"timestamp": step.timestamp} if step.timestamp else {})
-                action = None
-            elif message.kind != "tools" and message.text:
-                yield _text_record(message) | ({"timestamp": message.timestamp} if message.timestamp else {})
+    for turn in turns:
+        if turn.kind in ("reply", "call"):
+            calls = [_call_record(call, turn is turns[-1]) for call in turn.calls]
+            record: Json = {"type": "action", "thought": turn.text, "calls": calls}
+        else:
+            record = _text_record(turn.kind, turn.text)
+        yield {key: value for key, value in (record | {"timestamp": turn.timestamp}).items() if value}
 
 
-def _text_record(message: Message) -> Json:
-    return {"type": "summary" if message.kind == "digest" else message.kind, "text": message.text}
+def _text_record(kind: Kind, text: str) -> Json:
+    return {"type": "summary" if kind == "digest" else kind, "text": text}
 
 
-def _action_record(step: ActionStep) -> Json:
-    record: Json = {"type": "action"}
-    if step.thought:
-        record["thought"] = step.thought
-    if step.exchanges:
-        record["calls"] = [_call_record(exchange) for exchange in step.exchanges]
-    return record
-
-
-def _call_record(exchange: Exchange) -> Json:
-    call, _, result, _ = exchange
-    record: Json = {"id": call.call_id} if call.call_id else {}
-    record["tool"] = call.tool
-    if call.kind == "call":  # A call written as text is already in the thought.
-        try:
-            arguments = parse(call.text)
-        except ValueError:
-            arguments = None
-        record["arguments"] = arguments if isinstance(arguments, dict) else call.text
-    if result:
-        record["error" if result.failed else "observation"] = result.text
-    elif call.call_id is None:  # The provider ran it, and the output was not recorded.
-        record["observation"] = ""
+def _call_record(call: Call, is_last: bool) -> Json:
+    record: Json = {**({"id": call.id} if call.id else {}), "tool": call.tool, "arguments": call.arguments}
+    if call.result is not None:
+        record["error" if call.failed else "observation"] = call.result
+    elif call.id is None and not is_last:  # No result was due, but here the call would look unanswered.
+        record["observation"] = NO_RESULT
     return record
 
 

@@ -1,18 +1,21 @@
-"""Agents that write their calls as text, and get the results back in the user role."""
+"""Agents that write their calls as text, and get the results back as the user or with no call id."""
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from memcli.formats.failures import looks_failed
+from memcli.formats.values import Json, as_dict, try_parse
 from memcli.model import Message, Part
 from memcli.model.markers import find_cut
 
-_MARKUP = re.compile(
-    r"<function=([\w.-]+)>|<invoke name=\"([\w.-]+)\"|<tool_call>\s*\{\s*\"name\": ?\"([\w.-]+)"
-    r"|<(execute_\w+)>|^Action: ?([\w.-]+)[ \t]*(?:\nAction Input:|\[)",
-    re.MULTILINE,
+_TAG = re.compile(
+    r"<(?:function=([\w.-]+)>|invoke name=\"([\w.-]+)\">|tool_call>\s*\{\s*\"name\": ?\"([\w.-]+)|(execute_\w+)>)"
 )
-_FENCE = re.compile(r"^```(\w*)", re.MULTILINE)
+_ACTION = re.compile(r"^Action ?\d*: ?([\w.-]+)[ \t]*(?:\nAction Input:|\[)", re.MULTILINE)
+_PARAMETER = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>")
+_CLOSING_TOOLS = ("finish", "final_answer", "submit")
+"""These end the turn, so it is a person who speaks next."""
 _RESULT_OPENING = re.compile(
     r"\s*(?:(?i:observation) ?\d*:|EXECUTION RESULT of|<(?:returncode|tool_response|tool_result|function_results"
     r"|observation)>|\[[^\n\]]{1,200}\] Result:|exitcode: -?\d)"
@@ -20,40 +23,95 @@ _RESULT_OPENING = re.compile(
 
 
 def mark_text_calls(messages: list[Message], always: bool = False) -> list[Message]:
-    """Turn each such reply into a call, and the user message after it into its result.
+    """Turn each such reply into a call, and the message after it into its result.
 
     `always` is for formats in which every user message after a reply is known to be a result.
     """
-    if not always and any(message.kind == "result" for message in messages):
-        return messages
-    marked = list(messages)
-    for index in range(1, len(marked)):
-        reply, answer = marked[index - 1], marked[index]
-        if reply.kind != "reply" or answer.kind != "task" or not reply.prose:
+    has_native_calls = any(message.kind == "call" for message in messages)
+    pairs = [
+        (reply, answer)
+        for reply, answer in pairwise(messages)
+        if reply.kind == "reply" and reply.prose and answer.kind in ("task", "result")
+    ]
+    in_text = not has_native_calls and any(_waits(reply) or _opens_as_result(answer) for reply, answer in pairs)
+    marked: dict[Message, Message] = {}
+    for reply, answer in pairs:
+        if answer.kind == "result":
+            if answer.parts[0].call_id is None:
+                marked[reply] = _as_call(reply)
+        elif has_native_calls:
             continue
-        markup = _MARKUP.search(reply.prose)
-        if always or markup or _RESULT_OPENING.match(answer.prose) or _is_cut_result(reply, answer):
-            marked[index - 1] = _as_call(reply, _tool_name(reply.prose, markup))
-            parts = tuple(_as_result(part) if part.kind == "text" else part for part in answer.parts)
-            marked[index] = replace(answer, role="tool", kind="result", parts=parts)
-    return marked
+        elif always or _opens_as_result(answer) or _was_result(reply, answer, in_text):
+            marked[reply], marked[answer] = _as_call(reply), _as_result(answer)
+        elif _waits(reply):
+            # Only the markup shows what the next message is, so pruning must not shorten it away.
+            marked[reply], marked[answer] = _as_call(reply, editable=False), _as_result(answer)
+    return [marked.get(message, message) for message in messages] if marked else messages
 
 
-def _is_cut_result(reply: Message, answer: Message) -> bool:
-    return reply.prose.rstrip().endswith("```") and find_cut(answer.prose) is not None
+def split_call(text: str) -> tuple[str, Json]:
+    """The thought in a reply that holds a call as text, and the call's arguments."""
+    if markup := _markup(text):
+        thought, call = text[: markup.start()].rstrip(), text[markup.start() :]
+        if call.count("</parameter>") and len(_TAG.findall(call)) == 1:
+            _, *pieces = _PARAMETER.split(call)
+            values = (piece.partition("</parameter>")[0].strip("\n") for piece in pieces[1::2])
+            return thought, dict(zip(pieces[::2], values, strict=True))
+        request = as_dict(try_parse(call.strip().removeprefix("<tool_call>").removesuffix("</tool_call>")))
+        return thought, as_dict(request.get("arguments")) or {"input": call}
+    if fenced := _last_fence(text):
+        before, _, code, after = fenced
+        return f"{before.rstrip()}{after}".rstrip(), {"command": code}
+    return "", {"input": text}
 
 
-def _tool_name(text: str, markup: re.Match[str] | None) -> str:
-    if markup:
+def _markup(text: str) -> re.Match[str] | None:
+    """A call ends its reply. Markup that prose goes on after is only being talked about."""
+    return (text.rstrip().endswith((">", "</function")) and _TAG.search(text)) or _ACTION.search(text)
+
+
+def _last_fence(text: str) -> tuple[str, str, str, str] | None:
+    """The text before the last code block, the block's language and code, and the text after it."""
+    pieces = text.rsplit("```", 2)
+    if len(pieces) < 3:
+        return None
+    language, _, code = pieces[1].partition("\n")
+    return (pieces[0], language, code.strip(), pieces[2]) if code else (pieces[0], "", language, pieces[2])
+
+
+def _tool_name(text: str) -> str:
+    if markup := _markup(text):
         return markup[markup.lastindex or 0]
-    return next((language for language in reversed(_FENCE.findall(text)) if language), "command")
+    fenced = _last_fence(text)
+    return fenced[1] if fenced and fenced[1].isidentifier() else "command"
 
 
-def _as_call(reply: Message, tool: str) -> Message:
+def _waits(reply: Message) -> bool:
+    return _markup(reply.prose) is not None and _tool_name(reply.prose).lower() not in _CLOSING_TOOLS
+
+
+def _opens_as_result(answer: Message) -> bool:
+    return _RESULT_OPENING.match(answer.prose) is not None
+
+
+def _was_result(reply: Message, answer: Message, in_text: bool) -> bool:
+    """Whether this is a result that pruning has cut the opening from. `in_text` says that others are plain to see."""
+    if not (cut := find_cut(answer.prose)):
+        return False
+    ends_in_code = reply.prose.rstrip().endswith("```")
+    if cut.start() == 0:
+        return in_text or ends_in_code
+    return in_text and (ends_in_code or find_cut(reply.prose) is not None)
+
+
+def _as_call(reply: Message, editable: bool = True) -> Message:
     last = [part for part in reply.parts if part.kind == "text"][-1]
-    parts = tuple(replace(part, tool=tool) if part is last else part for part in reply.parts)
-    return replace(reply, kind="call", parts=parts)
+    call = Part("text", last.text, last.path if editable else None, _tool_name(reply.prose))
+    return replace(reply, kind="call", parts=tuple(call if part is last else part for part in reply.parts))
 
 
-def _as_result(part: Part) -> Part:
-    return replace(part, kind="result", failed=looks_failed(part.text))
+def _as_result(answer: Message) -> Message:
+    parts = (
+        Part("result", p.text, p.path, failed=looks_failed(p.text)) if p.kind == "text" else p for p in answer.parts
+    )
+    return replace(answer, role="tool", kind="result", parts=tuple(parts))

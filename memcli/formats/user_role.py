@@ -5,6 +5,13 @@ import re
 from memcli.model import Kind
 from memcli.model.markers import CONTINUATION, SCRATCHPAD_HEADING, find_cut, find_digest
 
+HEADINGS: dict[Kind, str] = {
+    "scratchpad": SCRATCHPAD_HEADING,
+    "notice": "[memcli notice]",
+    "summary": "[memcli summary]",
+}
+"""The first line of a text that memcli has written in a format with no other way to say what it is."""
+
 _OPENING_TAG = re.compile(r"\s*<([\w-]+)[^<>]{0,200}>")
 _REMINDER_TAGS = {"system-reminder", "local-command-caveat", "ide_opened_file", "turn_aborted"}
 _NOTICE_TAGS = _REMINDER_TAGS | {
@@ -14,7 +21,7 @@ _NOTICE_TAGS = _REMINDER_TAGS | {
 }  # fmt: skip
 _REMINDER_OPENINGS = ("[Request interrupted by user", "Caveat: The messages below were generated", CONTINUATION)
 _OPENINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
-    ("scratchpad", (SCRATCHPAD_HEADING,)),
+    *((kind, (heading,)) for kind, heading in HEADINGS.items()),
     ("system", ("# AGENTS.md instructions", "<environment_context>", "<user_instructions>")),
     ("summary", ("This session is being continued from a previous", "Another language model started to solve")),
     # A slash command that prompts the model opens with its message; a local one opens with its name.

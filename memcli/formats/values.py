@@ -1,6 +1,7 @@
 """JSON values: parsing and writing them without loss, and reading fields that may have any type."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,8 @@ from memcli.model import JsonPath
 
 Json = dict[str, Any]
 
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
 
 def parse(data: bytes | str) -> Any:
     """Raises ValueError. orjson is the fast path, but it refuses NaN and lone surrogates."""
@@ -17,6 +20,14 @@ def parse(data: bytes | str) -> Any:
         return orjson.loads(data)
     except orjson.JSONDecodeError:
         return json.loads(data if isinstance(data, str) else data.decode())
+
+
+def try_parse(data: bytes | str) -> Any:
+    """None if `data` is not JSON."""
+    try:
+        return parse(data)
+    except (ValueError, RecursionError):
+        return None
 
 
 def compact(value: Any) -> str:
