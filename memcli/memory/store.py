@@ -47,6 +47,43 @@ _MIGRATIONS: Migrations = [
             used TEXT NOT NULL,
             UNIQUE (ref, scope)
         )""",
+        # Times are ISO 8601 in UTC, so they sort as text. `tags` is a JSON list.
+        """CREATE TABLE facts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            text TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            key TEXT,
+            tags TEXT NOT NULL,
+            pinned INTEGER NOT NULL,
+            scope TEXT NOT NULL,
+            created TEXT NOT NULL,
+            expires TEXT,
+            superseded TEXT,
+            folded_into INTEGER,
+            source TEXT,
+            line INTEGER,
+            fingerprint BLOB NOT NULL
+        )""",
+        "CREATE INDEX facts_by_key ON facts (scope, key, superseded)",
+        "CREATE INDEX facts_by_fingerprint ON facts (scope, fingerprint)",
+        # What the user has forgotten, so that the next checkpoint does not bring it back.
+        """CREATE TABLE forgotten (
+            scope TEXT NOT NULL, fingerprint BLOB NOT NULL, PRIMARY KEY (scope, fingerprint)
+        ) WITHOUT ROWID""",
+        # The files that were added to a project's search. A path is kept as the system's bytes.
+        "CREATE TABLE sources (scope TEXT NOT NULL, path BLOB NOT NULL, PRIMARY KEY (scope, path)) WITHOUT ROWID",
+        # While a table's edition stays the same it has only grown, so an index of it need only catch up.
+        "CREATE TABLE editions (name TEXT PRIMARY KEY, edition BLOB NOT NULL)",
+        "INSERT INTO editions VALUES ('cuts', randomblob(8)), ('facts', randomblob(8))",
+        """CREATE TRIGGER cut_deleted AFTER DELETE ON cuts BEGIN
+            UPDATE editions SET edition = randomblob(8) WHERE name = 'cuts';
+        END""",
+        """CREATE TRIGGER fact_deleted AFTER DELETE ON facts BEGIN
+            UPDATE editions SET edition = randomblob(8) WHERE name = 'facts';
+        END""",
+        """CREATE TRIGGER fact_changed AFTER UPDATE OF text, kind, key, tags ON facts BEGIN
+            UPDATE editions SET edition = randomblob(8) WHERE name = 'facts';
+        END""",
     ]
 ]
 

@@ -1,0 +1,114 @@
+"""One fact, and the checks that each passes on its way into the store."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from memcli.errors import UsageError
+from memcli.memory.times import now, stamp
+from memcli.system.quantities import parse_moment
+
+KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "episode")
+"""In the order in which a brief that is short of room takes them."""
+
+
+class SecretError(UsageError):
+    """A fact holds something that looks like a credential."""
+
+
+class Fact(NamedTuple):
+    """Times are ISO 8601, in UTC."""
+
+    id: int
+    text: str
+    kind: str = "fact"
+    key: str | None = None
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    scope: str = ""
+    created: str = ""
+    expires: str | None = None
+    superseded: str | None = None
+    """When a newer value took over its key."""
+    folded_into: int | None = None
+    """The id of the summary that stands in for it."""
+    source: str | None = None
+    line: int | None = None
+
+    @property
+    def status(self) -> str:
+        """One of current, superseded, expired and folded."""
+        if self.superseded:
+            return "superseded"
+        if self.expires and self.expires <= now():
+            return "expired"
+        return "folded" if self.folded_into else "current"
+
+    def to_json(self) -> dict[str, Any]:
+        return {**self._asdict(), "status": self.status}
+
+
+def fact_from(record: Mapping[str, Any], scope: str) -> Fact:
+    """A checked fact from loose fields, of which only `text` is needed. Its id is 0 unless the record has one."""
+    text, kind = _text(record, "text"), _text(record, "kind") or "fact"
+    if not text:
+        raise UsageError("a fact needs some text")
+    if kind not in KINDS:
+        raise UsageError(f"unknown kind {kind!r}; the kinds are {', '.join(sorted(KINDS))}")
+    fact = Fact(
+        id=_number(record, "id") or 0,
+        text=text,
+        kind=kind,
+        key=_text(record, "key"),
+        tags=_tags(record.get("tags") or ()),
+        pinned=record.get("pinned") is True,
+        scope=scope,
+        created=_time(record, "created") or now(),
+        expires=_time(record, "expires", future=True),
+        superseded=_time(record, "superseded"),
+        folded_into=_number(record, "folded_into"),
+        source=_text(record, "source"),
+        line=_number(record, "line"),
+    )
+    _refuse_secrets(fact)
+    return fact
+
+
+def storable(text: str) -> str:
+    """SQLite takes only valid Unicode, which a lone surrogate is not."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _refuse_secrets(fact: Fact) -> None:
+    from memcli.analysis.secrets import find_secrets
+
+    # The key goes beside the text because a bare value can be harmless until it is called a password.
+    if find_secrets("\n".join([f"{fact.key}: {fact.text}" if fact.key else fact.text, *fact.tags])):
+        raise SecretError("this looks like a secret, and secrets are never stored; remember where it is kept instead")
+
+
+def _text(record: Mapping[str, Any], name: str) -> str | None:
+    value = record.get(name)
+    if not isinstance(value, str | None):
+        raise UsageError(f"the {name} of a fact must be a string")
+    return storable(value or "").strip() or None
+
+
+def _number(record: Mapping[str, Any], name: str) -> int | None:
+    value = record.get(name)
+    return value if type(value) is int and 0 < value < 2**53 else None
+
+
+def _time(record: Mapping[str, Any], name: str, *, future: bool = False) -> str | None:
+    value = record.get(name)
+    try:
+        if isinstance(value, datetime):
+            return stamp(value)
+        return stamp(parse_moment(text, future=future)) if (text := _text(record, name)) else None
+    except OverflowError:
+        raise UsageError(f"the time {value} is out of range") from None
+
+
+def _tags(value: object) -> tuple[str, ...]:
+    tags = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
+    return tuple(dict.fromkeys(filter(None, (_text({"tag": tag}, "tag") for tag in tags))))

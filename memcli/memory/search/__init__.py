@@ -1,0 +1,1 @@
+"""Ranked, typo-tolerant search. Everything that this package writes can be rebuilt from files and the store."""

@@ -1,0 +1,105 @@
+"""Where indexes are kept, and what happens when one is damaged or cannot be written."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
+
+from memcli.errors import StoreError
+from memcli.memory.database import open_database
+from memcli.memory.search.index import SCHEMA, Index
+from memcli.memory.search.words import VERSION
+from memcli.system.folders import store_folder
+
+T = TypeVar("T")
+Content = Literal["facts", "cuts", "added", "cached"]
+"""`added` holds the files of `memory add`. `cached` holds files that a search named or discovered."""
+
+_KEPT_CACHES = 16
+_PASSING_TROUBLE = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_LOCKED")
+
+
+class IndexName(NamedTuple):
+    """Each scope has its own indexes, so that a small project stays quick beside a large one."""
+
+    content: Content
+    owner: str
+
+    @property
+    def file_name(self) -> str:
+        digest = sha256(f"{VERSION}\n{self.owner}".encode(errors="surrogatepass")).hexdigest()
+        return f"{self.content}-{digest[:24]}.sqlite3"
+
+
+def using_indexes(names: Sequence[IndexName], work: Callable[[list[Index]], T]) -> T:
+    """Run `work`, which brings the indexes up to date. If one is damaged, it runs again on empty ones."""
+    paths = [_writable_path(name) for name in names]
+
+    def attempt() -> T:
+        with ExitStack() as stack:
+            return work([Index(stack.enter_context(open_database(path, SCHEMA, write=True))) for path in paths])
+
+    try:
+        return attempt()
+    except StoreError as error:
+        passing = getattr(error.__cause__, "sqlite_errorname", "").startswith(_PASSING_TROUBLE)
+        if passing or not any(str(path) in str(error) for path in paths):
+            raise
+    for path in paths:
+        _delete(path)
+    return attempt()
+
+
+def discard_indexes(content: Content) -> None:
+    """Take every copy of this content off the disk. The next search rebuilds what it needs."""
+    for path in _folder().glob(f"{content}-*.sqlite3"):
+        _delete(path)
+
+
+def _folder() -> Path:
+    return store_folder() / "index"
+
+
+def _writable_path(name: IndexName) -> Path:
+    path = _folder() / name.file_name
+    with suppress(OSError):
+        path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        is_new = not path.exists()
+        if os.access(path.parent, os.W_OK) and (is_new or os.access(path, os.W_OK)):
+            if is_new and name.content == "cached":
+                _evict_caches()
+            return path
+    return _stand_in(path)
+
+
+def _evict_caches() -> None:
+    with suppress(FileNotFoundError):  # Another process is doing the same.
+        caches = sorted(_folder().glob("cached-*.sqlite3"), key=lambda path: path.stat().st_mtime, reverse=True)
+        for path in caches[_KEPT_CACHES - 1 :]:
+            _delete(path)
+
+
+@cache
+def _stand_in(path: Path) -> Path:
+    """A copy that lasts as long as this process, for a store that is read-only."""
+    import atexit
+    import shutil
+    import tempfile
+
+    folder = tempfile.mkdtemp(prefix="memcli-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    with suppress(OSError):
+        shutil.copyfile(path, Path(folder, path.name))
+    return Path(folder, path.name)
+
+
+def _delete(path: Path) -> None:
+    try:
+        for file in (path, path.with_name(f"{path.name}-journal")):
+            file.unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot remove {path}: {error.strerror}") from error

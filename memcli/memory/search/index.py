@@ -1,0 +1,172 @@
+"""One full-text index. Every read is bounded, so a query costs about the same on any amount of text."""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from memcli.memory.database import Migrations
+from memcli.memory.facts.fact import storable
+from memcli.memory.search.passages import Passage
+from memcli.memory.search.words import terms
+
+THREAD_BITS = 32
+"""A passage's id is its thread's number and then its position, so ids alone tell neighbours and files apart."""
+
+_POSTINGS = ("spoken", "logged")
+"""Kept apart, so that any number of log lines cannot crowd a person's words out of a bounded read."""
+_BATCH = 5000
+
+SCHEMA: Migrations = [
+    [
+        f"CREATE TABLE passages (id INTEGER PRIMARY KEY, {', '.join(Passage._fields)})",
+        # A thread is what is read as one sequence: a file, or a table of the store. `state` says how far it was read.
+        "CREATE TABLE threads (id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, signature TEXT, state TEXT)",
+        # How many passages hold each term. FTS5 would count by reading them all. The empty term counts every passage.
+        "CREATE TABLE terms (term TEXT PRIMARY KEY, passages INTEGER NOT NULL) WITHOUT ROWID",
+        "CREATE TABLE vectors (id INTEGER, model TEXT, vector BLOB NOT NULL, PRIMARY KEY (id, model))",
+        *(
+            f"CREATE VIRTUAL TABLE {name} USING fts5(terms, content='', columnsize=0, tokenize='ascii')"
+            for name in _POSTINGS
+        ),
+    ]
+]
+
+
+class Filter(NamedTuple):
+    """Which passages count. An empty field allows all, and a field with several values allows any of them."""
+
+    roles: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    since: str = ""
+
+    def sql(self) -> tuple[str, list[str]]:
+        """A condition on the table of passages, empty if all pass, and its parameters."""
+        among = "COLLATE NOCASE IN (SELECT value FROM json_each(?))"
+        tagged = f"EXISTS (SELECT 1 FROM json_each(nullif(tags, '')) WHERE value {among})"
+        lists = {
+            f"role {among}": self.roles,
+            f"kind {among}": self.kinds,
+            f"tool {among}": self.tools,
+            tagged: self.tags,
+        }
+        conditions = {sql: json.dumps(values) for sql, values in lists.items() if values}
+        if self.since:
+            conditions["timestamp >= ?"] = self.since
+        return " AND ".join(conditions), list(conditions.values())
+
+
+class Thread(NamedTuple):
+    id: int
+    signature: str
+    state: str
+
+
+class Index:
+    """Whatever writes needs a transaction on `db`."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        db.execute("PRAGMA synchronous = OFF")  # What a power cut damages is rebuilt.
+
+    def signatures(self) -> dict[bytes, str]:
+        return dict(self.db.execute("SELECT name, signature FROM threads"))
+
+    def thread(self, name: bytes) -> Thread:
+        """The thread of this name, which is started if it is new."""
+        self.db.execute("INSERT OR IGNORE INTO threads VALUES (NULL, ?, '', '')", (name,))
+        return Thread._make(
+            self.db.execute("SELECT id, signature, state FROM threads WHERE name = ?", (name,)).fetchone()
+        )
+
+    def thread_name(self, passage: int) -> bytes:
+        row = self.db.execute("SELECT name FROM threads WHERE id = ?", (passage >> THREAD_BITS,)).fetchone()
+        return bytes(row[0]) if row else b""
+
+    def save(self, thread: Thread) -> None:
+        self.db.execute("UPDATE threads SET signature = ?, state = ? WHERE id = ?", (*thread[1:], thread.id))
+
+    def drop(self, name: bytes) -> None:
+        thread = self.thread(name)
+        self.empty(thread)
+        self.db.execute("DELETE FROM threads WHERE id = ?", (thread.id,))
+
+    def append(self, thread: Thread, passages: Iterable[Passage], spacing: int = 1) -> int:
+        """Returns how many were added. Passages more than two apart lend each other no context."""
+        first, last = _ids(thread)
+        newest = self.db.execute("SELECT max(id) FROM passages WHERE id BETWEEN ? AND ?", (first, last)).fetchone()[0]
+        numbered = zip(range((newest or first) + spacing, last, spacing), map(_storable, passages), strict=False)
+        added, counts = 0, Counter[str]()
+        while batch := list(islice(numbered, _BATCH)):
+            sql = f"INSERT INTO passages VALUES (?{', ?' * len(Passage._fields)})"
+            self.db.executemany(sql, [(number, *passage) for number, passage in batch])
+            self._post(batch, counts, "INSERT INTO {0} (rowid, terms) VALUES (?, ?)")
+            added += len(batch)
+        self._count(counts, 1)
+        return added
+
+    def empty(self, thread: Thread) -> None:
+        counts = Counter[str]()
+        stored = self.passages("id BETWEEN ? AND ?", *_ids(thread))
+        while batch := list(islice(stored, _BATCH)):
+            self._post(batch, counts, "INSERT INTO {0} ({0}, rowid, terms) VALUES ('delete', ?, ?)")
+        self._count(counts, -1)
+        for table in ("passages", "vectors"):
+            self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(thread))
+
+    def passages(self, condition: str = "", *values: object) -> Iterator[tuple[int, Passage]]:
+        for number, *fields in self.db.execute(f"SELECT * FROM passages WHERE {condition or 1}", values):
+            yield number, Passage._make(fields)
+
+    def counts(self, wanted: Iterable[str]) -> dict[str, int]:
+        """How many passages hold each of these terms, for those that any holds."""
+        sql = "SELECT term, passages FROM json_each(?) JOIN terms ON term = value WHERE passages > 0"
+        return dict(self.db.execute(sql, (json.dumps(list(wanted)),)))
+
+    def terms_from(self, prefix: str, limit: int) -> dict[str, int]:
+        """The first terms that start with `prefix`, with their counts."""
+        sql = "SELECT term, passages FROM terms WHERE term >= ? AND term < ? AND passages > 0 LIMIT ?"
+        return dict(self.db.execute(sql, (prefix, prefix + "\U0010ffff", limit)))
+
+    def matching(self, expression: str, allowed: Filter, limit: int) -> tuple[list[int], list[int]]:
+        """The newest spoken and the newest logged passages that match an FTS5 expression, up to `limit` of each."""
+        condition, values = allowed.sql()
+        spoken, logged = (
+            self.db.execute(
+                f"SELECT {name}.rowid FROM {name} "
+                + (f"CROSS JOIN passages ON id = {name}.rowid AND {condition} " if condition else "")
+                + f"WHERE {name} MATCH ? ORDER BY {name}.rowid DESC LIMIT ?",
+                (*values, expression, limit),
+            ).fetchall()
+            for name in _POSTINGS
+        )
+        return [row[0] for row in spoken], [row[0] for row in logged]
+
+    def _post(self, batch: list[tuple[int, Passage]], counts: Counter[str], sql: str) -> None:
+        rows: tuple[list[tuple[int, str]], ...] = ([], [])
+        for number, passage in batch:
+            found = terms(passage.searched)
+            counts.update({"", *found})
+            rows[not passage.is_spoken].append((number, " ".join(found)))
+        for name, own in zip(_POSTINGS, rows, strict=True):
+            self.db.executemany(sql.format(name), own)
+
+    def _count(self, counts: Counter[str], sign: int) -> None:
+        sql = "INSERT INTO terms VALUES (?, ?) ON CONFLICT DO UPDATE SET passages = passages + excluded.passages"
+        self.db.executemany(sql, sorted((term, sign * count) for term, count in counts.items()))
+        if sign < 0:
+            self.db.executemany("DELETE FROM terms WHERE term = ? AND passages = 0", ((term,) for term in counts))
+
+
+def _ids(thread: Thread) -> tuple[int, int]:
+    return thread.id << THREAD_BITS, (thread.id + 1 << THREAD_BITS) - 1
+
+
+def _storable(passage: Passage) -> Passage:
+    if passage.text.isascii() and passage.tool.isascii() and passage.speaker.isascii():
+        return passage
+    return passage._replace(text=storable(passage.text), tool=storable(passage.tool), speaker=storable(passage.speaker))

@@ -1,0 +1,131 @@
+"""The second pass of a search: reading the likeliest passages, scoring them and merging their copies."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from memcli.memory.search.candidates import candidates
+from memcli.memory.search.index import THREAD_BITS, Filter, Index
+from memcli.memory.search.passages import Passage
+from memcli.memory.search.query import Word
+from memcli.memory.search.words import terms
+
+_CANDIDATES = 1000
+_READ = 60
+"""How many different passages are scored beyond those asked for."""
+
+_KIND_WEIGHTS = {"summary": 0.9, "scratchpad": 0.9, "thinking": 0.8, "call": 0.75, "result": 0.7}
+_OTHER_LOGGED = 0.6
+_FACT = 1.3
+_NAMED_SPEAKER = 1.3
+_ADJACENT = 0.25
+_REPEATED = 0.06
+_NEWEST = 0.1
+
+
+class Found(NamedTuple):
+    score: float
+    shelf: int
+    """The position of its index among those searched."""
+    id: int
+    passage: Passage
+    copies: int = 1
+
+    @property
+    def age_order(self) -> tuple[str, int]:
+        return self.passage.timestamp, self.id
+
+
+Accept = Callable[[Passage], bool]
+
+
+def by_words(
+    indexes: Sequence[Index], query: Sequence[Word], allowed: Filter, accept: Accept, wanted: int
+) -> list[Found]:
+    found = []
+    for shelf, index in enumerate(indexes if query else ()):
+        matches: dict[str, tuple[list[float], float]] = {}
+        for candidate in candidates(index, query, allowed, _CANDIDATES + 2 * wanted):
+            for number, passage in index.passages("id = ?", candidate.id):
+                if accept(passage):
+                    text = passage.searched
+                    own, phrases = matches[text] = matches.get(text) or _match(terms(text), query)
+                    weights = (word.weight for word in query if word.weight)
+                    words = sum(w * max(worths) for w, *worths in zip(weights, own, candidate.context, strict=True))
+                    found.append(Found((words + phrases) * _standing(passage, query), shelf, number, passage))
+            if len(matches) >= _READ + 2 * wanted:
+                break
+    return _favour_newer(found)
+
+
+def every_passage(indexes: Sequence[Index], allowed: Filter, accept: Accept) -> Iterator[Found]:
+    """All that a search may return, unscored, for scorers that do not go by words."""
+    condition, values = allowed.sql()
+    for shelf, index in enumerate(indexes):
+        yield from (Found(0, shelf, *row) for row in index.passages(condition, *values) if accept(row[1]))
+
+
+def kind_weight(passage: Passage) -> float:
+    if passage.fact:
+        return _FACT
+    return _KIND_WEIGHTS.get(passage.kind, 1 if passage.is_spoken else _OTHER_LOGGED)
+
+
+def best_first(found: Iterable[Found]) -> list[Found]:
+    """Copies of a text become one hit: the fact if one is, or else the newest. So do the passages of one message."""
+    by_text: dict[str, list[Found]] = {}
+    for item in found:
+        by_text.setdefault(" ".join(item.passage.text.split()), []).append(item)
+    merged = sorted(map(_merge, by_text.values()), key=lambda item: (item.score, item.age_order), reverse=True)
+    by_message: dict[object, Found] = {}
+    for item in merged:
+        passage = item.passage
+        # In a file that is one line of JSON, every message has the same line.
+        is_placed = passage.line > 1 and not (passage.fact or passage.kind == "document")
+        message = (
+            (item.shelf, item.id >> THREAD_BITS, passage.source, passage.line, passage.kind) if is_placed else item[1:3]
+        )
+        by_message.setdefault(passage.ref or message, item)
+    return list(by_message.values())
+
+
+def _merge(copies: list[Found]) -> Found:
+    shown = max(copies, key=lambda item: (bool(item.passage.fact), item.passage.is_spoken, item.age_order))
+    ref = next((item.passage.ref for item in (shown, *copies) if item.passage.ref), "")
+    score = max(item.score for item in copies)
+    return shown._replace(score=score, passage=shown.passage._replace(ref=ref), copies=len(copies))
+
+
+def _match(sequence: list[str], query: Sequence[Word]) -> tuple[list[float], float]:
+    """What each searched word is worth in a passage, and what it earns for having them side by side."""
+    wanted = {term for word in query for term in word.forms}
+    places: dict[str, list[int]] = {}
+    for position, term in enumerate(sequence):
+        if term in wanted:
+            places.setdefault(term, []).append(position)
+    positions = [{at for term in word.forms for at in places.get(term, ())} for word in query]
+    own = [
+        max(worth for term, worth in word.forms.items() if term in places) * (1 + _REPEATED * (1 - 1 / len(at)))
+        if at
+        else 0
+        for word, at in zip(query, positions, strict=True)
+        if word.weight
+    ]
+    phrases = sum(
+        _ADJACENT * (first.weight + second.weight) * (1 if first.weight and second.weight else 0.25)
+        for (first, before), (second, after) in pairwise(zip(query, positions, strict=True))
+        if any(at + 1 in after for at in before)
+    )
+    return own, phrases
+
+
+def _standing(passage: Passage, query: Sequence[Word]) -> float:
+    """A question that names someone is mostly answered by what they said."""
+    is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query)
+    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1)
+
+
+def _favour_newer(found: list[Found]) -> list[Found]:
+    """By rank in time and not by the clock, so that a search gives the same answer tomorrow."""
+    found.sort(key=lambda item: item.age_order)
+    return [item._replace(score=item.score * (1 + _NEWEST * rank / len(found))) for rank, item in enumerate(found)]

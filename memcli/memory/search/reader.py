@@ -1,0 +1,129 @@
+"""The passages of a transcript or a text document, or of only the part that has been appended to one."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from memcli.errors import InputError, NotTranscriptError
+from memcli.formats.document import Document
+from memcli.formats.layout import split
+from memcli.formats.reading import read
+from memcli.formats.source import Source
+from memcli.formats.values import parse, strings
+from memcli.memory.search.passages import Passage, pieces
+from memcli.memory.times import read_stamp, stamp
+from memcli.model import Message, Part
+
+_DOCUMENT = "document"
+_TRANSCRIPT_SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
+_KINDS = {"reminder": "notice", "thinking": "thinking", "call": "call", "result": "result"}
+
+
+class _Progress(NamedTuple):
+    size: int = 0
+    checksum: int = 0
+    lines: int = 0
+
+
+class FileReader:
+    """`state` is empty, or what an earlier reader of the same file ended with."""
+
+    def __init__(self, path: str, modified: float, state: str) -> None:
+        self._source = Source.open(path)
+        self._modified = stamp(datetime.fromtimestamp(modified, UTC))
+        self._done = _Progress()
+        self._format: str | None = None
+        self._open_calls: dict[str, str] = {}
+        if state:
+            done, format, open_calls = json.loads(state)
+            if self._advance(_Progress(), done[0]) == tuple(done):
+                self._done, self._format, self._open_calls = _Progress(*done), format, open_calls
+        self.is_resuming = self._done.size > 0
+        """Whether the file still starts with what was read before, so that only the rest is read."""
+
+    @property
+    def state(self) -> str:
+        size = self._source.size
+        if self._source.read(max(size - 1, 0), size) != b"\n":  # The last line may be half written.
+            return ""
+        return json.dumps([self._advance(self._done, size), self._format, self._open_calls])
+
+    def passages(self) -> Iterator[Passage]:
+        source = self._source
+        rest = Source.of_chunks(source.chunks(self._done.size), source.name) if self.is_resuming else source
+        if self._format != _DOCUMENT:
+            try:
+                yield from self._of_transcripts(rest)
+            except InputError as error:
+                if self.is_resuming and isinstance(error, NotTranscriptError):  # Only bookkeeping was appended.
+                    return
+                if self.is_resuming or source.name.lower().removesuffix(".gz").endswith(_TRANSCRIPT_SUFFIXES):
+                    raise
+                self._format = _DOCUMENT
+        if self._format == _DOCUMENT:
+            yield from self._of_document(rest)
+
+    def _advance(self, done: _Progress, size: int) -> _Progress:
+        _, checksum, lines = done
+        for chunk in self._source.chunks(done.size, size):
+            checksum, lines = zlib.crc32(chunk, checksum), lines + chunk.count(b"\n")
+        return _Progress(min(size, self._source.size), checksum, lines)
+
+    def _of_document(self, source: Source) -> Iterator[Passage]:
+        if b"\0" in source.read(0, 4096):
+            raise NotTranscriptError(f"{source.name}: binary data, not a transcript or a text document")
+        text = source.read(0, source.size).decode("utf-8-sig", errors="replace")
+        line, offset = self._done.lines + 1, 0
+        for start, piece in pieces(text):
+            line, offset = line + text.count("\n", offset, start), start
+            yield Passage(piece, kind=_DOCUMENT, timestamp=self._modified, line=line)
+
+    def _of_transcripts(self, source: Source) -> Iterator[Passage]:
+        found = Document(source) if self._format else split(source)
+        if isinstance(found, Document):
+            transcript = read(found, self._format, history=True)
+            # A list may turn out to be the first of a dataset, and plain chat messages suit several formats.
+            self._format = None if found.is_list or transcript.format == "openai-chat" else transcript.format
+            yield from self._of_messages([*transcript.history, *transcript.messages])
+            return
+        failure, any_read = None, False
+        for entry in found:  # One bad conversation does not hide the rest of a dataset.
+            try:
+                transcript = read(entry.document(), history=True)
+            except InputError as error:
+                failure = error
+            else:
+                any_read = True
+                yield from self._of_messages([*transcript.history, *transcript.messages])
+        if failure and not any_read:
+            raise failure
+
+    def _of_messages(self, messages: Iterable[Message]) -> Iterator[Passage]:
+        for message in sorted(messages, key=lambda message: message.line):
+            timestamp = read_stamp(message.timestamp) or self._modified
+            line = self._done.lines + message.line
+            for part in message.parts if message.kind != "tools" else ():
+                if part.kind in ("media", "opaque"):
+                    continue
+                kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
+                tool = self._tool_of(part, message)
+                speaker = message.name if message.role != "tool" else ""
+                for _, piece in pieces(_readable(part.text) if part.kind == "call" else part.text):
+                    yield Passage(piece, message.role, kind, tool, speaker, timestamp, line=line)
+
+    def _tool_of(self, part: Part, message: Message) -> str:
+        if part.kind == "result":
+            return self._open_calls.pop(part.call_id or "", "") or part.tool or message.name
+        if part.tool:
+            self._open_calls[part.call_id or ""] = part.tool
+        return part.tool
+
+
+def _readable(arguments: str) -> str:
+    """The values in a call's JSON. In its escapes, a word after a line break would read as one that starts with n."""
+    try:
+        return "\n".join(text for _, text in strings(parse(arguments))) or arguments
+    except (ValueError, RecursionError):
+        return arguments

@@ -1,0 +1,61 @@
+"""Keeping an index in step with the store's facts or archived cuts."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal
+
+from memcli.memory.database import transaction
+from memcli.memory.facts import table
+from memcli.memory.search.index import Index
+from memcli.memory.search.passages import Passage, pieces
+from memcli.memory.store import open_store
+from memcli.memory.times import read_stamp
+
+Table = Literal["facts", "cuts"]
+
+_UNRELATED = 4
+"""The spacing of passages that only happen to be stored side by side."""
+
+
+def update_stored(index: Index, name: Table, scope: str) -> None:
+    if index.signatures().get(name.encode()) == "{} {}".format(*_position(name)):
+        return
+    with transaction(index.db):
+        thread, (edition, newest) = index.thread(name.encode()), _position(name)
+        indexed_edition, _, indexed_newest = thread.signature.partition(" ")
+        if indexed_edition != edition:
+            index.empty(thread)
+        after = int(indexed_newest) if indexed_edition == edition else 0
+        index.append(thread, (_facts if name == "facts" else _cuts)(scope, after, newest), _UNRELATED)
+        index.save(thread._replace(signature=f"{edition} {newest}"))
+
+
+def _position(name: Table) -> tuple[str, int]:
+    """The table's edition and its newest id."""
+    with open_store() as db:
+        sql = f"SELECT hex(edition), (SELECT coalesce(max(id), 0) FROM {name}) FROM editions WHERE name = ?"
+        edition, newest = db.execute(sql, (name,)).fetchone()
+    return edition, newest
+
+
+def _facts(scope: str, after: int, newest: int) -> Iterator[Passage]:
+    """A summary is left out, as the facts that it stands for are searched themselves."""
+    with open_store() as db:
+        summaries = "SELECT folded_into FROM facts WHERE folded_into"
+        facts = table.select(db, f"scope = ? AND id > ? AND id <= ? AND id NOT IN ({summaries})", scope, after, newest)
+    for fact in facts:
+        labels = Passage("", kind=fact.kind, timestamp=fact.created, source=fact.source or "", line=fact.line or 0)
+        labels = labels._replace(fact=fact.id, key=fact.key or "", tags=json.dumps(fact.tags))
+        yield from (labels._replace(text=piece) for _, piece in pieces(fact.text))
+
+
+def _cuts(scope: str, after: int, newest: int) -> Iterator[Passage]:
+    from memcli.memory.cuts import cuts_after
+
+    with open_store() as db:
+        for number, own_scope, cut in cuts_after(db, after):
+            if own_scope == scope and number <= newest:
+                kind = cut.kind if cut.kind != "text" else "task" if cut.role == "user" else "reply"
+                timestamp = read_stamp(cut.timestamp) or ""
+                for _, piece in pieces(cut.text):
+                    yield Passage(piece, cut.role, kind, cut.tool, "", timestamp, cut.source, cut.line, cut.ref)
