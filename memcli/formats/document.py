@@ -9,8 +9,10 @@ from memcli.errors import InputError
 from memcli.formats import limits
 from memcli.formats.source import Source
 from memcli.formats.spans import Scanner, Span
-from memcli.formats.values import Json, parse
+from memcli.formats.values import Json, parse, try_parse
 from memcli.model import Fault
+
+COMMENTS = (b"//", b"#")
 
 Record = tuple[int, int, Json]
 """A record's index, line and value."""
@@ -30,15 +32,14 @@ class Document:
         """Whether the records are the items of a JSON array."""
         self.envelope: Json = {}
         """The other keys of the object that holds the records, if there is one."""
-        self.list_key: str | None = None
         self.faults: list[Fault] = []
         self.starts, self.ends, self.lines = array("q"), array("q"), array("q")
-        self._spans = spans
+        self.spans = spans
 
     def records(self) -> Iterator[Record]:
         """Read from the start. Positions and faults are complete once this is exhausted."""
         self.starts, self.ends, self.lines, self.faults = array("q"), array("q"), array("q"), []
-        for start, end, line, value in self._scan_lines() if self._spans is None else self._scan(self._spans):
+        for start, end, line, value in self._scan_lines() if self.spans is None else self._scan(self.spans):
             self.starts.append(start)
             self.ends.append(end)
             self.lines.append(line)
@@ -56,7 +57,7 @@ class Document:
 
     def _scan(self, spans: Iterable[Span]) -> Iterator[_Found]:
         line, offset = self.first_line, 0
-        for start, end in spans:
+        for start, end, _ in spans:
             line += self.source.read(offset, start).count(b"\n")
             offset = start
             try:
@@ -67,7 +68,7 @@ class Document:
     def _scan_lines(self) -> Iterator[_Found]:
         for number, offset, line in self.source.lines():
             body = line.strip()
-            if not body or body.startswith((b"//", b"#")):
+            if not body or body.startswith(COMMENTS):
                 continue
             start = offset + line.index(body[:1])
             try:
@@ -78,10 +79,10 @@ class Document:
                 yield start, start + len(body), number, value
 
     def _salvage(self, body: bytes, offset: int, line: int, cause: str) -> list[_Found]:
-        """The records of a line that holds several, perhaps with a torn one after them."""
+        """The whole records of a line that holds several, of which the first or the last may be torn."""
         found: list[_Found] = []
         try:
-            for start, end in Scanner(body).values() if body.startswith(b"{") else ():
+            for start, end, _ in Scanner(body).values() if body.startswith(b"{") else ():
                 found.append((offset + start, offset + end, line, self._parse(body[start:end], line)))
         except (ValueError, RecursionError):
             cause = "the rest of the line is not JSON" if found else cause
@@ -89,6 +90,11 @@ class Document:
             if found:
                 self.faults.append(Fault("joined-records", line, f"{len(found)} records on one line"))
                 return found
+        # A writer that was killed and started again leaves a whole record straight after a torn one.
+        start = body.rfind(body[: body.find(b":") + 1], 1) if body.startswith(b'{"') and not found else -1
+        if start > 0 and body[start - 1] not in b"[:, " and isinstance(value := try_parse(body[start:]), dict):
+            found.append((offset + start, offset + len(body), line, value))
+            cause = "the start of the line is not JSON"
         self.faults.append(unreadable(line, cause))
         return found
 
@@ -110,9 +116,9 @@ def too_deep(name: str, line: int) -> InputError:
 def cause_of(error: ValueError) -> str:
     if isinstance(error, UnicodeDecodeError):
         return "not UTF-8 text"
-    detail = (
-        error.msg.removesuffix(" at").removesuffix(" starting")
-        if isinstance(error, json.JSONDecodeError)
-        else str(error)
-    )
+    if not isinstance(error, json.JSONDecodeError):
+        return "not valid JSON"
+    if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+        return "not valid JSON (it is cut short)"
+    detail = error.msg.removesuffix(" at")
     return f"not valid JSON ({detail[:1].lower()}{detail[1:]})"

@@ -1,24 +1,26 @@
 """How conversations lie in a file: a record a line, in a JSON list, or a whole conversation a line."""
 
-import codecs
 import json
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from memcli.errors import InputError, NotTranscriptError
 from memcli.formats import limits
-from memcli.formats.document import Document, cause_of, too_deep
+from memcli.formats.document import COMMENTS, Document, cause_of, too_deep
 from memcli.formats.source import Source
 from memcli.formats.spans import Scanner, Span
-from memcli.formats.values import parse
+from memcli.formats.values import Json, as_dict, parse, try_parse
 
-LIST_KEYS = ("messages", "history", "steps", "conversations", "input", "data", "items")
+LIST_KEYS = ("messages", "conversations", "conversation", "steps", "history", "trajectory", "input", "data", "items")
 """The keys under which an object may hold a conversation's records, in order of preference."""
+_WRAPPER_KEYS = ("values", "channel_values", "body", "request")
+"""Where LangGraph states and logs of requests keep that object."""
+_OPENED_KEYS = frozenset(LIST_KEYS + _WRAPPER_KEYS)
 
+_RECORD_KEYS = ("role", "type", "payload")
+"""An object with one of these is a record, unless it has `messages` or `conversations`."""
 _SAMPLE_LINES = 20
-_RECORD_KEYS = ("role", "uuid", "payload", "step_number")
-_COMMENTS = (b"//", b"#")
 
 
 class Entry(NamedTuple):
@@ -30,90 +32,101 @@ class Entry(NamedTuple):
     start: int
 
     def document(self) -> Document:
-        document = _whole(Source.of_bytes(self.data, self.name), self.line)
+        document = _whole(Source.of_bytes(self.data, self.name), 0, self.line)
         if not isinstance(document, Document) or not document.is_list:
             raise InputError(f"{self.name}:{self.line}: not a conversation")
         return document
 
 
-def split(source: Source) -> Document | Iterator[Entry]:
+def split(source: Source, first_line: int = 1) -> Document | Iterator[Entry]:
     """The file's one conversation, or a stream of them if it is a dataset."""
-    lines = [line for _, _, line in islice(_content_lines(source), _SAMPLE_LINES)]
-    if not lines:
+    lines = _content_lines(source)
+    if (first := next(lines, None)) is None:
         raise NotTranscriptError(f"{source.name}: empty, so there is no transcript to read")
-    if b"\0" in lines[0][:4096]:
+    _, start, head = first
+    if b"\0" in head[:4096]:
         raise NotTranscriptError(f"{source.name}: binary data, not a transcript")
-    if len(lines) == 1:
-        return _whole(source)
-    if _try_parse(lines[0]) is not None or not lines[0].lstrip().startswith(b"["):
-        # Indented JSON has no line that starts in the first column and is a whole object.
-        values = (_try_parse(line) for line in lines if line is lines[0] or not line[:1].isspace())
-        first = next((value for value in values if value and isinstance(value, dict | list)), None)
-        if _is_conversation(first):
+    is_json = head.lstrip().startswith((b"{", b"["))
+    if not (is_json and head.rstrip().endswith((b"{", b"["))) and (second := next(lines, None)):
+        # The first lines may be damaged. But if one of them opens a list, the next are its items.
+        sample = [first] if head.startswith(b"[{") else chain([first, second], islice(lines, _SAMPLE_LINES))
+        values = (try_parse(row[2]) for row in sample if row is first or not row[2][:1].isspace())
+        value = next((value for value in values if value and isinstance(value, dict | list)), None)
+        if _is_conversation(value):
             return (Entry(line.rstrip(), source.name, n, at) for n, at, line in _content_lines(source))
-        if first is not None:
+        if value is not None:
             return Document(source)
-    return _whole(source)
+    if not is_json:
+        raise NotTranscriptError(f"{source.name}: not JSON or JSON Lines, so not a transcript")
+    return _whole(source, start, first_line)
 
 
 def _content_lines(source: Source) -> Iterator[tuple[int, int, bytes]]:
-    return (row for row in source.lines() if not row[2].isspace() and not row[2].startswith(_COMMENTS))
+    return (row for row in source.lines() if not row[2].isspace() and not row[2].startswith(COMMENTS))
 
 
-def _try_parse(line: bytes) -> Any:
-    try:
-        return parse(line)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _list_key(value: Any) -> str | None:
-    if not isinstance(value, dict) or any(key in value for key in _RECORD_KEYS):
-        return None
-    return next((key for key in LIST_KEYS if isinstance(value.get(key), list)), None)
+def _list_path(value: Json) -> tuple[str, ...]:
+    """The keys that lead to the records in a conversation's object, or none if it is no such object."""
+    keys = LIST_KEYS[:2] if any(key in value for key in _RECORD_KEYS) else LIST_KEYS
+    for path in ((), *((key,) for key in _WRAPPER_KEYS if key in value)):
+        holder = as_dict(value[path[0]]) if path else value
+        lists = [key for key in keys if isinstance(holder.get(key), list)]
+        if found := [key for key in lists if holder[key] and isinstance(holder[key][0], dict)] or lists[:1]:
+            return (*path, found[0])
+    return ()
 
 
 def _is_conversation(value: Any) -> bool:
     if isinstance(value, list):
         return bool(value) and isinstance(value[0], dict)
-    return _list_key(value) is not None
+    return isinstance(value, dict) and bool(_list_path(value))
 
 
-def _whole(source: Source, first_line: int = 1) -> Document | Iterator[Entry]:
+def _whole(source: Source, start: int, first_line: int) -> Document | Iterator[Entry]:
     """JSON that is not one record a line."""
     if source.size > limits.MAX_DOCUMENT_BYTES:
         megabytes = limits.MAX_DOCUMENT_BYTES // limits.MEGABYTE
         raise InputError(f"{source.name}: not one record a line, and over the limit of {megabytes} MB for that")
     data = source.read(0, source.size)
-    scanner = Scanner(data)
-    start = next((offset for _, offset, _ in _content_lines(source)), len(codecs.BOM_UTF8))
     try:
-        spans = list(scanner.values(start))
-        value = parse(data[slice(*spans[0])])
+        values = Scanner(data, _OPENED_KEYS).values(start)
+        span, *others = chain(islice(values, 1), (Span(other.start, other.end) for other in values))
+        is_array = data.startswith(b"[", span.start)
+        # A list may be a whole dataset, and its first item is enough to tell.
+        value = [_parse(data, item) for item in _items(span)[:1]] if is_array else _parse(data, span)
     except ValueError as error:
         line = first_line + (error.lineno - 1 if isinstance(error, json.JSONDecodeError) else 0)
         raise InputError(f"{source.name}:{line}: {cause_of(error)}") from error
     except RecursionError:
         raise too_deep(source.name, first_line) from None
 
-    key = _list_key(value)
-    if len(spans) > 1 and _is_conversation(value):
-        return _entries(data, spans, source.name)
-    if len(spans) > 1 or not (key or isinstance(value, list)):
-        return Document(source, spans, first_line)
-    items = list(scanner.elements(scanner.member(spans[0], key) if key else spans[0]))
-    if not key and value and _is_conversation(value[0]):
-        return _entries(data, items, source.name)
-    document = Document(source, items, first_line)
-    document.is_list, document.list_key = True, key
-    if key:
-        document.envelope = {name: item for name, item in value.items() if name != key}
+    if others and _is_conversation(value):
+        return _entries(data, [span, *others], source.name)
+    path = _list_path(as_dict(value))
+    if others or not (path or is_array):
+        return Document(source, [span, *others], first_line)
+    if is_array and value and _is_conversation(value[0]):
+        return _entries(data, _items(span), source.name)
+    envelope: Json = {}
+    for key in path:
+        envelope |= {name: item for name, item in value.items() if name != key}
+        value, span = value[key], (span.inside or {})[key]
+    document = Document(source, _items(span), first_line)
+    document.is_list, document.envelope = True, envelope
     return document
+
+
+def _items(array: Span) -> list[Span]:
+    return list((array.inside or {}).values())
+
+
+def _parse(data: bytes, span: Span) -> Any:
+    return parse(data[span.start : span.end])
 
 
 def _entries(data: bytes, spans: list[Span], name: str) -> Iterator[Entry]:
     line, offset = 1, 0
-    for start, end in spans:
+    for start, end, _ in spans:
         line += data.count(b"\n", offset, start)
         offset = start
         yield Entry(data[start:end], name, line, start)

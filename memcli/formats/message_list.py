@@ -9,7 +9,7 @@ from memcli.formats.content import Origin, call_part, envelope_messages, message
 from memcli.formats.document import Document, unreadable
 from memcli.formats.text_calls import mark_text_calls
 from memcli.formats.values import Json, as_dict, as_list, as_str, as_text
-from memcli.model import Fault, Message, Part, Session
+from memcli.model import Fault, JsonPath, Message, Part, Session
 
 _UNSENT_ROLES = ("exit",)
 """mini-swe-agent closes a run with one."""
@@ -28,7 +28,7 @@ def chat_record(record: Json, line: int, index: int) -> list[Message]:
         return messages_of(role, [result_part(call_id, content, ("content",), failed)], origin)
     parts = parts_of(content, ("content",))
     if role == "assistant":
-        parts = with_calls(parts, _calls(record))
+        parts = with_calls(parts, calls_of(record))
         if refusal := as_str(record.get("refusal")):
             parts.append(Part("text", refusal, ("refusal",)))
     return messages_of(role, parts, origin)
@@ -44,17 +44,18 @@ def with_calls(content: list[Part], calls: list[Part]) -> list[Part]:
     return [*(part for part in content if part.kind != "call" or part.call_id not in ids), *calls]
 
 
-def _calls(record: Json) -> list[Part]:
+def calls_of(record: Json, path: JsonPath = (), list_key: str = "tool_calls") -> list[Part]:
+    """The calls of the message at `path`. Their fields lie under `function`, or else in the call itself."""
     calls = []
-    for index, call in enumerate(map(as_dict, as_list(record.get("tool_calls")))):
+    for index, call in enumerate(map(as_dict, as_list(record.get(list_key)))):
         holder = "custom" if "custom" in call else "function" if "function" in call else None
         function = as_dict(call[holder]) if holder else call
         key = "input" if "input" in function else "args" if "args" in function else "arguments"
-        path = ("tool_calls", index, holder, key) if holder else ("tool_calls", index, key)
-        calls.append(call_part(call.get("id"), function.get("name"), function.get(key), path))
+        place = (*path, list_key, index, holder, key) if holder else (*path, list_key, index, key)
+        calls.append(call_part(call.get("id"), function.get("name"), function.get(key), place))
     if function := as_dict(record.get("function_call")):
         name = function.get("name")
-        calls.append(call_part(name, name, function.get("arguments"), ("function_call", "arguments")))
+        calls.append(call_part(name, name, function.get("arguments"), (*path, "function_call", "arguments")))
     return calls
 
 

@@ -1,7 +1,7 @@
 """From a file to transcripts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -10,7 +10,7 @@ from memcli.formats.base import Format, Log, Sample
 from memcli.formats.document import Document, too_deep
 from memcli.formats.layout import split
 from memcli.formats.source import Source
-from memcli.formats.table import FORMATS
+from memcli.formats.table import DIALECTS, FORMATS
 from memcli.model import Transcript
 
 _SAMPLE_RECORDS = 50
@@ -71,6 +71,16 @@ def read(
     )  # fmt: skip
 
 
+def reread(transcript: FileTranscript, chunks: Iterable[bytes]) -> FileTranscript:
+    """The transcript that edited text makes, with the name, format and encoding of the one it came from."""
+    old = transcript.document
+    source = Source.of_chunks(old.source.as_saved(chunks), old.source.name)
+    found = split(source, old.first_line) if old.spans is not None else Document(source)
+    if not isinstance(found, Document):
+        raise InputError(f"{source.name}: is no longer one conversation after editing")
+    return read(found, transcript.format, history=transcript.log.wants_history)
+
+
 def is_transcript(path: str | os.PathLike[str]) -> bool:
     """Whether the file is in a known format. This reads no more than detection needs."""
     try:
@@ -90,14 +100,16 @@ def format_named(name: str) -> Format:
 def _detect(document: Document, place: str) -> Format:
     """Looks at one batch of records after another, as a file can open with any amount of bookkeeping."""
     records = (record for _, _, record in document.records())
-    found = None
+    candidates, found = list(FORMATS.values()), None
     while batch := list(islice(records, _SAMPLE_RECORDS)):
         sample = Sample(batch, document.envelope)
-        if spec := next((spec for spec in FORMATS.values() if spec.detect(sample)), None):
-            found = spec
+        if spec := next((spec for spec in candidates if spec.detect(sample)), None):
+            if spec is not DIALECTS[-1] or any("tool_calls" in record for record in batch):
+                return spec
             # Plain text messages suit several formats, so read on until a call shows which it is.
-            if spec.name != "openai-chat" or any("tool_calls" in record for record in batch):
-                break
-    if found is None:
-        raise NotTranscriptError(f"{place}: not a transcript in a known format ({', '.join(sorted(FORMATS))})")
-    return found
+            candidates, found = list(DIALECTS), spec
+    if found:
+        return found
+    if not document.starts:
+        raise NotTranscriptError(f"{place}: holds no messages")
+    raise NotTranscriptError(f"{place}: not a transcript in a known format ({', '.join(sorted(FORMATS))})")

@@ -20,6 +20,7 @@ from memcli.formats import limits
 
 STDIN = "-"
 CHUNK_BYTES = limits.MEGABYTE
+_BLOCK_BYTES = 2**17
 _IN_MEMORY_BYTES = 16 * limits.MEGABYTE
 
 
@@ -88,16 +89,19 @@ class Source:
         """Each line's number, offset and bytes. Only the newline byte ends a line."""
         number, offset = 0, 3 if self.read(0, 3) == codecs.BOM_UTF8 else 0
         while offset < self.size:
-            self._text.seek(offset)  # The caller may have read elsewhere since the last line.
-            line = self._text.readline(min(self.size - offset, limits.MAX_LINE_BYTES + 1))
-            number += 1
-            if not line:
+            # A block at a time, because the caller may read elsewhere between two lines.
+            lines = io.BytesIO(self.read(offset, offset + _BLOCK_BYTES)).readlines()
+            if not lines:
                 raise InputError(f"{self.name}: the file shrank while it was being read")
-            if len(line) > limits.MAX_LINE_BYTES:
+            if not lines[-1].endswith(b"\n"):
+                lines[-1] += self._text.readline(min(self.size - self._text.tell(), limits.MAX_LINE_BYTES))
+            if len(lines[-1]) > limits.MAX_LINE_BYTES:
                 megabytes = limits.MAX_LINE_BYTES // limits.MEGABYTE
-                raise InputError(f"{self.name}:{number}: the line is over the limit of {megabytes} MB")
-            yield number, offset, line
-            offset += len(line)
+                raise InputError(f"{self.name}:{number + len(lines)}: the line is over the limit of {megabytes} MB")
+            for line in lines:
+                number += 1
+                yield number, offset, line
+                offset += len(line)
 
     def as_saved(self, text: Iterable[bytes]) -> Iterable[bytes]:
         """UTF-8 text in this input's encoding."""

@@ -2,48 +2,62 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\r\n]*")
-_COMMA_OR_COLON = re.compile(r"[ \t\r\n]*[,:]?[ \t\r\n]*")
 
 
 class Span(NamedTuple):
     start: int
     end: int
+    inside: "dict[str | int, Span] | None" = None
+    """The items of an array or the members of an object, if they were asked for."""
 
 
 class Scanner:
-    """Methods raise ValueError on bad JSON."""
+    """Methods raise JSONDecodeError on bad JSON, with positions that count from the start of the data."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, opened_keys: Container[str] = ()) -> None:
+        """An outermost value is looked into, and so is any member with one of `opened_keys`."""
         # In Latin-1 a character is a byte, so the decoder's offsets are byte offsets.
         self._text = data.decode("latin-1")
+        self._opened_keys = opened_keys
 
     def values(self, start: int = 0) -> Iterator[Span]:
         """Values that follow one another, with nothing but white space between them."""
-        while (start := self._skip(_SPACE, start)) < len(self._text):
-            span = self._value(start)
+        while (start := self._skip(start)) < len(self._text):
+            span = self._opened(start)
             yield span
             start = span.end
 
-    def elements(self, container: Span) -> Iterator[Span]:
-        """The items of an array, or the alternating keys and values of an object, known to be valid."""
-        start = container.start + 1
-        while (start := self._skip(_COMMA_OR_COLON, start)) < container.end - 1:
-            span = self._value(start)
-            yield span
-            start = span.end
-
-    def member(self, container: Span, key: str) -> Span:
-        spans = list(self.elements(container))
-        return {json.loads(self._text[slice(*k)]): v for k, v in zip(spans[::2], spans[1::2], strict=True)}[key]
+    def _opened(self, start: int) -> Span:
+        closing = {"[": "]", "{": "}"}.get(self._text[start : start + 1])
+        if closing is None:
+            return self._value(start)
+        inside: dict[str | int, Span] = {}
+        at = self._skip(start + 1)
+        while not self._text.startswith(closing, at):
+            at = self._past(",", at) if inside else at
+            if closing == "]":
+                inside[len(inside)] = span = self._value(at)
+            else:
+                self._past('"', at)
+                key, at = _DECODER.raw_decode(self._text, at)
+                at = self._past(":", self._skip(at))
+                inside[key] = span = self._opened(at) if key in self._opened_keys else self._value(at)
+            at = self._skip(span.end)
+        return Span(start, at + 1, inside)
 
     def _value(self, start: int) -> Span:
         return Span(start, _DECODER.raw_decode(self._text, start)[1])
 
-    def _skip(self, pattern: re.Pattern[str], start: int) -> int:
-        match = pattern.match(self._text, start)
+    def _past(self, mark: str, at: int) -> int:
+        if not self._text.startswith(mark, at):
+            raise json.JSONDecodeError(f"Expecting {mark!r}", self._text, at)
+        return self._skip(at + 1)
+
+    def _skip(self, start: int) -> int:
+        match = _SPACE.match(self._text, start)
         return match.end() if match else start

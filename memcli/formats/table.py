@@ -1,7 +1,24 @@
 """Every format, in the order of detection: the more particular before the more general."""
 
-from memcli.formats import anthropic, claude_code, codex, openai_chat, openai_responses, step_file
+from memcli.formats import (
+    anthropic,
+    atif,
+    claude_code,
+    codex,
+    gemini_cli,
+    langchain,
+    mini_swe_agent,
+    openai_chat,
+    openai_responses,
+    sharegpt,
+    smolagents,
+    step_file,
+    swe_agent,
+)
 from memcli.formats.base import Format
+
+DIALECTS = (openai_responses.FORMAT, anthropic.FORMAT, openai_chat.FORMAT)
+"""The formats in which plain `{role, content}` messages are all valid. The last is the most general."""
 
 FORMATS: dict[str, Format] = {
     spec.name: spec
@@ -9,8 +26,13 @@ FORMATS: dict[str, Format] = {
         claude_code.FORMAT,
         codex.FORMAT,
         step_file.FORMAT,
-        openai_responses.FORMAT,
-        anthropic.FORMAT,
-        openai_chat.FORMAT,
+        gemini_cli.FORMAT,
+        atif.FORMAT,
+        smolagents.FORMAT,
+        langchain.FORMAT,
+        sharegpt.FORMAT,
+        swe_agent.FORMAT,
+        mini_swe_agent.FORMAT,
+        *DIALECTS,
     )
 }

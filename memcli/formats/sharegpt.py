@@ -1,0 +1,48 @@
+"""ShareGPT conversations: `{from, value}` turns, in which calls and results pair only by their order."""
+
+from memcli.formats.base import Format, Log, Sample
+from memcli.formats.content import ROLES, Origin, call_part, envelope_messages, messages_of, parts_of, result_part
+from memcli.formats.document import Document, unreadable
+from memcli.formats.text_calls import mark_text_calls
+from memcli.formats.values import Json, as_dict, as_list, as_str, as_text, try_parse
+from memcli.model import Part, Role
+
+_SPEAKERS: dict[str, Role] = ROLES | {
+    "function_call": "assistant", "chatgpt": "assistant", "bing": "assistant", "bard": "assistant",
+    "function_response": "tool",
+}  # fmt: skip
+
+
+def detect(sample: Sample) -> bool:
+    return any(_speaker(record) in _SPEAKERS and "value" in record for record in sample.records)
+
+
+def _speaker(record: Json) -> str:
+    return as_str(record.get("from")).strip().lower().replace("function-", "function_")
+
+
+def read(document: Document, log: Log) -> None:
+    log.messages += envelope_messages(document.envelope, document.first_line)
+    for index, line, record in document.records():
+        speaker, value = _speaker(record), record.get("value")
+        if (role := _SPEAKERS.get(speaker)) is None:
+            log.faults.append(unreadable(line, f"a turn from the unknown speaker {speaker[:40]!r}"))
+            continue
+        if role == "tool":
+            parts = [result_part(None, value, ("value",))]
+        else:
+            parts = (_json_calls(value) if speaker == "function_call" else []) or parts_of(value, ("value",))
+        log.messages += messages_of(role, parts, Origin(line, index))
+    log.messages = mark_text_calls(log.messages)
+
+
+def _json_calls(value: object) -> list[Part]:
+    """Some datasets write a call, or a list of them, as JSON; the others write prose and markup."""
+    parsed = try_parse(as_text(value))
+    calls = [as_dict(call) for call in as_list(parsed) or [parsed]]
+    if not all("name" in call for call in calls):
+        return []
+    return [call_part(None, call["name"], call.get("arguments"), None) for call in calls]
+
+
+FORMAT = Format("sharegpt", "ShareGPT", detect, read)
