@@ -1,0 +1,78 @@
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from memcli.cli import options
+from memcli.cli.output import note, print_text
+
+app = options.new_app()
+
+
+class Client(StrEnum):
+    claude = "claude"
+    codex = "codex"
+
+
+Clients = Annotated[
+    list[Client] | None,
+    typer.Argument(metavar="[CLIENT]...", help="claude or codex. By default, each that has a settings folder."),
+]
+
+
+@app.callback(invoke_without_command=True)
+def hook(ctx: typer.Context) -> None:
+    """Serve the hook event on standard input, for Claude Code and Codex.
+
+    PreCompact stores the transcript's facts and indexes it. SessionStart prints the brief.
+    The transcript is never edited, and the exit status is always 0, so a failure never blocks the agent.
+
+    \b
+    Examples:
+      memcli hook install
+      memcli hook uninstall codex
+      echo '{"hook_event_name": "SessionStart", "cwd": "."}' | memcli hook
+    """
+    if ctx.invoked_subcommand:
+        return
+    if sys.stdin is None or sys.stdin.isatty():
+        note(ctx.get_help())
+        return
+    try:
+        from memcli.library.hooks import serve
+
+        if text := serve(sys.stdin.buffer.read()):
+            print_text(text)
+    except Exception as error:  # Whatever it is: exit status 2 would stop Claude Code from compacting.
+        note(f"memcli hook: {error}")
+
+
+@app.command()
+def install(clients: Clients = None) -> None:
+    """Add memcli's two hooks to a client's user settings. Other entries stay.
+
+    \b
+    Examples:
+      memcli hook install claude
+    """
+    from memcli.library.hooks_setup import chosen_clients, install, settings_file
+
+    for client in chosen_clients(clients or ()):
+        note(f"{'installed' if install(client) else 'already installed'} in {settings_file(client)}")
+        if client == Client.codex:
+            note("Codex skips a hook until you trust it: start Codex and review it under /hooks")
+
+
+@app.command()
+def uninstall(clients: Clients = None) -> None:
+    """Remove memcli's hooks from a client's user settings. Other entries stay.
+
+    \b
+    Examples:
+      memcli hook uninstall
+    """
+    from memcli.library.hooks_setup import settings_file, uninstall
+
+    for client in clients or Client:
+        note(f"{'removed from' if uninstall(client) else 'not installed in'} {settings_file(client)}")
