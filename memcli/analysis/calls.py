@@ -34,7 +34,7 @@ _PATH_KEYS = (
 )
 _COMMAND_KEYS = ("command", "cmd", "script", "code")
 _SUBJECT_KEYS = ("url", "query", "pattern", "q")
-_COMMENT_KEYS = frozenset(
+COMMENT_KEYS = frozenset(
     {"description", "explanation", "justification", "timeout", "yield_time_ms", "max_output_tokens"}
 )
 _WHOLE_CONTENT_KEYS = frozenset({"content", "contents", "file_text"})
@@ -55,7 +55,7 @@ _MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)
 def describe(call: Part) -> Call:
     arguments = arguments_of(call)
     words = _words(call.tool)
-    asked = {key: value for key, value in arguments.items() if key not in _COMMENT_KEYS}
+    asked = {key: value for key, value in arguments.items() if key not in COMMENT_KEYS}
     signature = f"{call.tool} {call.text if len(asked) == len(arguments) and call.kind == 'call' else compact(asked)}"
     command = _first(arguments, _COMMAND_KEYS)
     if "*** Begin Patch" in call.text:

@@ -8,7 +8,7 @@ from memcli.analysis.outcomes import Outcome, outcomes
 from memcli.analysis.structure import structure_faults
 from memcli.analysis.tokens import Tokens
 from memcli.analysis.usage import Calibration, calibrate
-from memcli.model import Fault, Message, Transcript
+from memcli.model import Fault, Message, Part, Transcript
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +56,13 @@ class Context:
             for message in {call_message, result_message or call_message}:
                 tools.setdefault(message, []).append(call.tool)
         return tools
+
+    @cached_property
+    def tool_of(self) -> dict[Part, str]:
+        """The tool of each call, and of each result that answers one."""
+        exchanges = [outcome.exchange for outcome in self.outcomes]
+        return {part: e.call.tool for e in exchanges for part in (e.call, e.result) if part}
+
+    @cached_property
+    def message_of(self) -> dict[Part, Message]:
+        return {part: message for message in self.transcript.messages for part in message.parts}

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from memcli.cli.output import note, with_progress
 from memcli.errors import InputError, MemcliError
 from memcli.formats.reading import FileTranscript, format_named
 from memcli.formats.source import STDIN
-from memcli.library.batch import Reading, conversations, work_on
+from memcli.library.batch import BadEntryError, Reading, conversations, work_on
 from memcli.library.discovery import newest_transcript
 
 T = TypeVar("T")
@@ -53,16 +53,23 @@ def each_result(
     if reading.format:
         format_named(reading.format)
     results = work_on(conversations(files), work, reading, jobs)
-    status, any_result = 0, False
     # On a terminal the results themselves show progress.
-    for result in results if sys.stdout.isatty() else with_progress(results, "Reading"):
-        any_result = True
-        if isinstance(result, MemcliError):
+    yield from past_errors(results if sys.stdout.isatty() else with_progress(results, "Reading"), files)
+
+
+def past_errors(results: Iterable[T | MemcliError], files: Sequence[str]) -> Iterator[T]:
+    """The good results. Once they are all taken, exits with the status of the worst error."""
+    status, any_result = 0, False
+    for result in results:
+        if isinstance(result, BadEntryError):
+            note(f"warning: {result}")
+        elif isinstance(result, MemcliError):
             note(f"error: {result}")
             status = max(status, result.exit_status)
         else:
+            any_result = True
             yield result
-    if not any_result:
-        raise InputError(f"{', '.join(files)}: holds no transcripts")
     if status:
         raise typer.Exit(status)
+    if not any_result:
+        raise InputError(f"{', '.join(files)}: holds no transcripts")

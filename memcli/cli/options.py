@@ -1,5 +1,6 @@
 """Flags that several commands share, declared once."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -41,3 +42,10 @@ Jobs = Annotated[
 Model = Annotated[str | None, settable("model", "NAME", "Count with this model's encoding.")]
 Tokenizer = Annotated[str | None, settable("tokenizer", "NAME", "Count with this encoding; o200k_base by default.")]
 Pins = Annotated[list[str] | None, settable("pin", "REGEX", "Protect messages that match. Repeatable.")]
+Strategies = Annotated[
+    list[str] | None,
+    settable("strategy", "NAME", "As `memcli strategies` lists them; balanced by default. Repeatable."),
+]
+Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the result here.")]
+InPlace = Annotated[bool, typer.Option("--in-place", help="Replace the file, unless it has changed meanwhile.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")]

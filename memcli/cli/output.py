@@ -1,7 +1,10 @@
 """Data goes to standard output, and everything else to standard error."""
 
 import sys
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memcli.render.text import inert
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
 
 JSON_SCHEMA = 1
 _MOST_WARNINGS = 10
+_QUIET_SECONDS = 0.5
 
 T = TypeVar("T")
 
@@ -66,13 +70,30 @@ def console(*, stderr: bool = False) -> "Console":
     return QuietOnClosedPipe(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Shows progress if standard error is a terminal, and clears it when done."""
-    if not sys.stderr.isatty():
-        yield from items
-        return
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+@contextmanager
+def progress(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Gives a function to call after each item. On a terminal, a bar appears once the work has taken a while."""
+    with ExitStack() as stack:
+        started, done = time.monotonic(), 0
+        update: Callable[..., None] | None = None
 
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        yield from progress.track(items, total=total, description=description)
+        def advance() -> None:
+            nonlocal done, update
+            done += 1
+            if update is None and time.monotonic() - started > _QUIET_SECONDS and sys.stderr.isatty():
+                from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+                columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
+                bar = Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False)
+                update = partial(stack.enter_context(bar).update, bar.add_task(description, total=total))
+            if update:
+                update(completed=done)
+
+        yield advance
+
+
+def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    with progress(description, total) as advance:
+        for item in items:
+            yield item
+            advance()

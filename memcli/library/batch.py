@@ -1,11 +1,8 @@
 """Working through many conversations: in order, in constant memory, on all cores, past any bad one."""
 
-import os
-import signal
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from memcli.errors import InputError, MemcliError, NotTranscriptError
@@ -14,13 +11,13 @@ from memcli.formats.layout import Entry, split
 from memcli.formats.reading import FileTranscript, read
 from memcli.formats.source import Source
 from memcli.library.discovery import expand
+from memcli.system.parallel import map_in_order
 
 T = TypeVar("T")
 
-_BATCH_BYTES = 2**19
-"""Conversations go to a worker in batches of about this size, since a handover costs more than a small one."""
-_PARALLEL_BYTES = 2**22
-"""Less input than this is done before other processes would have loaded their tokenizers."""
+
+class BadEntryError(InputError):
+    """One conversation of a dataset cannot be read. Like any unreadable line, that is only a warning."""
 
 
 @dataclass(frozen=True)
@@ -67,73 +64,29 @@ def work_on(
     items: Iterable[Item], work: Callable[[FileTranscript], T], reading: Reading, jobs: int | None = None
 ) -> Iterator[T | MemcliError]:
     """What `work` returns for each conversation, or its error. `work` and its results must pickle."""
-    batches = _batches(items)
-    head: list[list[Item]] = []
-    while sum(_size(item) for batch in head for item in batch) < _PARALLEL_BYTES or len(head) < 2:
-        if not (batch := next(batches, None)):
-            jobs = 1
-            break
-        head.append(batch)
-    jobs = jobs or os.cpu_count() or 1
-    if jobs == 1:
-        for batch in chain(head, batches):
-            yield from _run(batch, work, reading)
-    else:
-        yield from _run_in_pool(chain(head, batches), work, reading, jobs)
+    results = map_in_order(partial(_run, work, reading), items, _size, jobs)
+    return (result for found in results for result in found)
 
 
-def _run_in_pool(
-    batches: Iterator[list[Item]], work: Callable[[FileTranscript], T], reading: Reading, jobs: int
-) -> Iterator[T | MemcliError]:
-    from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-    from multiprocessing import get_context
+def _size(item: Item) -> int | None:
+    if isinstance(item, _File):
+        return None if item.document else item.size
+    return len(item.data) if isinstance(item, Entry) else 0
 
-    def submit(batch: list[Item]) -> Future[list[T | MemcliError]]:
-        if any(isinstance(item, _File) and item.document for item in batch):
-            done: Future[list[T | MemcliError]] = Future()
-            done.set_result(_run(batch, work, reading))
-            return done
-        return pool.submit(_run, batch, work, reading)
 
-    # Forking would copy open databases and threads, and is not available everywhere.
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN))
+def _run(work: Callable[[FileTranscript], T], reading: Reading, item: Item) -> list[T | MemcliError]:
+    if isinstance(item, MemcliError):
+        return [item]
     try:
-        pending = deque(map(submit, islice(batches, 2 * jobs)))
-        while pending:
-            yield from pending.popleft().result()
-            pending.extend(map(submit, islice(batches, 1)))
-    except BrokenExecutor as error:
-        raise MemcliError("a worker process was killed, perhaps for lack of memory; try --jobs 1") from error
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _size(item: Item) -> int:
-    return len(item.data) if isinstance(item, Entry) else item.size if isinstance(item, _File) else 0
-
-
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    batch: list[Item] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += _size(item) + 1000
-        if size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _run(batch: list[Item], work: Callable[[FileTranscript], T], reading: Reading) -> list[T | MemcliError]:
-    results: list[T | MemcliError] = []
-    for item in batch:
-        try:
-            results.append(item if isinstance(item, MemcliError) else work(reading.of(_document(item))))
-        except MemcliError as error:
-            if not (isinstance(item, _File) and item.in_folder and isinstance(error, NotTranscriptError)):
-                results.append(error)
-    return results
+        transcript = reading.of(_document(item))
+    except InputError as error:
+        if isinstance(item, Entry):
+            return [error if reading.strict else BadEntryError(error)]
+        return [] if item.in_folder and isinstance(error, NotTranscriptError) else [error]
+    try:
+        return [work(transcript)]
+    except MemcliError as error:
+        return [error]
 
 
 def _document(item: Entry | _File) -> Document:

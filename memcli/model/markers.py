@@ -7,6 +7,7 @@ GAP = "[…]"
 
 ERROR_PREFIX = "Error: "
 SCRATCHPAD_HEADING = "[memcli scratchpad]"
+BRIEF_HEADING = f"{SCRATCHPAD_HEADING} Remembered facts:"
 CONTINUATION = "[memcli: the conversation continues]"
 """Keeps a digest from being merged into a reply that has to start with its signed thinking."""
 

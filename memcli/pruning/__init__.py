@@ -1,0 +1,1 @@
+"""Strategies propose edits; the engine applies them, and owns the invariants and the budget."""

@@ -25,6 +25,12 @@ def parse_tokens(amount: int | str, whole: int | None = None) -> int:
     raise UsageError(f"{amount!r} is not a number of tokens; write it like {forms}")
 
 
+def parse_count(text: str, flag: str) -> int:
+    if not (text.isdecimal() and len(text) < 20):
+        raise UsageError(f"{flag} takes a whole number of 0 or more, not {text!r}")
+    return int(text)
+
+
 def parse_moment(text: str, *, future: bool = False) -> datetime:
     """An ISO date or time (UTC unless it says otherwise), or a span such as `30d` before or after now."""
     try:

@@ -1,0 +1,54 @@
+import sys
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from memcli.cli import options
+from memcli.cli.output import note, write_bytes
+from memcli.errors import UsageError
+
+app = options.new_app()
+
+
+@app.command()
+def restore(
+    file: Annotated[str, typer.Argument(help="A pruned file or session id; - is standard input.")],
+    output: options.Output = None,
+    in_place: options.InPlace = False,
+) -> None:
+    """Get back the original of a pruned transcript, byte for byte.
+
+    Every prune of it is undone, wherever the file has been moved.
+    Turns that the agent has added since are kept after the restored history.
+
+    \b
+    Examples:
+      memcli restore pruned.jsonl -o original.jsonl
+      memcli restore session.jsonl --in-place
+    """
+    from memcli.formats.source import STDIN, Source
+    from memcli.library.discovery import locate
+    from memcli.library.restoring import restore
+    from memcli.render.text import count
+    from memcli.system.files import atomic_write, refuse_overwrite, require_unchanged
+
+    opened = Source.open(locate(file))
+    if in_place and (output or opened.path is None):
+        raise UsageError("--in-place needs a regular file, and no -o")
+    refuse_overwrite(opened.path, output)
+    restored = restore(opened)
+    done = f"{count(restored.prunes, 'prune')} undone" + (", later turns kept" if restored.has_later_turns else "")
+    if restored.has_markers:
+        note(f"warning: {opened.name}: markers are left from a prune that this store cannot undo")
+    if destination := opened.path if in_place else None if str(output) == STDIN else output:
+        check = partial(require_unchanged, destination, opened.stat, opened.saved_size) if in_place else None
+        is_packed = next(restored.source.saved_chunks()).startswith(b"\x1f\x8b")
+        with atomic_write(destination, check, compress=not is_packed) as stream:
+            stream.writelines(restored.source.saved_chunks())
+    elif sys.stdout.isatty():
+        note(f"{opened.name} can be restored: {done}. Nothing was written; add -o FILE or --in-place.")
+        return
+    else:
+        write_bytes(restored.source.saved_chunks())
+    note(f"{opened.name}: {done}")

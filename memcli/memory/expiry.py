@@ -1,0 +1,68 @@
+"""Expiring the archive. Nothing else ever removes a cut."""
+
+import sqlite3
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from memcli.memory.blobs import get_blob, put_blob
+from memcli.memory.cuts import FOLD
+from memcli.memory.database import transaction
+from memcli.memory.store import open_store
+from memcli.memory.summaries import expire_summaries
+
+
+class ExpiredPrune(NamedTuple):
+    created: str
+    source: str
+    output: str
+
+
+class Expiry(NamedTuple):
+    prunes: list[ExpiredPrune]
+    """Their outputs no longer restore."""
+    cuts: int
+    """How many markers no longer lead to their text."""
+
+
+def expire(before: datetime, *, dry_run: bool = False) -> Expiry:
+    """Remove the prunes made before that time, and the cuts that no later prune has made again."""
+    limit = (before.astimezone(UTC).isoformat(timespec="microseconds"),)
+    with open_store(write=not dry_run) as db:
+        if dry_run:
+            return _expiring(db, limit)
+        db.execute("PRAGMA secure_delete = ON")
+        with transaction(db):
+            expiry = _expiring(db, limit)
+            packs = db.execute("SELECT DISTINCT blob FROM cuts WHERE used < ?", limit).fetchall()
+            db.execute("DELETE FROM cuts WHERE used < ?", limit)
+            db.execute("DELETE FROM originals WHERE prune IN (SELECT id FROM prunes WHERE created < ?)", limit)
+            db.execute("DELETE FROM prunes WHERE created < ?", limit)
+            _repack(db, {blob for (blob,) in packs})
+            db.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM cuts UNION SELECT blob FROM originals)")
+    expire_summaries(before)
+    return expiry
+
+
+def _expiring(db: sqlite3.Connection, limit: tuple[str]) -> Expiry:
+    """A prune that changed nothing, or that was made again later, loses nothing by expiring."""
+    sql = """WITH real AS (SELECT * FROM prunes WHERE id IN (SELECT prune FROM originals))
+             SELECT created, source, output FROM real WHERE created < ?1
+             AND output_sha256 NOT IN (SELECT output_sha256 FROM real WHERE created >= ?1) ORDER BY id"""
+    prunes = [ExpiredPrune(*row) for row in db.execute(sql, limit)]
+    (cuts,) = db.execute("SELECT count(DISTINCT ref) FROM cuts WHERE used < ? AND kind != ?", (*limit, FOLD)).fetchone()
+    return Expiry(prunes, cuts)
+
+
+def _repack(db: sqlite3.Connection, packs: set[int]) -> None:
+    """Cuts share blobs, and an expired text must not live on beside one that stays."""
+    survivors: dict[int, list[tuple[int, int, int]]] = {}
+    for blob, cut, start, size in db.execute("SELECT blob, id, start, size FROM cuts"):
+        if blob in packs:
+            survivors.setdefault(blob, []).append((cut, start, size))
+    for blob, cuts in survivors.items():
+        old, new, moves = get_blob(db, blob), bytearray(), []
+        for cut, start, size in cuts:
+            moves.append((len(new), cut))
+            new += old[start : start + size]
+        packed = put_blob(db, bytes(new))
+        db.executemany("UPDATE cuts SET blob = ?, start = ? WHERE id = ?", [(packed, *move) for move in moves])

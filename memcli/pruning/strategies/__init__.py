@@ -1,0 +1,1 @@
+"""The built-in strategies. `table` lists them and parses `NAME:key=value`."""

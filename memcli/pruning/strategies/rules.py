@@ -1,0 +1,118 @@
+"""Strategies that follow one plain rule, whatever the content."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from memcli.analysis.importance import final_answer
+from memcli.model import ActionStep, Part, Step
+from memcli.model.markers import GAP
+from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
+from memcli.pruning.excerpts import texts_of
+from memcli.pruning.strategies.base import Strategy, option
+from memcli.pruning.view import View
+
+T = TypeVar("T")
+
+_OUTCOME_CHARS = 200
+
+
+@dataclass(frozen=True)
+class KeepLastNSteps(Strategy):
+    """Keep system, task and scratchpad steps, and the last n actions."""
+
+    name = "keep-last-n-steps"
+    n: int = option(5, "actions to keep")
+
+    def propose(self, view: View, budget: int | None) -> Iterator[Edit]:
+        older = set(all_but_last(actions(view), self.n))
+        last = max((step.step_number for step in older), default=0)
+
+        def is_old(block: Block) -> bool:
+            if any(message.kind == "task" for message in block.messages):
+                return False
+            return block.step in older or (block.messages[0].kind == "digest" and block.step.step_number <= last + 1)
+
+        for run in runs(view.blocks, is_old):
+            yield Fold(run, f"not among the last {self.n} actions", _outcome(run))
+
+
+@dataclass(frozen=True)
+class TrimTurns(Strategy):
+    """Keep the last n user turns whole, and remove the earlier ones."""
+
+    name = "trim-turns"
+    n: int = option(3, "user turns to keep")
+
+    def propose(self, view: View, budget: int | None) -> Iterator[Edit]:
+        steps = view.context.transcript.steps
+        starts = [step.step_number for step in steps if any(message.kind == "task" for message in step.messages)]
+        if len(starts) > self.n:
+            first_kept = starts[-self.n] if self.n else len(steps) + 1
+            for run in runs(view.blocks, lambda block: block.step.step_number < first_kept):
+                yield Fold(run, f"before the last {self.n} user turns", _outcome(run))
+
+
+@dataclass(frozen=True)
+class MaskObservations(Strategy):
+    """Replace the results of older actions by a marker."""
+
+    name = "mask-observations"
+    keep_last_n: int = option(3, "actions whose results stay whole")
+
+    def propose(self, view: View, budget: int | None) -> Iterator[Edit]:
+        for result in _older_results(view, self.keep_last_n):
+            yield Shorten(result, {(): ""}, f"older than the last {self.keep_last_n} actions")
+
+
+@dataclass(frozen=True)
+class PruneOldObservations(Strategy):
+    """Cut the results of older actions to their first characters. Errors stay."""
+
+    name = "prune-old-observations"
+    keep_last_n: int = option(3, "actions whose results stay whole")
+    max_length: int = option(100, "characters to keep of each older result")
+
+    def propose(self, view: View, budget: int | None) -> Iterator[Edit]:
+        for result in _older_results(view, self.keep_last_n):
+            text = texts_of(result)[()]
+            if not result.failed and (len(text.rstrip()) > self.max_length or result.media_tokens):
+                yield Shorten(result, {(): text[: self.max_length]}, f"older than the last {self.keep_last_n} actions")
+
+
+@dataclass(frozen=True)
+class NoPruning(Strategy):
+    """Change nothing."""
+
+    name = "no-pruning"
+
+    def propose(self, view: View, budget: int | None) -> Iterable[Edit]:
+        return ()
+
+
+def actions(view: View) -> list[ActionStep]:
+    return [step for step in view.context.transcript.steps if isinstance(step, ActionStep)]
+
+
+def all_but_last(items: Sequence[T], count: int) -> Sequence[T]:
+    return items[: max(len(items) - count, 0)]
+
+
+def _older_results(view: View, keep_last_n: int) -> Iterator[Part]:
+    observing: list[Step] = [step for step in actions(view) if any(m.kind == "result" for m in step.messages)]
+    for step in all_but_last(observing, keep_last_n):
+        yield from (part for message in step.messages for part in message.parts if part.kind == "result")
+
+
+def _outcome(run: list[Block]) -> str:
+    """How the request before these steps ended, lest the agent take it as still to be done."""
+    for block in run:
+        if block.messages[0].kind == "digest" and (body := block.messages[0].text.partition("\n")[2]):
+            return body
+        if block.messages[0].kind == "task":
+            break
+        if answer := final_answer(block.step):
+            first_line = answer.prose.strip().partition("\n")[0]
+            whole = first_line == answer.prose.strip() and len(first_line) <= _OUTCOME_CHARS
+            return f"- Answered: {first_line[:_OUTCOME_CHARS]}" + ("" if whole else f" {GAP}")
+    return ""

@@ -1,0 +1,42 @@
+"""The providers' rules for signed thinking.
+
+A block is bound to everything before it, so any edit invalidates every later block. Blocks may be removed
+from the front or from the back, never from the middle, and are never altered.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from memcli.model import ActionStep, Message, Part, SystemPromptStep, Transcript
+
+_MODEL_VERSION = re.compile(r"(opus|sonnet|haiku|fable)-(\d{1,2})(?!\d)(?:[-.](\d)(?!\d))?")
+_BINDS_FROM = {"fable": (5, 1)}
+_OTHERS_BIND_FROM = (5, 5)
+
+
+def kept_thinking(transcript: Transcript, resumes: bool) -> set[Part]:
+    """The thinking of a tool loop that is still open, which the provider needs to carry on with it.
+
+    Models that check what came before a block would refuse it after any edit, so there it goes too.
+    """
+    newest = next((step for step in reversed(transcript.steps) if not isinstance(step, SystemPromptStep)), None)
+    if resumes or not isinstance(newest, ActionStep) or newest.is_final or _binds(transcript.session.model):
+        return set()
+    return {part for message in newest.messages for part in message.parts if part.signed}
+
+
+def invalid_thinking(
+    messages: Sequence[Message], changed: Collection[Message], removed: Collection[Part], kept: Collection[Part]
+) -> list[Part]:
+    """The blocks that have to go as well, once `changed` are edited and the thinking in `removed` is gone."""
+    signed = [(index, part) for index, message in enumerate(messages) for part in message.parts if part.signed]
+    if not changed and all(part in removed for _, part in signed[: len(removed)]):
+        return []
+    edits = (i for i, m in enumerate(messages) if m in changed or any(part in removed for part in m.parts))
+    first = 0 if kept else next(edits)
+    return [part for index, part in signed if index >= first and part not in kept and part not in removed]
+
+
+def _binds(model: str) -> bool:
+    match = _MODEL_VERSION.search(model)
+    return match is not None and (int(match[2]), int(match[3] or 0)) >= _BINDS_FROM.get(match[1], _OTHERS_BIND_FROM)

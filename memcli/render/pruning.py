@@ -1,0 +1,56 @@
+"""`prune` in a terminal: what it saved, the plan, and the diff."""
+
+from collections.abc import Iterator, Sequence
+from difflib import unified_diff
+from itertools import groupby
+
+from memcli.pruning.report import EditRow, PruneReport
+from memcli.render.lines import Line, fit
+from memcli.render.text import count, inert, short_number
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_MOST_DIFF_LINES = 5000
+"""difflib is quadratic on longer texts, which are shown as removed and added whole."""
+
+
+def plan_lines(report: PruneReport, width: int) -> Iterator[Line]:
+    """A row for each shortened message, and one for each run of messages removed together."""
+    if report.edits:
+        yield [(f"{'steps':>9} {'edit':9} {'what':20} before  after why", "bold")]
+    for _, group in groupby(report.edits, lambda e: (e.ref, e.reason) if e.action != "shortened" else id(e)):
+        yield _row(list(group), width)
+    if report.first_change:
+        step, tokens = report.first_change.step, report.first_change.tokens_before_it
+        yield [
+            (f"The first change is at step {step}; a prompt cache holds for the {tokens:,} tokens before it.", "dim")
+        ]
+    yield [(inert(report.summary()), "bold")]
+
+
+def _row(edits: Sequence[EditRow], width: int) -> Line:
+    first, last = edits[0], edits[-1]
+    removed = [edit for edit in edits if edit.action == "removed"]
+    steps = str(first.step) if first.step == last.step else f"{first.step}-{last.step}"
+    what = count(len(removed), "message") if len(removed) > 1 else f"{last.kind} {last.tool or ''}"
+    before, after = sum(edit.tokens_before for edit in edits), sum(edit.tokens_after for edit in edits)
+    return [
+        (f"{steps:>9} ", "dim"),
+        (f"{last.action:9} ", "red" if removed else "yellow"),
+        (f"{fit(what, 20)} {short_number(before):>6} {short_number(after):>6} ", ""),
+        (fit(last.reason, max(width - 55, 20)), "dim"),
+    ]
+
+
+def diff_lines(report: PruneReport) -> Iterator[Line]:
+    for edit in report.edits:
+        tool = f" {edit.tool}" if edit.tool else ""
+        yield [
+            (inert(f"=== step {edit.step}, line {edit.line}, {edit.kind}{tool}: {edit.action}; {edit.reason}"), "bold")
+        ]
+        old, new = (text.split("\n") if text else [] for text in (edit.text_before, edit.text_after))
+        if len(old) > _MOST_DIFF_LINES:
+            rows = [*(f"-{line}" for line in old), *(f"+{line}" for line in new)]
+        else:
+            rows = list(unified_diff(old, new, lineterm="", n=1))[2:]
+        for row in rows:
+            yield [(inert(row), _DIFF_STYLES.get(row[:1], ""))]

@@ -1,0 +1,30 @@
+"""One step, whole."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memcli.model import ActionStep, Message, Part, Step
+
+
+def step_text(step: Step) -> str:
+    sections = []
+    for message, part, tool in _parts(step):
+        kind = message.kind if part.kind == "text" and message.kind != "call" else part.kind
+        labels = [message.role, kind, tool, "(failed)" if part.failed else ""]
+        media = f"(media, about {part.media_tokens:,} tokens)" if part.media_tokens else ""
+        heading = f"--- line {message.line}: {' '.join(filter(None, dict.fromkeys(labels)))}"
+        sections.append("\n".join(filter(None, [heading, part.text, media])))
+    return "\n\n".join(sections)
+
+
+def step_json(step: Step) -> dict[str, Any]:
+    parts = [
+        {"line": m.line, "role": m.role, "kind": p.kind, "tool": tool or None, "failed": p.failed, "text": p.text}
+        for m, p, tool in _parts(step)
+    ]
+    return {"step": step.step_number, "type": type(step).__name__, "timestamp": step.timestamp, "parts": parts}
+
+
+def _parts(step: Step) -> Iterator[tuple[Message, Part, str]]:
+    answered = {e.result: e.call.tool for e in step.exchanges} if isinstance(step, ActionStep) else {}
+    return ((message, part, answered.get(part, part.tool)) for message in step.messages for part in message.parts)
