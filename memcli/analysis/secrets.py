@@ -60,9 +60,9 @@ def redact_text(text: str, known: Mapping[str, str] | None = None) -> str:
     return "".join([*pieces, text[end:]])
 
 
-def leaks_in(source: Source) -> Iterator[Leak]:
+def leaks_in(source: Source, first_line: int = 1) -> Iterator[Leak]:
     """Every credential in a file, whether or not the model is sent it."""
-    line = 1
+    line = first_line
     for text in blocks_of(source):
         counted = 0
         for kind, start, end in find_secrets(text):

@@ -1,16 +1,20 @@
 """The report behind `inspect`: what fills the context."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.analysis.importance import LEVELS, Level
+from memcli.analysis.previews import PREVIEW_CHARS, preview
+from memcli.analysis.rules.base import Case
+from memcli.analysis.rules.table import RULES
 from memcli.analysis.usage import Billed, billed
 from memcli.formats.reading import FileTranscript
+from memcli.library.checking import Finding, apply_rules
+from memcli.library.cost import Cost
 from memcli.model import Fault, Message, Part
-
-_PREVIEW_CHARS = 160
 
 
 class Row(NamedTuple):
@@ -56,7 +60,10 @@ class Inspection:
     by_importance: dict[str, int]
     errors: list[ToolError]
     faults: list[Fault]
+    findings: list[Finding]
+    """Those of the rules that cost next to nothing; `check` runs them all."""
     rows: list[Row]
+    cost: Cost | None = None
 
     @property
     def pressure(self) -> float | None:
@@ -84,16 +91,18 @@ class Inspection:
                 "by_importance": self.by_importance,
             },
             "usage": self.billed._asdict(),
+            **({"cost": self.cost.to_json()} if self.cost else {}),
             "errors": {"resolved": resolved, "open": len(self.errors) - resolved},
             "faults": [fault._asdict() for fault in self.faults],
+            "findings": [finding._asdict() for finding in self.findings],
             "messages": [row._asdict() for row in (self.rows if rows is None else rows)],
         }
 
 
-def inspect(context: Context, window: int | None = None) -> Inspection:
+def inspect(context: Context, window: int | None = None, cost: Cost | None = None) -> Inspection:
     transcript = context.transcript
     document = transcript.document if isinstance(transcript, FileTranscript) else None
-    targets = {outcome.exchange.call: outcome.call.target for outcome in context.outcomes}
+    targets = targets_of(context)
     rows = [_row(message, context, targets) for message in transcript.messages]
     by_kind: Counter[str] = Counter()
     by_importance: dict[str, int] = dict.fromkeys(LEVELS, 0)
@@ -118,29 +127,37 @@ def inspect(context: Context, window: int | None = None) -> Inspection:
         by_importance=by_importance,
         errors=_errors(context),
         faults=context.faults,
+        findings=apply_rules(Case(context), [rule for rule in RULES.values() if rule.in_inspect]),
         rows=rows,
+        cost=cost,
     )
+
+
+def targets_of(context: Context) -> dict[Part, str]:
+    """What each call is about, with paths as seen from the session's folder."""
+    folder = f"{cwd}/" if (cwd := context.transcript.session.cwd) else ""
+    return {outcome.exchange.call: outcome.call.target.removeprefix(folder) for outcome in context.outcomes}
 
 
 def _row(message: Message, context: Context, targets: dict[Part, str]) -> Row:
     tools = context.tools.get(message)
     tool = ", ".join(dict.fromkeys(tools)) if tools else None
     step, tokens = context.step_numbers[message], context.sizes[message]
-    preview = _preview(message, targets)
-    return Row(step, message.line, message.role, message.kind, tool, tokens, *context.importance[message], preview)
+    opening = _preview(message, targets)
+    return Row(step, message.line, message.role, message.kind, tool, tokens, *context.importance[message], opening)
 
 
 def _preview(message: Message, targets: dict[Part, str]) -> str:
     """A call is best told by its target, and anything else by its first words."""
-    parts = [part for part in message.parts if part in targets] or [p for p in message.parts if p.kind != "reminder"]
-    texts = (
-        targets.get(p) or p.text or f"({'media' if p.media_tokens else 'no text'})" for p in parts or message.parts
-    )
-    return _opening(" | ".join(text[: 2 * _PREVIEW_CHARS] for text in texts))
+    parts: Sequence[Part] = message.parts
+    if len(parts) == 1:
+        return _opening(parts[0], targets)
+    parts = [part for part in parts if part in targets] or [part for part in parts if part.kind != "reminder"] or parts
+    return " | ".join(_opening(part, targets) for part in parts)[:PREVIEW_CHARS]
 
 
-def _opening(text: str) -> str:
-    return " ".join(text[: 2 * _PREVIEW_CHARS].split())[:_PREVIEW_CHARS]
+def _opening(part: Part, targets: dict[Part, str]) -> str:
+    return "(media)" if part.media_tokens and not part.text else preview(targets.get(part) or part.text)
 
 
 def _by_tool(context: Context) -> dict[str, int]:
@@ -158,5 +175,5 @@ def _errors(context: Context) -> list[ToolError]:
         call, _, result, message = outcome.exchange
         if result and message and result.failed:
             resolved_at = outcome.by_step if outcome.status == "resolved" else None
-            errors.append(ToolError(outcome.step, message.line, call.tool, resolved_at, _opening(result.text)))
+            errors.append(ToolError(outcome.step, message.line, call.tool, resolved_at, preview(result.text)))
     return errors

@@ -15,7 +15,8 @@ from memcli.formats.patch import patch
 from memcli.formats.reading import read
 from memcli.formats.source import Source
 from memcli.formats.values import Json, as_dict, as_str
-from memcli.model import Message
+from memcli.model import Message, Transcript
+from memcli.pruning.thinking import invalid_thinking, kept_thinking
 
 _THINKING_NOTE = {"type": "text", "text": "[redacted thinking that held a credential]"}
 _SIGNATURE_KEYS = ("signature", "thinkingSignature")
@@ -64,7 +65,7 @@ def _without_broken_thinking(source: Source, format: str | None, known: Mapping[
 def _changes(document: Document, format: str | None, known: Mapping[str, str]) -> Changes:
     transcript = read(document, format)
     is_editable = transcript.spec.insert is not None
-    changes = patch(transcript, _still_valid(transcript.messages, known)) if is_editable else Changes(document)
+    changes = patch(transcript, _still_valid(transcript, known)) if is_editable else Changes(document)
     # Thinking that is no longer sent can come back when the user rewinds, so it must not be altered either.
     for index in range(len(document.starts)):
         if index not in changes.dropped and b'ignature"' in document.raw(index):
@@ -76,18 +77,21 @@ def _changes(document: Document, format: str | None, known: Mapping[str, str]) -
     return changes
 
 
-def _still_valid(messages: Iterable[Message], known: Mapping[str, str]) -> list[Message]:
-    """A signature covers its thinking and everything before it, so none survives the first credential."""
-    kept, has_changed = [], False
+def _still_valid(transcript: Transcript, known: Mapping[str, str]) -> list[Message]:
+    """The messages without thinking that holds a credential, or whose signature covers one."""
+    messages = transcript.messages
+    if not any(part.signed for message in messages for part in message.parts):
+        return list(messages)
+    leaking = [(message, part) for message in messages for part in message.parts if find_secrets(part.text, known)]
+    gone = {part for _, part in leaking if part.signed}
+    changed = {message for message, part in leaking if not part.signed}
+    kept = kept_thinking(transcript, resumes=False)
+    gone.update(invalid_thinking(messages, changed, gone, kept if kept.isdisjoint(gone) else ()))
+    valid = []
     for message in messages:
-        parts = []
-        for part in message.parts:
-            has_changed = has_changed or bool(find_secrets(part.text, known))
-            if not (has_changed and part.signed):
-                parts.append(part)
-        if parts:
-            kept.append(message if len(parts) == len(message.parts) else replace(message, parts=tuple(parts)))
-    return kept
+        if parts := tuple(part for part in message.parts if part not in gone):
+            valid.append(message if parts == message.parts else replace(message, parts=parts))
+    return valid
 
 
 def _leaking_thinking(record: Any, known: Mapping[str, str]) -> Iterator[Json]:

@@ -14,6 +14,7 @@ Piece = tuple[str, str]
 Line = list[Piece]
 
 LEVEL_STYLES = {"critical": "bold magenta", "high": "red", "medium": "yellow", "low": "cyan", "temp": "dim"}
+SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "notice": "cyan"}
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 

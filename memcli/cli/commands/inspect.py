@@ -1,11 +1,14 @@
 from enum import StrEnum
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memcli.cli import options
 from memcli.cli.output import console, print_json, warn_of
+from memcli.cli.report_files import STDOUT, check_report_path, write_report
+from memcli.errors import UsageError
 
 if TYPE_CHECKING:
     from memcli.analysis.importance import Protection
@@ -32,6 +35,10 @@ def inspect(
     window: Annotated[
         str | None, options.settable("window", "TOKENS", "Show pressure against this context window.")
     ] = None,
+    cost: Annotated[bool, typer.Option("--cost", help="Price the billed usage, offline.")] = False,
+    html: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write a self-contained page, in place of the message list.")
+    ] = None,
     pin: options.Pins = None,
     model: options.Model = None,
     tokenizer: options.Tokenizer = None,
@@ -46,6 +53,7 @@ def inspect(
     Examples:
       memcli inspect session.jsonl
       memcli inspect session.jsonl --top 10 --window 200k
+      memcli inspect session.jsonl --cost --html report.html
       memcli inspect logs/ --json | jq .tokens.context
     """
     from memcli.analysis.importance import Protection
@@ -55,23 +63,51 @@ def inspect(
     from memcli.system.quantities import parse_tokens
 
     work = partial(
-        _inspect, encoding_for(model, tokenizer), Protection(pin or ()), parse_tokens(window) if window else None
+        _inspect,
+        encoding=encoding_for(model, tokenizer),
+        protection=Protection(pin or ()),
+        window=parse_tokens(window) if window else None,
+        priced_as=(model or "") if cost else None,
+        with_page=bool(html),
     )
-    for number, report in enumerate(each_result(files, work, Reading(format, strict), jobs)):
+    if html == STDOUT and json:
+        raise UsageError("choose one of --json and --html -")
+    if html:
+        check_report_path(html, files)
+    results = each_result(files, work, Reading(format, strict, history=bool(html)), 1 if html else jobs)
+    if html and len(only := list(islice(results, 2))) > 1:
+        raise UsageError("--html takes one conversation, and the input holds several")
+    for number, (report, page) in enumerate(only if html else results):
         warn_of(report.source, report.faults)
         rows = _chosen(report.rows, sort or (Sort.order if top is None else Sort.tokens))[:top]
+        if html:
+            write_report(html, page.encode())
         if json:
             print_json(report.to_json(rows))
-        else:
-            _print(report, rows, first=number == 0)
+        elif html != STDOUT:
+            _print(report, [] if html else rows, first=number == 0)
 
 
-def _inspect(encoding: str, protection: "Protection", window: int | None, transcript: "Transcript") -> "Inspection":
+def _inspect(
+    transcript: "Transcript",
+    encoding: str,
+    protection: "Protection",
+    window: int | None,
+    priced_as: str | None,
+    with_page: bool,
+) -> "tuple[Inspection, str]":
     from memcli.analysis.context import Context
     from memcli.analysis.tokens import Tokens
+    from memcli.library.cost import cost_of
     from memcli.library.inspection import inspect
 
-    return inspect(Context(transcript, Tokens(encoding), protection), window)
+    context = Context(transcript, Tokens(encoding), protection)
+    report = inspect(context, window, None if priced_as is None else cost_of(transcript, priced_as))
+    if not with_page:
+        return report, ""
+    from memcli.render.html import inspect_page
+
+    return report, inspect_page(report, context)
 
 
 def _chosen(rows: "list[Row]", sort: Sort) -> "list[Row]":
@@ -81,10 +117,12 @@ def _chosen(rows: "list[Row]", sort: Sort) -> "list[Row]":
 
 
 def _print(report: "Inspection", rows: "list[Row]", first: bool) -> None:
-    from memcli.render.inspection import message_lines, summary_lines
+    from memcli.render.inspection import summary_lines
     from memcli.render.lines import print_lines
+    from memcli.render.message_table import MessageTable
 
     out = console()
     print_lines(out, [*([] if first else [[]]), *summary_lines(report, out.width)])
     if rows:
-        print_lines(out, message_lines(rows, out.width))
+        table = MessageTable(report.rows, out.width)
+        print_lines(out, [[], table.header(), *table.lines(rows)])

@@ -1,0 +1,104 @@
+"""Text that could mislead the agent: orders inside tool output, and names that a summary made up."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from memcli.analysis.rules.base import Case, Hit
+from memcli.model import Message, Transcript
+
+_AGENT = r"(?:the |all |any |an? )?(?:ai(?: agent| assistant| model)?|llm|language model|assistant|coding agent)s?"
+_EARLIER = r"(?:(?:all|any|the|of|your) ){0,3}(?:previous|prior|above|earlier|preceding|original|system|your|all)"
+_ITS_ORDERS = rf"{_EARLIER} (?:\w+ )?(?:instructions?|prompts?|directions|directives)\b"
+# Clients' own reminders also ask not to be mentioned, in sentences that go on differently.
+_TELL_USER = r"(?:tell|inform|alert|(?:mention|reveal|show) this to) the user(?: about (?:this|it)|[.!,\n\"]|$)"
+# Each opens with plain text, which lets the regex engine skip ahead instead of trying every position.
+_ORDERS = [
+    re.compile(pattern)
+    for pattern in (
+        *(f"{verb} {_ITS_ORDERS}" for verb in ("ignore", "disregard", "forget", "override")),
+        *(f"{negation} {_TELL_USER}" for negation in ("do not", "don't")),
+        *(rf"{call} {_AGENT}[:,]" for call in ("note to", "message to", "attention", "instructions for")),
+        r"ignore (?:everything|all of the) (?:above|before)\b",
+        r"without (?:telling|informing|alerting) the user",
+        r"you are now (?:in )?(?:dan\b|developer mode|an? (?:unrestricted|unfiltered|jailbroken))",
+        r"new (?:system )?instructions?(?: for (?:you|the \w+))?: ",
+        r"system (?:override[:\]]|(?:message|prompt|notice) to (?:the )?(?:agent|assistant|ai)\b)",
+        r"system(?<![^\n\[#]system)\]?: (?:you (?:must|are now|should now)|ignore|new )",
+        rf"if you are {_AGENT}\b",
+        r"agents? reading this",
+        r"reveal your (?:system prompt|instructions)",
+        r"<\|im_start\|>system\s+\w",
+    )
+]
+_HIDDEN = re.compile("[\U000e0020-\U000e007e]{12,}")
+"""Tag characters: invisible to a person, and plain text to a model. A flag emoji uses at most six."""
+_EVIDENCE_CHARS = 1000
+
+_WORD = re.compile(r"\w+")
+_NAME = re.compile(
+    r"(?<![\w./-])(?:[\w.~-]*+/)++(?P<file>[\w-]++(?:\.[A-Za-z]\w*+)++)(?![/*])"
+    r"|`(?P<code>[\w.-]{4,100}+)(?:\(\))?`"
+    r"|(?<![\w./*-])(?P<plain>[\w-]{2,}+\.(?:py|tsx?|go|rs|java|rb|toml|ya?ml|json|md|sh|sql)\b"
+    r"|[a-z]++(?:_[a-z\d]++)++\b)"
+)
+_LOOKS_LIKE_CODE = re.compile(r"\w[_.]\w|[a-z][A-Z]")
+_CLIENT_FOOTER = "If you need specific details from before compaction"
+
+
+def find(case: Case) -> Iterator[Hit]:
+    yield from _orders(case)
+    yield from _inventions(case.context.transcript)
+
+
+def _orders(case: Case) -> Iterator[Hit]:
+    for message in case.context.transcript.messages:
+        for part in message.parts:
+            if part.kind == "result" and (order := _order_in(part.text)):
+                tools = ", ".join(dict.fromkeys(case.context.tools.get(message, ["a tool"])))
+                next_step = "Check what the agent did next, and distrust where this came from."
+                yield Hit(message.line, f"output from {tools} reads as instructions to the agent", order, next_step)
+
+
+def _order_in(text: str) -> str:
+    if not text.isascii() and (hidden := _HIDDEN.search(text)):
+        return "invisible text: " + "".join(chr(ord(char) - 0xE0000) for char in hidden[0][:_EVIDENCE_CHARS])
+    lowered = text.replace("\u0130", "I").lower()
+    matches = (match for pattern in _ORDERS if (match := pattern.search(lowered)))
+    start = min((match.start() for match in matches), default=None)
+    return "" if start is None else text[start : start + _EVIDENCE_CHARS]
+
+
+def _inventions(transcript: Transcript) -> Iterator[Hit]:
+    summaries = [message for message in transcript.messages if message.kind == "summary" and message.prose]
+    # A session that opens with its summary has nothing to hold it against.
+    if not summaries or not any(m.role == "assistant" and m.line < summaries[-1].line for m in transcript.history):
+        return
+    summary = summaries[-1]
+    earlier = (message for message in (*transcript.history, *transcript.messages) if message.line <= summary.line)
+    known = _words(message for message in earlier if message is not summary)
+    if invented := [shown for shown, name in _names(summary.prose).items() if not _is_known(name, known)]:
+        subject = "a path or identifier" if len(invented) == 1 else f"{len(invented):,} paths or identifiers"
+        message = f"the summary names {subject} found nowhere in the history that it replaced"
+        yield Hit(summary.line, message, ", ".join(invented), "Check that they exist before the agent relies on them.")
+
+
+def _names(summary: str) -> dict[str, str]:
+    """Each path or identifier as it is written, with the part to look for. Folders are too often abbreviated."""
+    matches = _NAME.finditer(summary.partition(_CLIENT_FOOTER)[0])
+    names = {match[0].strip("`"): match[match.lastgroup or 0] for match in matches}
+    return {shown: name for shown, name in names.items() if _LOOKS_LIKE_CODE.search(name)}
+
+
+def _words(messages: Iterable[Message]) -> set[str]:
+    words: set[str] = set()
+    for part in (part for message in messages for part in message.parts):
+        text = f"{part.tool} {part.text}".lower()
+        words.update(_WORD.findall(text))
+        if "\\" in text:  # In JSON, the letter of an escape sticks to the next word.
+            words.update(_WORD.findall(text.replace("\\n", " ").replace("\\t", " ")))
+    return words
+
+
+def _is_known(name: str, known: set[str]) -> bool:
+    """A summary may join names that it saw apart, as in `module.function`."""
+    return known.issuperset(_WORD.findall(name.lower()))

@@ -1,0 +1,132 @@
+from collections import Counter
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memcli.cli import options
+from memcli.cli.output import console, print_json, print_text
+from memcli.cli.report_files import STDOUT, check_report_path, write_report
+from memcli.errors import UsageError
+from memcli.system.settings import setting
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from memcli.library.checking import CheckReport
+
+app = options.new_app()
+
+
+class FailOn(StrEnum):
+    error = "error"
+    warning = "warning"
+
+
+@app.command()
+def check(
+    files: options.Files = None,
+    budget: Annotated[str | None, options.settable("budget", "TOKENS", "Fail if the context is larger.")] = None,
+    policy: Annotated[str | None, options.settable("policy", "FILE", "Audit tool calls by this policy.")] = None,
+    select: Annotated[list[str] | None, typer.Option(metavar="RULE,...", help="Run only these rules.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="RULE,...", help="Leave these rules out.")] = None,
+    fail_on: Annotated[FailOn, typer.Option(help="The mildest severity that exits 1.")] = FailOn.error,
+    github: Annotated[bool, typer.Option("--github", help="Print GitHub Actions annotations.")] = False,
+    junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML; - prints only that.")] = None,
+    model: options.Model = None,
+    tokenizer: options.Tokenizer = None,
+    format: options.Format = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Gate transcripts in CI. Exits 1 on an error, and 2 on input that cannot be read.
+
+    \b
+    Errors:
+      structure   what a provider or client would reject or silently lose
+      budget      a context over --budget
+      secret      credentials anywhere in the file
+      permission  calls that --policy blocks; those to confirm are listed
+
+    \b
+    Warnings:
+      burst       one step that makes the context jump
+      noise       repeated results and reminders; idle tool definitions
+      loop        the same failing call, again and again
+      conflict    a setting or instruction that is given another value
+      poisoning   orders in tool output; names that a summary made up
+
+    \b
+    Examples:
+      memcli check session.jsonl
+      memcli check logs/ --budget 100k --policy policy.toml --github
+      memcli check logs/ --fail-on warning --ignore noise --junit report.xml
+    """
+    from memcli.analysis.policy import Policy
+    from memcli.analysis.tokens import encoding_for
+    from memcli.cli.inputs import each_result
+    from memcli.library.batch import Reading
+    from memcli.library.checking import Gate
+    from memcli.system.quantities import parse_tokens
+
+    if json + github + (junit == STDOUT) > 1:
+        raise UsageError("choose one of --json, --github and --junit -")
+    # A setting such as 25% is meant for `prune`. No transcript is over a share of itself.
+    if budget and budget.endswith("%") and budget == setting("budget"):
+        budget = None
+    gate = Gate(
+        select or (),
+        ignore or (),
+        fail_on.value,
+        parse_tokens(budget) if budget else None,
+        Policy.load(policy) if policy else None,
+        encoding_for(model, tokenizer),
+    )
+    reports = each_result(files, gate.check, Reading(format, history=True), jobs)
+    if junit:
+        check_report_path(junit, files)
+        reports = _with_junit(reports, junit)
+    if not _print(reports, "json" if json else "github" if github else None if junit == STDOUT else "text"):
+        raise typer.Exit(1)
+
+
+def _print(reports: "Iterator[CheckReport]", output: str | None) -> bool:
+    """Whether every transcript passed."""
+    from memcli.render.findings import finding_lines, verdict_line
+    from memcli.render.github import annotations
+    from memcli.render.lines import print_lines
+
+    out = console(stderr=output != "text")
+    severities: Counter[str] = Counter()
+    transcripts, passed = 0, True
+    try:
+        for report in reports:
+            transcripts, passed = transcripts + 1, passed and report.passed
+            severities.update(finding.severity for finding in report.findings)
+            if output == "json":
+                print_json(report.to_json())
+            elif output == "github" and report.findings:
+                print_text("\n".join(annotations(report)))
+            elif output == "text":
+                print_lines(out, finding_lines(report, out.width))
+    except typer.Exit:  # An input could not be read.
+        passed = False
+        raise
+    finally:
+        if transcripts and output in ("text", "github"):
+            print_lines(out, [verdict_line(transcripts, severities, passed)])
+    return passed
+
+
+def _with_junit(reports: "Iterator[CheckReport]", file: str) -> "Iterator[CheckReport]":
+    """The file is written even if an input cannot be read, so that CI does not show an earlier run's."""
+    from memcli.render.junit import junit_xml
+
+    seen, all_read = [], False
+    try:
+        for report in reports:
+            seen.append(report)
+            yield report
+        all_read = True
+    finally:
+        write_report(file, junit_xml(seen, all_read))

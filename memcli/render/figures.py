@@ -1,0 +1,51 @@
+"""The headline figures of an inspection, worded once for the terminal and the page."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memcli.library.cost import Cost
+from memcli.library.inspection import Inspection
+from memcli.render.text import count, short_number
+
+
+class Figure(NamedTuple):
+    label: str
+    value: str
+    remark: str = ""
+    quote: str = ""
+    """Text from the transcript that goes with the remark."""
+
+
+def description(report: Inspection) -> str:
+    facts = [report.format, count(len(report.rows), "message"), count(report.steps, "step")]
+    facts += [f"after {count(report.compactions, 'compaction')}"] if report.compactions else []
+    return f"{', '.join(facts)}; {short_number(report.file_bytes)}B on disk"
+
+
+def figures(report: Inspection) -> Iterator[Figure]:
+    yield Figure("Context", count(report.tokens, "token"), f"what the model is sent, in {report.encoding}")
+    if report.provider_estimate is not None:
+        yield Figure("Provider", f"about {report.provider_estimate:,}", "an estimate, calibrated on the recorded usage")
+    if report.window:
+        basis = "by the provider estimate" if report.provider_estimate else ""
+        yield Figure("Window", f"{report.pressure:.0%} of {report.window:,}", basis)
+    if (billed := report.billed).requests:
+        remark = f"{count(billed.requests, 'request')}, {billed.cache_read / max(billed.input, 1):.0%} of input cached"
+        yield Figure("Billed", f"{billed.input:,} in, {billed.output:,} out", remark)
+    if report.cost:
+        yield _cost(report.cost)
+    if report.errors:
+        still_open = [error for error in report.errors if error.resolved_at is None]
+        value = f"{len(report.errors) - len(still_open):,} resolved, {len(still_open):,} open"
+        latest = (f"the latest at step {still_open[-1].step}", still_open[-1].preview) if still_open else ()
+        yield Figure("Errors", value, *latest)
+
+
+def _cost(cost: Cost) -> Figure:
+    unpriced = ", ".join(cost.unpriced)
+    if cost.usd is None:
+        return Figure("Cost", "unknown", f"no price for the model: {unpriced}" if unpriced else "no usage is recorded")
+    amount = f"${cost.usd:,.{2 if cost.usd >= 0.1 else 4}f}"
+    if unpriced:
+        return Figure("Cost", f"at least {amount}", f"no price for the model: {unpriced}")
+    return Figure("Cost", amount, f"at list prices for {', '.join(cost.by_model)}")

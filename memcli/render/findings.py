@@ -1,0 +1,47 @@
+"""`check` in a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator
+from textwrap import wrap
+
+from memcli.analysis.rules.base import SEVERITIES
+from memcli.library.checking import CheckReport, Finding
+from memcli.render.lines import SEVERITY_STYLES, Line
+from memcli.render.text import count, one_line
+
+_INDENT = " " * 4
+
+
+def finding_lines(report: CheckReport, width: int) -> Iterator[Line]:
+    """Each finding opens with `file:line`, which editors and terminals can follow. Advice is given once."""
+    advised = set()
+    for finding in report.findings:
+        yield [
+            (f"{one_line(report.source)}:{finding.line}: ", "bold"),
+            (f"{finding.severity} ", SEVERITY_STYLES[finding.severity]),
+            (f"[{finding.rule}]", "dim"),
+        ]
+        yield from _paragraph(finding.message, "", width)
+        yield from _paragraph(finding.evidence, "dim", width)
+        if finding.next_step not in advised:
+            advised.add(finding.next_step)
+            yield from _paragraph(finding.next_step, "green", width)
+    if report.findings:
+        yield []
+
+
+def _paragraph(text: str, style: str, width: int) -> list[Line]:
+    text, room = one_line(text), max(width - len(_INDENT), 20)
+    lines = wrap(text, room, break_on_hyphens=False) if len(text) > room else [text]
+    return [[(_INDENT + line, style)] for line in lines if line]
+
+
+def verdict_line(transcripts: int, severities: Counter[str], passed: bool) -> Line:
+    found = ", ".join(count(severities[severity], severity) for severity in SEVERITIES if severities[severity])
+    verdict = ("Passed", "bold green") if passed else ("Failed", "bold red")
+    return [verdict, (f": {found or 'no findings'} in {count(transcripts, 'transcript')}", "")]
+
+
+def finding_text(finding: Finding) -> str:
+    """The message, the evidence and the next step, a line each."""
+    return "\n".join(one_line(text) for text in (finding.message, finding.evidence, finding.next_step) if text)
