@@ -1,7 +1,7 @@
-"""Reading the usage objects of the providers' APIs."""
+"""Reading the usage objects of the providers' APIs, and keeping what was billed through an edit."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from memcli.formats.changes import Changes
@@ -11,22 +11,31 @@ from memcli.model import Request
 OUR_KEY = "memcli"
 """Holds what memcli must remember in a record. Clients ignore unknown keys there, but not inside a block."""
 
-_CARRIED = ("input", "output", "cache_read", "cache_write")
-
 
 def request_of(usage: Any, line: int, model: Any = "") -> Request | None:
     """None if there is no usage, or if it is all zeros, as after an aborted request."""
     if not isinstance(usage, dict):
         return None
-    # Anthropic reports cached tokens beside the input; OpenAI reports them as a share of it.
-    read, written = (as_count(usage.get("cache_read_input_tokens")), as_count(usage.get("cache_creation_input_tokens")))
-    if "prompt_tokens" in usage:
-        prompt, output = as_count(usage["prompt_tokens"]), as_count(usage.get("completion_tokens"))
-    else:
-        prompt, output = (as_count(usage.get("input_tokens")) + read + written, as_count(usage.get("output_tokens")))
-    details = as_dict(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
-    read = read or as_count(details.get("cached_tokens")) or as_count(usage.get("cached_input_tokens"))
+    prompt, output, read, written = _counts(usage)
     return Request(line, prompt, output, read, written, as_str(model)) if prompt or output else None
+
+
+def _counts(usage: Json) -> tuple[int, int, int, int]:
+    """The whole prompt, the output, and the tokens read from and written to the cache."""
+    get = usage.get
+    if "input" in usage:  # pi
+        read, written = as_count(get("cacheRead")), as_count(get("cacheWrite"))
+        return as_count(get("input")) + read + written, as_count(get("output")), read, written
+    # Anthropic reports cached tokens beside the input; OpenAI reports them as a share of it.
+    read, written = as_count(get("cache_read_input_tokens")), as_count(get("cache_creation_input_tokens"))
+    if "prompt_tokens" in usage:
+        prompt, output = as_count(get("prompt_tokens")), as_count(get("completion_tokens"))
+    else:
+        prompt, output = as_count(get("input_tokens")) + read + written, as_count(get("output_tokens"))
+    if not read:
+        details = as_dict(get("prompt_tokens_details") or get("input_tokens_details"))
+        read = as_count(details.get("cached_tokens")) or as_count(get("cached_input_tokens"))
+    return prompt, output, read, written or as_count(get("cache_write_input_tokens"))
 
 
 def wrapped_request(wrapper: Json, line: int) -> Request | None:
@@ -42,22 +51,52 @@ def envelope_requests(envelope: Json, line: int) -> list[Request]:
     return [request._replace(measured=False)] if request else []
 
 
+def notes_of(record: Json) -> Json:
+    """What memcli keeps in this record, to be changed in place."""
+    record[OUR_KEY] = notes = as_dict(record.get(OUR_KEY))
+    return notes
+
+
+def overwrite_usage(record: Json, holder: Json, key: str, estimate: Json) -> None:
+    """Lay `estimate` over the usage at `holder[key]`. The record keeps what was billed."""
+    usage = as_dict(holder.get(key))
+    notes_of(record).setdefault("usage", usage)
+    holder[key] = usage | estimate
+
+
+def recorded_request(record: Json, usage: Any, line: int, model: Any) -> Request | None:
+    """Like `request_of`, for a record whose `usage` may have been overwritten."""
+    request = request_of(usage, line, model)
+    if OUR_KEY not in record or "usage" not in (notes := as_dict(record[OUR_KEY])):
+        return request
+    billed = request_of(notes["usage"], line, model)
+    return billed._replace(estimate=request.input) if billed and request else billed
+
+
+def carry_billed(changes: Changes, lost: Iterable[tuple[int, Request]], fallback: int) -> None:
+    """Move the requests of dropped records, each given with its index, to the new record in their place.
+
+    If there are no new records they go to the record `fallback`. Each request keeps a row of its own,
+    because prices depend on the size of the single request.
+    """
+    anchors = sorted(index for index, records in changes.inserted.items() if records)
+    for index, request in lost:
+        if anchors:
+            carrier = changes.inserted[anchors[max(bisect_right(anchors, index) - 1, 0)]][0]
+        else:
+            carrier = changes.edit(fallback)
+        notes = notes_of(carrier)
+        notes["billed"] = by_model = as_dict(notes.get("billed"))
+        by_model[request.model] = rows = as_list(by_model.get(request.model))
+        rows.append([request.input, request.output, request.cache_read, request.cache_write])
+
+
 def carried_requests(record: Json, line: int) -> list[Request]:
-    """What was billed for replies that memcli removed, which the record in their place carries."""
+    """What `carry_billed` moved to this record."""
     requests = []
-    for row in map(as_dict, as_list(as_dict(record.get(OUR_KEY)).get("billed"))):
-        prompt, output, read, written = (as_count(row.get(field)) for field in _CARRIED)
-        requests.append(Request(line, prompt, output, read, written, as_str(row.get("model")), measured=False))
+    for model, rows in as_dict(as_dict(record.get(OUR_KEY)).get("billed")).items():
+        for row in as_list(rows):
+            if len(as_list(row)) == 4:
+                prompt, output, read, written = map(as_count, row)
+                requests.append(Request(line, prompt, output, read, written, model, measured=False))
     return requests
-
-
-def carry_billed(changes: Changes, requests: Sequence[Request]) -> None:
-    """For formats that keep usage in the reply: move what dropped replies were billed to the new records."""
-    lines = changes.document.lines
-    kept_lines = {line for index, line in enumerate(lines) if index not in changes.dropped}
-    anchors = sorted(index for index in changes.inserted if index < len(lines))
-    for request in requests:
-        if anchors and request.line not in kept_lines:
-            anchor = anchors[max(bisect_right(anchors, request.line, key=lines.__getitem__) - 1, 0)]
-            rows = changes.inserted[anchor][0].setdefault(OUR_KEY, {}).setdefault("billed", [])
-            rows.append({field: getattr(request, field) for field in (*_CARRIED, "model")})

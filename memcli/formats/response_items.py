@@ -31,8 +31,6 @@ class ItemReader:
             self._open_reasoning = origin.line if message.kind == "thinking" else None
             if not from_model or item.get("phase") == "final_answer":
                 self._reply += 1
-        if messages and messages[0].kind == "digest":
-            self._reply += 1
         return messages
 
     def finish(self) -> None:
@@ -53,6 +51,9 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
         return messages_of("assistant", [Part("thinking", text)], origin)
     if item_type in ("compaction", "compaction_summary"):
         return messages_of("user", [Part("opaque", "")], origin, "summary")
+    if item_type == "agent_message":  # From another agent, so neither the user's words nor the model's.
+        parts = parts_of(item.get("content"), (*path, "content"))
+        return [Message("user", "notice", tuple(parts), *origin)] if parts else []
     if item_type == "additional_tools":
         return tools_message(item.get("tools"), origin)
     if item_type.endswith("_call"):

@@ -1,98 +1,128 @@
 """Keeping the tree whole. The client silently loses everything before a link that leads nowhere."""
 
 import uuid
-from bisect import bisect_left
 
+from memcli.formats.ancestry import Ancestry
 from memcli.formats.base import Log
-from memcli.formats.billing import carry_billed
+from memcli.formats.billing import OUR_KEY, carry_billed
 from memcli.formats.changes import Changes
-from memcli.formats.claude_code.reader import POINTER_KEYS
-from memcli.formats.claude_code.tree import Node, Tree
-from memcli.formats.values import Json, as_dict, as_list
+from memcli.formats.claude_code.records import LOCAL_MODEL
+from memcli.formats.claude_code.tree import Tree
+from memcli.formats.values import Json, as_dict, as_list, as_str
 from memcli.model import Message
 
 _SHARED_KEYS = ("isSidechain", "agentId", "userType", "cwd", "sessionId", "version", "gitBranch", "timestamp")
-_NO_USAGE = {"input_tokens": 0, "output_tokens": 0}
+_POINTER_KEYS = ("leafUuid", "logicalParentUuid", "sourceToolAssistantUUID")
+
+
+def tree_of(log: Log) -> Tree:
+    assert isinstance(log.links, Tree)
+    return log.links
 
 
 def insert(changes: Changes, note: Message, before: Message) -> None:
     """Add the record. `relink` gives it a parent and a child."""
     assert before.record is not None
     neighbour = changes.document.value(before.record)
-    seed = f"{neighbour.get('uuid')} {note.text}".encode(errors="replace").hex()
-    new_id = uuid.uuid5(uuid.NAMESPACE_OID, seed)
+    added = changes.inserted[before.record]
+    new_id = uuid.uuid5(uuid.NAMESPACE_OID, ascii((neighbour.get("uuid"), len(added), note.text)))
     record = {"parentUuid": None, **{key: neighbour[key] for key in _SHARED_KEYS if key in neighbour}}
     message: Json = {"role": note.role, "content": [{"type": "text", "text": note.text}]}
     if note.role == "assistant":
-        message = {"id": f"msg_memcli{new_id.hex[:18]}", "type": "message", **message}
-        message |= {"stop_reason": "end_turn", "stop_sequence": None, "usage": dict(_NO_USAGE)}
+        message = {"id": f"msg_memcli{new_id.hex[:18]}", "type": "message", **message, "stop_reason": "end_turn"}
+        message |= {"stop_sequence": None, "usage": {"input_tokens": 0, "output_tokens": 0}}
     else:
         record["isMeta"] = True
-    changes.inserted[before.record].append({**record, "type": note.role, "message": message, "uuid": str(new_id)})
+    added.append({**record, "type": note.role, "message": message, "uuid": str(new_id)})
 
 
 def relink(changes: Changes, log: Log) -> None:
-    tree = log.links
-    assert isinstance(tree, Tree)
+    tree = tree_of(log)
+    _drop_remnants(changes, tree, log.messages)
     gone = {node.uuid for node in tree.nodes.values() if node.record in changes.dropped}
     # An earlier copy of a dropped record would come back to life.
     changes.dropped.update(node.record for node in tree.repeats if node.uuid in gone)
-    carry_billed(changes, log.requests)
+    _keep_billed(changes, tree)
 
-    parents = {node.uuid: node.parent for node in tree.nodes.values()} | tree.bridges
-    preserved = tree.preserved.get(tree.chain[0].uuid) if tree.chain else None
-    listed = set(preserved.uuids) if preserved else set()
-    notes = _link_notes(changes, tree, parents, log.session.model)
-
-    def survivor(start: str | None) -> str | None:
-        trail: dict[str, None] = {}
-        while start is not None and start in gone and start not in trail:
-            trail[start] = None
-            start = parents[start]
-        start = None if start in gone else start
-        parents.update(dict.fromkeys(trail, start))
-        return start
-
-    for note in (note for group in notes.values() for note in group):
-        note["parentUuid"] = survivor(note["parentUuid"])
+    followed = {node.uuid: node.parent for node in tree.nodes.values()} | tree.moved
+    ancestry = Ancestry(followed | tree.bridges, gone)
+    notes = _notes_by_child(changes, tree)
+    for child, records in notes.items():
+        for record in records:
+            ancestry.insert(record["uuid"], child)
+            record["parentUuid"] = ancestry.parent(record["uuid"])
+            if record["type"] == "assistant":
+                record["message"]["model"] = log.session.model or LOCAL_MODEL
     for node in tree.nodes.values():
-        if node.uuid not in gone and (parent := survivor(parents[node.uuid])) != node.parent:
+        if node.uuid in gone:
+            continue
+        parent = ancestry.parent(node.uuid)
+        if parent != followed[node.uuid] or node.parent in gone:
             changes.edit(node.record)["parentUuid"] = parent
     for index in (changes.edited.keys() | tree.pointers) - changes.dropped:
         record = changes.edited.get(index) or changes.document.value(index)
-        for key in POINTER_KEYS:
-            if isinstance(target := record.get(key), str) and target in gone:
-                changes.edit(index)[key] = survivor(target)
-    if preserved and listed & (gone | notes.keys()):
-        _mend_preserved(changes.edit(tree.chain[0].record), gone, notes)
+        for key in _POINTER_KEYS:
+            if (target := as_str(record.get(key))) in gone:
+                changes.edit(index)[key] = ancestry.survivor(target)
+    if tree.boundary and tree.preserved:
+        old = tree.preserved.uuids
+        new = [item for known in old for item in (*(note["uuid"] for note in notes.get(known, ())), known)]
+        if (new := [item for item in new if item not in gone]) != old:
+            _set_preserved(changes.edit(tree.boundary.record)["compactMetadata"], new, gone)
 
 
-def _link_notes(changes: Changes, tree: Tree, parents: dict[str, str | None], model: str) -> dict[str, list[Json]]:
-    """Put each new record into the chain. Returns them by the uuid of the record that they precede."""
-    on_chain = sorted(tree.chain, key=_record_of)
+def _drop_remnants(changes: Changes, tree: Tree, messages: list[Message]) -> None:
+    """The records of a reply that say nothing to the model go when the rest of it does."""
+    staying = {message.reply_id for message in messages if message.record not in changes.dropped}
+    going = {message.reply_id for message in messages} - staying - {None}
+    changes.dropped.update(node.record for node in tree.live if node.reply_id in going)
+
+
+def _keep_billed(changes: Changes, tree: Tree) -> None:
+    """A request stays with what is left of its reply, or else moves to a new record."""
+    replies = [node for node in tree.nodes.values() if node.reply_id]
+    reply_ids = {node.record: node.reply_id for node in replies}
+    last_left = {node.reply_id: node.record for node in replies if node.record not in changes.dropped}
+    lost = []
+    for index, request in tree.billed:
+        if index not in changes.dropped:
+            continue
+        if request.measured and (heir := last_left.get(reply_ids.get(index))) is not None:
+            source, record = changes.document.value(index), changes.edit(heir)
+            record["message"]["usage"] = source["message"]["usage"]
+            record.update({OUR_KEY: source[OUR_KEY]} if OUR_KEY in source else {})
+        else:
+            lost.append((index, request))
+    staying = (node for node in tree.live if node.kind != "progress" and node.record not in changes.dropped)
+    if first := next(staying, None):
+        carry_billed(changes, lost, first.record)
+
+
+def _notes_by_child(changes: Changes, tree: Tree) -> dict[str, list[Json]]:
+    """The new records, by the uuid of the record on the chain that they are to precede.
+
+    That is the first one which comes after all that is sent earlier, so that no call is parted from its result.
+    """
+    position = {node: number for number, node in enumerate(tree.chain)}
     notes: dict[str, list[Json]] = {}
-    for index, records in sorted(changes.inserted.items()):
-        child = on_chain[min(bisect_left(on_chain, index, key=_record_of), len(on_chain) - 1)].uuid
-        for record in records:
-            record["parentUuid"], parents[child] = parents[child], record["uuid"]
-            if record["type"] == "assistant":
-                record["message"]["model"] = model
-        notes.setdefault(child, []).extend(records)
+    waiting: list[Json] = []
+    reached = -1
+    for node in tree.live:
+        waiting += changes.inserted.get(node.record, ())
+        if position.get(node, -1) > reached:
+            reached = position[node]
+            if waiting:
+                notes[node.uuid], waiting = waiting, []
     return notes
 
 
-def _record_of(node: Node) -> int:
-    return node.record
-
-
-def _mend_preserved(boundary: Json, gone: set[str], notes: dict[str, list[Json]]) -> None:
-    metadata = boundary["compactMetadata"]
-    listed = metadata["preservedMessages"]
-    for key in listed.keys() & {"uuids", "allUuids"}:
-        old = [item for item in as_list(listed[key]) if isinstance(item, str)]
-        new = [item for known in old for item in (*(note["uuid"] for note in notes.get(known, ())), known)]
-        listed[key] = [item for item in new if item not in gone]
-    if (segment := as_dict(metadata.get("preservedSegment"))) and listed.get("uuids"):
-        segment.update(headUuid=listed["uuids"][0], tailUuid=listed["uuids"][-1])
-    elif segment:
-        del metadata["preservedSegment"]
+def _set_preserved(metadata: Json, uuids: list[str], gone: set[str]) -> None:
+    listed, segment = as_dict(metadata.get("preservedMessages")), as_dict(metadata.get("preservedSegment"))
+    if not uuids:
+        metadata.pop("preservedMessages", None)
+        metadata.pop("preservedSegment", None)
+    else:
+        listed["uuids"] = uuids
+        segment.update(headUuid=uuids[0], tailUuid=uuids[-1])
+        if "allUuids" in listed:
+            listed["allUuids"] = [item for item in as_list(listed["allUuids"]) if as_str(item) not in gone]

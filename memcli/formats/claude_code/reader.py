@@ -1,72 +1,140 @@
 """Reading a Claude Code file in one pass."""
 
 from memcli.formats.base import Log
-from memcli.formats.billing import carried_requests, request_of
-from memcli.formats.claude_code.records import record_messages
+from memcli.formats.billing import OUR_KEY, carried_requests, recorded_request
+from memcli.formats.claude_code.gathering import gather
+from memcli.formats.claude_code.records import record_messages, without_thinking
 from memcli.formats.claude_code.tree import Node, Preserved, Tree
 from memcli.formats.document import Document
 from memcli.formats.values import Json, as_dict, as_list, as_str
-from memcli.model import Message, Request, Session
+from memcli.model import Fault, Message, Request, Session
 
-POINTER_KEYS = ("leafUuid", "logicalParentUuid", "sourceToolAssistantUUID")
 _TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
+"""In order of preference."""
+_SPEAKING_TYPES = ("assistant", "user", "attachment", "system")
 
 
 def read(document: Document, log: Log) -> None:
-    tree = Tree()
-    said: dict[int, list[Message]] = {}
-    requests: dict[object, Request] = {}
-    session_id = cwd = model = ""
-    titles: dict[str, str] = {}
+    reader = _Reader(log)
     for index, line, record in document.records():
-        record_type = as_str(record.get("type"))
-        if record_type in _TITLE_KEYS:
-            titles[record_type] = as_str(record.get(_TITLE_KEYS[record_type]))
-        if "leafUuid" in record or "logicalParentUuid" in record:
-            tree.pointers.append(index)
-        if not (uuid := as_str(record.get("uuid"))):
-            continue
-        session_id, cwd = as_str(record.get("sessionId")) or session_id, cwd or as_str(record.get("cwd"))
-        if record.get("subtype") == "compact_boundary":
-            log.compactions.append(line)
-            _note_preserved(tree, uuid, record)
-            if not log.wants_history:
-                said.clear()
-        said[index] = messages = record_messages(record, line, index)
-        tree.add(_node(uuid, record, index, line, messages))
+        reader.add(record, index, line)
+    reader.finish(document)
+
+
+class _Reader:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._tree = Tree()
+        self._said: dict[int, list[Message]] = {}
+        """By record. Those before a compaction are forgotten, and read again if they turn out to be live."""
+        self._billed: dict[object, tuple[int, Request]] = {}
+        self._titles: dict[str, str] = {}
+        self._strippers: set[int] = set()
+        self._compaction: Json = {}
+        self._bookmark = ""
+        """The record that the last `last-prompt` names."""
+        self._rewound = False
+        """Whether the user went back to the bookmark, and nothing has been said since."""
+        self._newest: Json = {}
+        self._cwd = self._model = ""
+
+    def add(self, record: Json, index: int, line: int) -> None:
+        record_type, uuid = record.get("type"), record.get("uuid")
+        if not uuid or not isinstance(uuid, str):
+            self._add_bookkeeping(as_str(record_type), record, index)
+            return
+        parent, timestamp = as_str(record.get("parentUuid")) or None, as_str(record.get("timestamp"))
+        node = Node(uuid, parent, index, line, "progress", timestamp, record.get("isSidechain") is True)
+        self._tree.add(node)
+        if record_type not in _SPEAKING_TYPES:
+            return
+        self._newest, self._rewound, self._cwd = record, False, self._cwd or as_str(record.get("cwd"))
+        self._said[index] = messages = record_messages(record, line, index)
+        node.kind = "context"
         if record_type == "assistant":
-            message = as_dict(record.get("message"))
-            if request := request_of(message.get("usage"), line, message.get("model")):
-                # Every record of a reply repeats its usage, and only the last is sure to be final.
-                requests[as_str(message.get("id")) or uuid] = request
-                model = request.model
-        if "memcli" in record:
-            requests.update(((index, n), request) for n, request in enumerate(carried_requests(record, line)))
+            self._add_reply(node, record)
+        elif record_type == "user":
+            if messages and messages[0].kind != "notice":
+                node.kind = "result" if messages[0].kind == "result" else "prompt"
+        elif record.get("subtype") == "compact_boundary":
+            self._add_boundary(node, record)
+        elif as_dict(record.get("attachment")).get("type") == "thinking_stripped":
+            self._strippers.add(index)
+        if messages and messages[0].kind in ("call", "result"):
+            node.call_ids = tuple([part.call_id for part in messages[0].parts if part.call_id])
+        if OUR_KEY in record:
+            self._billed.update(((uuid, n), (index, r)) for n, r in enumerate(carried_requests(record, line)))
 
-    for node in tree.live():
-        known = said.pop(node.record, None)
-        log.messages += record_messages(document.value(node.record), node.line, node.record) if known is None else known
-    if log.wants_history:
-        repeated = {node.record for node in tree.repeats}
-        log.history = [message for index, messages in said.items() if index not in repeated for message in messages]
-    title = next((titles[key] for key in _TITLE_KEYS if titles.get(key)), "")
-    log.session = Session(session_id, cwd, title, model)
-    log.requests, log.links = list(requests.values()), tree
-    log.faults += tree.faults
+    def _add_bookkeeping(self, record_type: str, record: Json, index: int) -> None:
+        if record_type in _TITLE_KEYS:
+            self._titles[record_type] = as_str(record.get(_TITLE_KEYS[record_type]))
+        if leaf := as_str(record.get("leafUuid")):
+            self._tree.pointers.append(index)
+            if record_type == "last-prompt":
+                self._bookmark, self._rewound = leaf, record.get("explicit") is True
 
+    def _add_reply(self, node: Node, record: Json) -> None:
+        message = as_dict(record.get("message"))
+        node.kind, node.reply_id = "reply", as_str(message.get("id")) or None
+        if request := recorded_request(record, message.get("usage"), node.line, message.get("model")):
+            # Every record of a reply repeats its usage, and only the last is sure to be final.
+            self._billed[node.reply_id or node.uuid] = node.record, request
+            self._model = request.model
 
-def _node(uuid: str, record: Json, index: int, line: int, messages: list[Message]) -> Node:
-    record_type = record.get("type")
-    parent, timestamp = as_str(record.get("parentUuid")) or None, as_str(record.get("timestamp"))
-    node = Node(uuid, parent, index, line, "context", None, timestamp, record.get("isSidechain") is True)
-    if record_type == "assistant":
-        return node._replace(kind="reply", reply_id=as_str(as_dict(record.get("message")).get("id")) or None)
-    if record_type == "user" and messages and messages[0].kind != "notice":
-        return node._replace(kind="result" if messages[0].kind == "result" else "prompt")
-    return node if record_type in ("user", "system", "attachment") else node._replace(kind="progress")
+    def _add_boundary(self, node: Node, record: Json) -> None:
+        node.kind = "boundary"
+        self._log.compactions.append(node.line)
+        self._tree.pointers.append(node.record)
+        if not node.is_sidechain:
+            self._tree.boundary, self._compaction, self._bookmark = node, as_dict(record.get("compactMetadata")), ""
+        if not self._log.wants_history:
+            self._said.clear()
 
+    def finish(self, document: Document) -> None:
+        log, tree, said = self._log, self._tree, self._said
+        tree.preserved = self._preserved()
+        self._choose_branch()
+        stripped = 0
+        for node in tree.live:
+            if node.record in said:
+                log.messages += said.pop(node.record)
+            elif node.kind != "progress":
+                log.messages += record_messages(document.value(node.record), node.line, node.record)
+            if node.record in self._strippers:
+                stripped = len(log.messages)
+        log.messages[:stripped] = without_thinking(log.messages[:stripped])
+        if log.wants_history:
+            repeated = {node.record for node in tree.repeats}
+            log.history = [m for index, messages in said.items() if index not in repeated for m in messages]
+        title = next((self._titles[key] for key in _TITLE_KEYS if self._titles.get(key)), "")
+        log.session = Session(as_str(self._newest.get("sessionId")), self._cwd, title, self._model)
+        tree.billed = list(self._billed.values())
+        log.requests, log.links = [request for _, request in tree.billed], tree
+        log.faults += tree.faults
 
-def _note_preserved(tree: Tree, uuid: str, boundary: Json) -> None:
-    if listed := as_dict(as_dict(boundary.get("compactMetadata")).get("preservedMessages")):
-        uuids = [as_str(item) for item in as_list(listed.get("uuids"))]
-        tree.preserved[uuid] = Preserved(as_str(listed.get("anchorUuid")), uuids)
+    def _choose_branch(self) -> None:
+        """The newest branch, unless the bookmark says that the user left it."""
+        tree = self._tree
+        bookmark = tree.nodes.get(self._bookmark)
+        tree.follow(bookmark if bookmark and self._rewound else tree.newest())
+        tree.live = gather(tree)
+        if bookmark and bookmark not in tree.live:
+            tree.follow(bookmark)
+            tree.live = gather(tree)
+
+    def _preserved(self) -> Preserved | None:
+        """Newer files list the preserved records, and older ones give the two ends of a stretch."""
+        tree = self._tree
+        if listed := as_dict(self._compaction.get("preservedMessages")):
+            uuids = list(dict.fromkeys(map(as_str, as_list(listed.get("uuids")))))
+        elif listed := as_dict(self._compaction.get("preservedSegment")):
+            uuids = tree.stretch(as_str(listed.get("headUuid")), as_str(listed.get("tailUuid")))
+        else:
+            return None
+        anchor = as_str(listed.get("anchorUuid"))
+        if all(uuid in tree.nodes for uuid in (anchor, *uuids)):
+            return Preserved(anchor, uuids) if uuids else None
+        assert tree.boundary
+        message = "a record that this compaction preserved is missing, so the client loses all of them"
+        self._log.faults.append(Fault("broken-link", tree.boundary.line, message))
+        return None

@@ -1,40 +1,54 @@
 """What each kind of Claude Code record adds to the prompt."""
 
+from dataclasses import replace
+
 from memcli.formats.content import Origin, messages_of, parts_of
+from memcli.formats.media import media_tokens
 from memcli.formats.values import Json, as_dict, as_list, as_str, strings
 from memcli.model import Kind, Message, Part
+
+LOCAL_MODEL = "<synthetic>"
+"""The model of a reply that the client made up itself."""
+
+_CONTENT_PATH = ("message", "content")
 
 _RESENT = frozenset(
     {"agent_listing_delta", "deferred_tools_delta", "environment", "mcp_instructions_delta", "model", "skill_listing"}
 )
 """Attachments that the client sends afresh when they are missing, so that cutting them saves nothing."""
 
-_UNSENT = frozenset(
-    {"command_permissions", "hook_success", "hook_system_message", "hook_cancelled", "hook_non_blocking_error",
-     "prompt_snapshot", "session_context", "structured_output", "thinking_stripped"}
+_MATERIAL = frozenset(
+    {"edited_text_file", "file", "hook_additional_context", "hook_blocking_error", "hook_success", "invoked_skills",
+     "nested_memory", "plan_file_reference", "queued_command", "relevant_memories", "selected_lines_in_ide"}
 )  # fmt: skip
-_CONTENT = frozenset({"edited_text_file", "file", "hook_additional_context", "invoked_skills", "nested_memory"})
-"""Attachments that hold material to work with, rather than a passing reminder."""
+"""Attachments that hold something to work with, rather than a passing reminder."""
 
-_TEXT_KEYS = ("content", "text", "snippet", "prompt", "addedLines", "addedBlocks", "filename", "planFilePath")
+_UNSENT = frozenset({"hook_cancelled", "hook_error_during_execution", "hook_non_blocking_error", "hook_system_message"})
+_SPEAKING_HOOKS = ("SessionStart", "UserPromptSubmit")
+_TEXT_KEYS = (
+    "filename", "planFilePath", "content", "text", "snippet", "prompt", "addedLines", "addedBlocks",
+    "blockingError", "memories", "planContent", "skills",
+)  # fmt: skip
 
 
 def record_messages(record: Json, line: int, index: int) -> list[Message]:
     record_type = record.get("type")
-    message = as_dict(record.get("message"))
     timestamp = as_str(record.get("timestamp")) or None
+    if record.get("isVirtual"):
+        return []
     if record_type == "assistant":
-        if record.get("isApiErrorMessage"):
+        message = as_dict(record.get("message"))
+        if record.get("isApiErrorMessage") and message.get("model") == LOCAL_MODEL:
             return []
-        origin = Origin(line, index, (), as_str(message.get("id")) or None, timestamp)
-        parts = parts_of(message.get("content"), ("message", "content"))
-        # The model often opens with a block of newlines, which the client knows to leave out: not a fault.
-        parts = [Part("opaque", part.text) if part.kind == "text" and part.text.isspace() else part for part in parts]
-        return messages_of("assistant", parts, origin)
+        parts = parts_of(message.get("content"), _CONTENT_PATH)
+        # The model often opens with a record of newlines, which the client leaves out.
+        if len(parts) == 1 and parts[0].kind == "text" and parts[0].text.isspace():
+            return []
+        return messages_of("assistant", parts, Origin(line, index, (), as_str(message.get("id")) or None, timestamp))
     origin = Origin(line, index, (), None, timestamp)
     if record_type == "user":
         kind: Kind | None = "summary" if record.get("isCompactSummary") else "notice" if record.get("isMeta") else None
-        return messages_of("user", parts_of(message.get("content"), ("message", "content")), origin, kind)
+        return messages_of("user", parts_of(as_dict(record.get("message")).get("content"), _CONTENT_PATH), origin, kind)
     if record_type == "attachment":
         return _attachment(record, origin)
     if record_type == "system" and record.get("subtype") == "local_command":
@@ -45,18 +59,34 @@ def record_messages(record: Json, line: int, index: int) -> list[Message]:
 def _attachment(record: Json, origin: Origin) -> list[Message]:
     attachment = as_dict(record.get("attachment"))
     name = as_str(attachment.get("type"))
-    if "rendered" in record:
-        texts = [
-            part.text for item in as_list(record["rendered"]) for part in parts_of(as_dict(item).get("content"), ())
-        ]
-    elif name in _UNSENT:
-        texts = []
-    else:  # The client rebuilds the text from these fields, in wording of its own.
-        texts = [text for key in _TEXT_KEYS for _, text in strings(attachment.get(key))]
-    if not (text := "\n".join(texts)).strip():
+    parts = [
+        part
+        for position, item in enumerate(as_list(record.get("rendered")))
+        for part in parts_of(as_dict(item).get("content"), ("rendered", position, "content"))
+    ] or _rebuilt(name, attachment)
+    if not parts:
         return []
     if name in _RESENT:
-        return [Message("system", "system", (Part("text", text),), *origin)]
+        return [Message("system", "system", tuple(parts), *origin)]
     if name == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
-        return [Message("user", "task", (Part("text", text),), *origin)]
-    return [Message("user", "notice", (Part("text" if name in _CONTENT else "reminder", text),), *origin)]
+        return [Message("user", "task", tuple(parts), *origin)]
+    if name not in _MATERIAL:
+        parts = [replace(part, kind="reminder") if part.kind == "text" else part for part in parts]
+    return [Message("user", "notice", tuple(parts), *origin)]
+
+
+def _rebuilt(name: str, attachment: Json) -> list[Part]:
+    """Older files hold only the fields of an attachment, which the client wraps in wording of its own."""
+    if name in _UNSENT or (name == "hook_success" and attachment.get("hookEvent") not in _SPEAKING_HOOKS):
+        return []
+    if (content := as_dict(attachment.get("content"))).get("type") in ("image", "pdf"):
+        return [Part("media", "", media_tokens=media_tokens(content))]
+    # The base64 of a pasted image lies under `source`.
+    texts = (text for key in _TEXT_KEYS for path, text in strings(attachment.get(key)) if "source" not in path)
+    return [Part("text", text)] if (text := "\n".join(texts)).strip() else []
+
+
+def without_thinking(messages: list[Message]) -> list[Message]:
+    """What is left after a `thinking_stripped` attachment."""
+    stripped = ((message, tuple(p for p in message.parts if p.kind != "thinking")) for message in messages)
+    return [replace(message, parts=parts) for message, parts in stripped if parts]

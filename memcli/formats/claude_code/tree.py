@@ -1,26 +1,31 @@
-"""The tree that `parentUuid` makes, and the branch of it that the client sends."""
+"""The tree that `parentUuid` makes, and the branch of it that the client resumes."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from memcli.model import Fault
+from memcli.model import Fault, Request
 
 _BRIDGE_SECONDS = 5
 """The client mends a missing link by itself if the record before it is at most this much older."""
 
+NodeKind = Literal["reply", "result", "prompt", "context", "boundary", "progress"]
 
-class Node(NamedTuple):
+
+@dataclass(slots=True, eq=False)
+class Node:
     uuid: str
     parent: str | None
     record: int
     line: int
-    kind: Literal["reply", "result", "prompt", "context", "progress"]
-    reply_id: str | None
+    kind: NodeKind
     timestamp: str
     is_sidechain: bool
+    reply_id: str | None = None
+    call_ids: tuple[str, ...] = ()
+    """The calls that the record makes or answers."""
 
 
 class Preserved(NamedTuple):
@@ -35,109 +40,96 @@ class Tree:
     nodes: dict[str, Node] = field(default_factory=dict)
     repeats: list[Node] = field(default_factory=list)
     """Records whose uuid a later record uses again. The later one counts."""
-    preserved: dict[str, Preserved] = field(default_factory=dict)
-    """By the uuid of the compaction's boundary record."""
+    boundary: Node | None = None
+    """The record that opens the last compaction."""
+    preserved: Preserved | None = None
     pointers: list[int] = field(default_factory=list)
     """The records that name another record in some field other than `parentUuid`."""
+    billed: list[tuple[int, Request]] = field(default_factory=list)
+    """Each request, with the record that holds it."""
     chain: list[Node] = field(default_factory=list)
     """From the root to the newest record."""
+    live: list[Node] = field(default_factory=list)
+    """The chain and what the client gathers from beside it, in the order that they are sent."""
     bridges: dict[str, str] = field(default_factory=dict)
-    """The real parent of each record on the chain whose `parentUuid` does not lead to it."""
+    """The record that the client goes on to from each record on the chain whose parent is missing."""
     faults: list[Fault] = field(default_factory=list)
 
     def add(self, node: Node) -> None:
-        if earlier := self.nodes.get(node.uuid):
-            self.repeats.append(earlier)
+        if node.uuid in self.nodes:
+            self.repeats.append(self.nodes[node.uuid])
         self.nodes[node.uuid] = node
 
-    def live(self) -> list[Node]:
-        """The records that are sent, in the order that they are sent."""
-        children: defaultdict[str | None, list[Node]] = defaultdict(list)
-        for node in self.nodes.values():
-            children[node.parent].append(node)
-        self.chain = self._with_preserved(self._walk_up(self._leaf(children)))
-        seen = {node.uuid for node in self.chain}
-        live: list[Node] = []
-        reply: list[Node] = []
-        for node in self.chain:
-            if reply and (node.kind == "prompt" or (node.kind == "reply" and not _same_reply(node, reply[0]))):
-                live += _gather(reply, children, seen)
-                reply = []
-            (reply if reply or node.kind == "reply" else live).append(node)
-        return live + _gather(reply, children, seen)
+    def stretch(self, head: str, tail: str) -> list[str]:
+        """The uuids from `head` down to `tail`, or none if the one does not lead to the other."""
+        trail = {tail: None}
+        while tail != head:
+            node = self.nodes.get(tail)
+            if not node or not node.parent or node.parent in trail:
+                return []
+            tail, trail[node.parent] = node.parent, None
+        return list(reversed(trail))
 
-    def _leaf(self, children: dict[str | None, list[Node]]) -> Node | None:
+    @cached_property
+    def moved(self) -> dict[str, str]:
+        """The parents that the client substitutes, to put the preserved records after their anchor."""
+        if not self.preserved:
+            return {}
+        anchor, uuids = self.preserved
+        followers = {node.uuid: uuids[-1] for node in self.nodes.values() if node.parent == anchor}
+        return followers | {child: parent for parent, child in pairwise([anchor, *uuids])}
+
+    def newest(self) -> Node | None:
+        """The end of the branch that was written to last. A subagent's records count only in its own file."""
         spoken = [node for node in self.nodes.values() if node.kind != "progress"]
-        main = [node for node in spoken if not node.is_sidechain] or spoken
-        leaf = max(main, key=lambda node: node.record, default=None)
-        seen = set()
-        while leaf and leaf.uuid not in seen:  # A child can be written before its parent.
-            seen.add(leaf.uuid)
-            below = [
-                n for n in children.get(leaf.uuid, ()) if n.kind != "progress" and n.is_sidechain == leaf.is_sidechain
-            ]
-            leaf = below[-1] if below else leaf
+        candidates = [node for node in spoken if not node.is_sidechain] or spoken
+        leaf = max(candidates, key=lambda node: node.record, default=None)
+        # A child can be written before its parent.
+        last_child = {self.moved.get(node.uuid, node.parent): node for node in candidates}
+        while leaf and leaf.uuid in last_child:
+            leaf = last_child.pop(leaf.uuid)
         return leaf
 
-    def _walk_up(self, node: Node | None) -> list[Node]:
-        order = list(self.nodes.values())
-        before = {later.uuid: earlier for earlier, later in pairwise(order)}
-        first_copies = {node.uuid: node for node in reversed(self.repeats)}
+    def follow(self, node: Node | None) -> None:
+        """Make the branch that ends in `node` the chain."""
+        self.bridges, self.faults = {}, []
+        first_copies = {copy.uuid: copy for copy in reversed(self.repeats)}
+        moved = self.moved
         chain: dict[str, Node] = {}
         while node:
             chain[node.uuid] = node
-            target = node.parent
+            target = None if node.kind == "boundary" else moved.get(node.uuid, node.parent)
             # A uuid that is used again later looks like a cycle, which the way past its first use avoids.
             while target in chain and target in first_copies:
-                target = first_copies.pop(target).parent
+                if target := first_copies.pop(target).parent:
+                    self.bridges[node.uuid] = target
             if target in chain:
                 self.faults.append(Fault("broken-link", node.line, "the parent links form a cycle"))
                 break
-            parent = self.nodes.get(target) if target else None
-            # The first record of a file that continues another has no parent here, and loses nothing.
-            if target and parent is None and (earlier := before.get(node.uuid)):
-                bridged = earlier.uuid not in chain and _seconds_between(earlier, node) <= _BRIDGE_SECONDS
-                effect = "the client may lose" if bridged else "the client loses"
-                message = f"the parent record is missing, so {effect} everything before this line"
-                self.faults.append(Fault("broken-link", node.line, message))
-                parent = earlier if bridged else None
-            if parent and parent.uuid != node.parent:
-                self.bridges[node.uuid] = parent.uuid
-            node = parent
-        return list(reversed(chain.values()))
+            node = (self.nodes.get(target) or self._bridge(node, chain)) if target else None
+        self.chain = list(reversed(chain.values()))
 
-    def _with_preserved(self, chain: list[Node]) -> list[Node]:
-        if not chain or not (preserved := self.preserved.get(chain[0].uuid)):
-            return chain
-        uuids = [node.uuid for node in chain]
-        after = uuids.index(preserved.anchor) + 1 if preserved.anchor in uuids else 1
-        wanted = dict.fromkeys(preserved.uuids).keys() - set(uuids)
-        kept = [self.nodes[uuid] for uuid in dict.fromkeys(preserved.uuids) if uuid in wanted and uuid in self.nodes]
-        return [*chain[:after], *kept, *chain[after:]]
+    def _bridge(self, orphan: Node, chain: dict[str, Node]) -> Node | None:
+        # The first record of a file that continues another has no parent here, and loses nothing.
+        if not (earlier := self._before.get(orphan.uuid)):
+            return None
+        bridged = earlier.uuid not in chain and _seconds_between(earlier, orphan) <= _BRIDGE_SECONDS
+        effect = "the client may lose" if bridged else "the client loses"
+        message = f"the parent record is missing, so {effect} everything before this line"
+        self.faults.append(Fault("broken-link", orphan.line, message))
+        if not bridged:
+            return None
+        self.bridges[orphan.uuid] = earlier.uuid
+        return earlier
 
-
-def _same_reply(node: Node, other: Node) -> bool:
-    return node.reply_id is not None and node.reply_id == other.reply_id
-
-
-def _gather(reply: list[Node], children: dict[str | None, list[Node]], seen: set[str]) -> list[Node]:
-    """One reply, its results, then the rest. Parallel calls fork the tree, so some lie off the chain."""
-    found = list(reply)
-    for node in found:
-        for child in children.get(node.uuid, ()):
-            belongs = child.kind in ("result", "progress") or _same_reply(child, reply[0])
-            if belongs and child.uuid not in seen:
-                seen.add(child.uuid)
-                found.append(child)
-    calls = [node for node in found if node.kind == "reply"]
-    results = sorted((node for node in found if node.kind == "result"), key=lambda node: node.record)
-    return [*calls, *results, *(node for node in found if node.kind == "context")]
+    @cached_property
+    def _before(self) -> dict[str, Node]:
+        return {later.uuid: earlier for earlier, later in pairwise(self.nodes.values())}
 
 
 def _seconds_between(earlier: Node, later: Node) -> float:
     try:
-        return abs(
-            (datetime.fromisoformat(later.timestamp) - datetime.fromisoformat(earlier.timestamp)).total_seconds()
-        )
+        gap = datetime.fromisoformat(later.timestamp) - datetime.fromisoformat(earlier.timestamp)
     except (ValueError, TypeError):
         return float("inf")
+    return abs(gap.total_seconds())

@@ -1,0 +1,148 @@
+"""Replaying a rollout file, as the client does, to find the history that it would send."""
+
+from dataclasses import dataclass, replace
+
+from memcli.formats.base import Log
+from memcli.formats.billing import OUR_KEY, recorded_request, request_of
+from memcli.formats.codex.forks import inherited_records
+from memcli.formats.content import Origin, messages_of
+from memcli.formats.document import Document
+from memcli.formats.response_items import ItemReader
+from memcli.formats.values import Json, as_count, as_dict, as_str
+from memcli.model import Fault, Message, Part, Session
+
+_RETAINED_CHARS = 80_000
+"""How much of the user's own words the client keeps through a compaction that lists no history."""
+
+
+@dataclass
+class Rollout:
+    """What resuming needs to know about the file."""
+
+    header: int | None = None
+    last_count: int | None = None
+    """The `token_count` event by which the client judges how full the context is."""
+    missing_parent: str = ""
+
+
+def read(document: Document, log: Log) -> None:
+    reader = _Reader(log)
+    for index, line, record in document.records():
+        reader.add(record, Origin(line, index, timestamp=as_str(record.get("timestamp")) or None))
+    reader.finish()
+
+
+class _Reader:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._rollout = log.links = Rollout()
+        self._items = ItemReader(log.faults)
+        self._instructions: list[Message] = []
+        self._totals: set[str] = set()
+        self._reply_line = 0
+        """Where the reply starts that the next count is for."""
+
+    def add(self, record: Json, origin: Origin) -> None:
+        log, record_type, payload = self._log, record.get("type"), as_dict(record.get("payload"))
+        if record_type == "session_meta":
+            # An older fork replays its parent, header included.
+            if self._rollout.header is None:
+                self._add_header(payload, origin)
+        elif record_type == "turn_context":
+            log.session = log.session._replace(model=as_str(payload.get("model")))
+        elif record_type == "event_msg" and payload.get("type") == "token_count":
+            self._add_count(record, as_dict(payload.get("info")), origin)
+        else:
+            self._replay(record, origin)
+
+    def finish(self) -> None:
+        self._items.finish()
+        # Newer versions repeat the base instructions as an item, and send them once.
+        known = {message.text for message in self._log.messages if message.role == "system"}
+        self._log.messages[:0] = [message for message in self._instructions if message.text not in known]
+
+    def _replay(self, record: Json, origin: Origin) -> None:
+        """Apply a record that changes the history."""
+        record_type, payload = record.get("type"), as_dict(record.get("payload"))
+        if record_type == "response_item":
+            if payload.get("role") != "system":  # The client drops these on loading.
+                messages = self._items.read(payload, ("payload",), origin)
+                self._log.messages += messages
+                if not self._reply_line and any(m.role == "assistant" and m.kind != "digest" for m in messages):
+                    self._reply_line = origin.line
+        elif record_type == "compacted":
+            self._compact(payload, origin)
+        elif record_type == "event_msg" and payload.get("type") == "thread_rolled_back":
+            self._roll_back(as_count(payload.get("num_turns")))
+
+    def _add_header(self, meta: Json, origin: Origin) -> None:
+        log = self._log
+        self._rollout.header = origin.record
+        log.session = Session(as_str(meta.get("id")), as_str(meta.get("cwd")))
+        if text := as_str(as_dict(meta.get("base_instructions")).get("text")):
+            self._instructions = messages_of("system", [Part("text", text)], origin._replace(record=None))
+        if not (base := as_dict(meta.get("history_base"))):
+            return
+        try:
+            for record in inherited_records(base):
+                self._replay(record, origin)
+        except LookupError as error:
+            self._rollout.missing_parent = str(error)
+            message = f"this fork's earlier history is not counted: {error}"
+            log.faults.append(Fault("broken-link", origin.line, message))
+        log.messages, log.history, log.compactions, self._reply_line = list(map(_fixed, log.messages)), [], [], 0
+
+    def _add_count(self, record: Json, info: Json, origin: Origin) -> None:
+        if not (usage := as_dict(info.get("last_token_usage"))):
+            return
+        self._rollout.last_count = origin.record
+        log, line = self._log, self._reply_line or origin.line
+        request = recorded_request(record, usage, line, log.session.model)
+        # Some versions log a count twice, which the running total gives away.
+        total = repr(info.get("total_token_usage") or origin.record)
+        if request and total not in self._totals:
+            log.requests.append(request._replace(measured=bool(self._reply_line)))
+            self._totals.add(total)
+            self._reply_line = 0
+        elif OUR_KEY in record and log.requests and (estimate := request_of(usage, line)):
+            log.requests[-1] = log.requests[-1]._replace(estimate=estimate.input)
+
+    def _compact(self, payload: Json, origin: Origin) -> None:
+        log, history = self._log, payload.get("replacement_history")
+        earlier = log.messages
+        log.compact(origin.line)
+        self._reply_line = 0
+        if not isinstance(history, list):
+            summary = messages_of("user", [Part("text", as_str(payload.get("message")))], origin, "summary")
+            log.messages = [_fixed(message) for message in (*_retained(earlier), *summary) if message.text]
+            return
+        for position, item in enumerate(history):
+            path = ("payload", "replacement_history", position)
+            log.messages += self._items.read(as_dict(item), path, origin._replace(path=path))
+
+    def _roll_back(self, turns: int) -> None:
+        messages = self._log.messages
+        start = len(messages)
+        for position in range(len(messages) - 1, -1, -1):
+            if not turns:
+                break
+            if messages[position].kind == "task":
+                start, turns = position, turns - 1
+        if self._log.wants_history:
+            self._log.history += messages[start:]
+        del messages[start:]
+        self._reply_line = 0
+
+
+def _retained(messages: list[Message]) -> list[Message]:
+    kept, room = [], _RETAINED_CHARS
+    for message in reversed(messages):
+        if message.kind == "task" and room > 0:
+            kept.append(message)
+            room -= len(message.text)
+    return kept[::-1]
+
+
+def _fixed(message: Message) -> Message:
+    """A copy that cannot be edited, because the client derives it from something else."""
+    return replace(message, record=None, path=(), parts=tuple(replace(part, path=None) for part in message.parts))

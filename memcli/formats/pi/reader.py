@@ -1,0 +1,151 @@
+"""Reading a pi file: the branch that ends in its last entry, from the last compaction on."""
+
+from dataclasses import dataclass, field
+
+from memcli.formats.base import Log
+from memcli.formats.billing import carried_requests, recorded_request
+from memcli.formats.content import Origin
+from memcli.formats.document import Document
+from memcli.formats.pi.entries import entry_messages
+from memcli.formats.values import Json, as_count, as_dict, as_str
+from memcli.model import Fault, Message, Request
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    id: str
+    """In version 1, which has no ids, one made from the record's index."""
+    parent: str | None
+    record: int
+    line: int
+    type: str
+    target: str | int = ""
+    """The entry that an edit replaces, or the first that a compaction keeps: by position in version 1."""
+
+
+@dataclass
+class Entries:
+    header: int | None = None
+    is_flat: bool = True
+    by_id: dict[str, Entry] = field(default_factory=dict)
+    branch: list[Entry] = field(default_factory=list)
+    edits: dict[int, Entry] = field(default_factory=dict)
+    """By the record of each edit in force, the entry whose content it holds."""
+    billed: list[tuple[int, Request]] = field(default_factory=list)
+    """Each request, with the record that holds it."""
+
+    def compactions(self) -> list[Entry]:
+        return [entry for entry in self.by_id.values() if entry.type == "compaction"]
+
+
+def flat_id(record: int) -> str:
+    return f"{record:08x}"
+
+
+def loaded_records(document: Document) -> list[int]:
+    """The records that the client loads, and that version 1 counts. It skips a line that is not one value."""
+    skipped = {fault.line for fault in document.faults}
+    return [index for index, line in enumerate(document.lines) if line not in skipped]
+
+
+def read(document: Document, log: Log) -> None:
+    entries = log.links = Entries()
+    said: dict[int, list[Message]] = {}
+    last: Entry | None = None
+    for index, line, record in document.records():
+        if record.get("type") == "session":
+            if entries.header is None:
+                entries.header, entries.is_flat = index, as_count(record.get("version")) < 2
+                log.session = log.session._replace(id=as_str(record.get("id")), cwd=as_str(record.get("cwd")))
+            continue
+        if last is None and "parentId" in record and entries.header is None:
+            entries.is_flat = False
+        if not (entry := _entry(record, index, line, last, entries.is_flat)):
+            continue
+        entries.by_id[entry.id] = last = entry
+        if entry.type == "compaction":
+            log.compactions.append(line)
+            if not log.wants_history:
+                said.clear()
+        said[index] = entry_messages(record, _origin(record, entry))
+        _note_bookkeeping(record, entry, entries, log)
+
+    if entries.is_flat:
+        loaded = loaded_records(document)
+        for entry in entries.compactions():
+            entry.target = flat_id(loaded[at]) if (at := as_count(entry.target)) < len(loaded) else ""
+    entries.branch = _branch(entries, last, log.faults)
+    log.messages = _live_messages(document, entries, said)
+    log.history = [message for messages in said.values() for message in messages] if log.wants_history else []
+    log.requests = [request for _, request in entries.billed]
+
+
+def _entry(record: Json, index: int, line: int, last: Entry | None, is_flat: bool) -> Entry | None:
+    entry_type = as_str(record.get("type"))
+    if is_flat:
+        position = as_count(record.get("firstKeptEntryIndex"))
+        return Entry(flat_id(index), last.id if last else None, index, line, entry_type, position)
+    if not (entry_id := as_str(record.get("id"))):
+        return None
+    target = as_str(record.get("firstKeptEntryId") or record.get("targetId"))
+    return Entry(entry_id, as_str(record.get("parentId")) or None, index, line, entry_type, target)
+
+
+def _origin(record: Json, entry: Entry) -> Origin:
+    return Origin(entry.line, entry.record, timestamp=as_str(record.get("timestamp")) or None)
+
+
+def _note_bookkeeping(record: Json, entry: Entry, entries: Entries, log: Log) -> None:
+    message = as_dict(record.get("message"))
+    holder = message if message.get("role") == "assistant" else record
+    if model := as_str(message.get("model") or record.get("modelId")):
+        log.session = log.session._replace(model=model)
+    if entry.type == "session_info":
+        log.session = log.session._replace(title=as_str(record.get("name")))
+    if request := recorded_request(record, holder.get("usage"), entry.line, holder.get("model", log.session.model)):
+        entries.billed.append((entry.record, request._replace(measured=holder is message)))
+    entries.billed += [(entry.record, request) for request in carried_requests(record, entry.line)]
+
+
+def _branch(entries: Entries, entry: Entry | None, faults: list[Fault]) -> list[Entry]:
+    branch: dict[Entry, None] = {}
+    while entry:
+        branch[entry] = None
+        parent = entries.by_id.get(entry.parent or "")
+        if parent in branch:
+            faults.append(Fault("broken-link", entry.line, "the parent links form a cycle"))
+            break
+        if entry.parent and not parent and entry is not next(iter(entries.by_id.values())):
+            message = "the parent entry is missing, so the client loses everything before this line"
+            faults.append(Fault("broken-link", entry.line, message))
+        entry = parent
+    return list(reversed(branch))
+
+
+def _live_messages(document: Document, entries: Entries, said: dict[int, list[Message]]) -> list[Message]:
+    """Takes them out of `said`, and reads again those that a compaction made it forget."""
+    branch = entries.branch
+    compaction = next((entry for entry in reversed(branch) if entry.type == "compaction"), None)
+    kept: list[Entry] = []
+    if compaction:
+        end = branch.index(compaction)
+        start = next((at for at in range(end) if branch[at].id == compaction.target), end)
+        kept = [entry for entry in branch[start:end] if entry.type != "compaction"]
+        branch = [compaction, *kept, *branch[end + 1 :]]
+    edits = {entry.target: entry for entry in branch if entry.type == "context_edit"}
+    before_compaction = set(kept)
+    live: list[Message] = []
+    for entry in branch:
+        if edit := edits.get(entry.id):
+            entries.edits[edit.record] = entry
+            record = document.value(entry.record)
+            live += entry_messages(
+                record, _origin(record, entry)._replace(record=edit.record), document.value(edit.record)
+            )
+            continue
+        if (messages := said.pop(entry.record, None)) is None:
+            record = document.value(entry.record)
+            messages = entry_messages(record, _origin(record, entry))
+        # A compaction holds the whole system prompt, in place of the changes before it.
+        live += [m for m in messages if m.role != "system"] if entry in before_compaction else messages
+    return live
