@@ -27,7 +27,7 @@ def read(document: Document, log: Log) -> None:
     ]
     # Some writers put a result in a system step of its own, before or after the step with its call.
     called = {call.call_id for step, _ in steps for call in _calls(step) if call.call_id}
-    apart = {
+    apart: dict[str | None, list[Message]] = {
         result.call_id: messages_of("tool", [result], origin)
         for step, origin in steps
         for result in _results(step)

@@ -93,7 +93,7 @@ def _whole(source: Source, start: int, first_line: int) -> Document | Iterator[E
         span, *others = chain(islice(values, 1), (Span(other.start, other.end) for other in values))
         is_array = data.startswith(b"[", span.start)
         # A list may be a whole dataset, and its first item is enough to tell.
-        value = [_parse(data, item) for item in _items(span)[:1]] if is_array else _parse(data, span)
+        value: Any = [_parse(data, item) for item in _items(span)[:1]] if is_array else _parse(data, span)
     except ValueError as error:
         line = first_line + (error.lineno - 1 if isinstance(error, json.JSONDecodeError) else 0)
         raise InputError(f"{source.name}:{line}: {cause_of(error)}") from error

@@ -10,6 +10,7 @@ from memcli.formats import (
     mini_swe_agent,
     openai_chat,
     openai_responses,
+    pi,
     sharegpt,
     smolagents,
     step_file,
@@ -25,6 +26,7 @@ FORMATS: dict[str, Format] = {
     for spec in (
         claude_code.FORMAT,
         codex.FORMAT,
+        pi.FORMAT,
         step_file.FORMAT,
         gemini_cli.FORMAT,
         atif.FORMAT,
