@@ -3,21 +3,23 @@
 from memcli.formats.base import Format, Sample
 from memcli.formats.content import role_of
 from memcli.formats.message_list import insert_message, read_message_list
-from memcli.formats.values import as_dict, as_list, as_str
+from memcli.formats.values import Json, as_dict, as_str
 
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document")
 
 
 def detect(sample: Sample) -> bool:
-    messages = [record for record in sample.records if role_of(record)]
-    if any("tool_calls" in message or role_of(message) == "tool" for message in messages):
+    if any("tool_calls" in record or "tool_call_id" in record for record in sample.records):
         return False
-    blocks = [as_dict(block) for message in messages for block in as_list(message.get("content"))]
-    own = any(
-        (as_str(block.get("type")).endswith(_OWN_BLOCKS) and block["type"] != "input_image") or "cache_control" in block
-        for block in blocks
-    )
-    return own or bool(messages and sample.envelope.get("system"))
+    if sample.envelope.get("system"):
+        return any(map(role_of, sample.records))
+    with_blocks = (record for record in sample.records if isinstance(record.get("content"), list) and role_of(record))
+    return any(_is_own(as_dict(block)) for record in with_blocks for block in record["content"])
+
+
+def _is_own(block: Json) -> bool:
+    block_type = as_str(block.get("type"))
+    return (block_type.endswith(_OWN_BLOCKS) and block_type != "input_image") or "cache_control" in block
 
 
 FORMAT = Format("anthropic", "Anthropic messages", detect, read_message_list, insert_message, unique_call_ids=True)

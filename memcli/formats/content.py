@@ -35,7 +35,8 @@ class Origin(NamedTuple):
 
 
 def role_of(message: Json) -> Role | None:
-    return ROLES.get(as_str(message.get("role")).strip().lower())
+    role = message.get("role")
+    return ROLES.get(role) or ROLES.get(role.strip().lower()) if isinstance(role, str) else None
 
 
 def parts_of(content: Any, path: JsonPath) -> list[Part]:
@@ -123,7 +124,7 @@ def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | 
     if len(results) == len(parts):
         return [Message("tool", "result", tuple(parts), *origin)]
     parts = [Part("reminder", p.text, p.path) if p.kind == "text" and is_reminder(p.text) else p for p in parts]
-    rest = [part for part in parts if part.kind != "result"]
+    rest = [part for part in parts if part.kind != "result"] if results else parts
     rest_kind = _user_kind(rest)
     if not results:
         kind = rest_kind if rest_kind in ("digest", "scratchpad") else kind or rest_kind
@@ -134,10 +135,12 @@ def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | 
 
 
 def _reply_kind(parts: Sequence[Part]) -> Kind:
-    kinds = {part.kind for part in parts}
-    if "call" in kinds:
-        return "call"
-    if kinds == {"thinking"}:
+    thinks_only = True
+    for part in parts:
+        if part.kind == "call":
+            return "call"
+        thinks_only = thinks_only and part.kind == "thinking"
+    if thinks_only:
         return "thinking"
     if parts[0].text.startswith(HEADINGS["summary"]):
         return "summary"

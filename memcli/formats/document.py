@@ -2,13 +2,13 @@
 
 import json
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from memcli.errors import InputError
 from memcli.formats import limits
 from memcli.formats.source import Source
-from memcli.formats.spans import Scanner, Span
+from memcli.formats.spans import Scanner
 from memcli.formats.values import Json, parse, try_parse
 from memcli.model import Fault
 
@@ -17,15 +17,15 @@ COMMENTS = (b"//", b"#")
 Record = tuple[int, int, Json]
 """A record's index, line and value."""
 
-_Found = tuple[int, int, int, Any]
+Found = tuple[int, int, int, Any]
 """A value's start, end and line, and the value."""
 
 
 class Document:
-    """Remembers where records are, not what they hold, so bookkeeping costs almost no memory."""
+    """Of JSON Lines it remembers where records are, not what they hold, so bookkeeping costs almost no memory."""
 
-    def __init__(self, source: Source, spans: list[Span] | None = None, first_line: int = 1) -> None:
-        """With no `spans`, the source has one record a line."""
+    def __init__(self, source: Source, parsed: list[Found] | None = None, first_line: int = 1) -> None:
+        """`parsed` is for JSON that had to be read whole. Without it, the source has one record a line."""
         self.source = source
         self.first_line = first_line
         self.is_list = False
@@ -34,12 +34,12 @@ class Document:
         """The other keys of the object that holds the records, if there is one."""
         self.faults: list[Fault] = []
         self.starts, self.ends, self.lines = array("q"), array("q"), array("q")
-        self.spans = spans
+        self.parsed = parsed
 
     def records(self) -> Iterator[Record]:
         """Read from the start. Positions and faults are complete once this is exhausted."""
         self.starts, self.ends, self.lines, self.faults = array("q"), array("q"), array("q"), []
-        for start, end, line, value in self._scan_lines() if self.spans is None else self._scan(self.spans):
+        for start, end, line, value in self._scan_lines() if self.parsed is None else self.parsed:
             self.starts.append(start)
             self.ends.append(end)
             self.lines.append(line)
@@ -55,17 +55,7 @@ class Document:
         value: Json = parse(self.raw(index))
         return value
 
-    def _scan(self, spans: Iterable[Span]) -> Iterator[_Found]:
-        line, offset = self.first_line, 0
-        for start, end, _ in spans:
-            line += self.source.read(offset, start).count(b"\n")
-            offset = start
-            try:
-                yield start, end, line, self._parse(self.source.read(start, end), line)
-            except ValueError as error:
-                raise InputError(f"{self.source.name}:{line}: {cause_of(error)}") from error
-
-    def _scan_lines(self) -> Iterator[_Found]:
+    def _scan_lines(self) -> Iterator[Found]:
         for number, offset, line in self.source.lines():
             body = line.strip()
             if not body or body.startswith(COMMENTS):
@@ -78,9 +68,9 @@ class Document:
             else:
                 yield start, start + len(body), number, value
 
-    def _salvage(self, body: bytes, offset: int, line: int, cause: str) -> list[_Found]:
+    def _salvage(self, body: bytes, offset: int, line: int, cause: str) -> list[Found]:
         """The whole records of a line that holds several, of which the first or the last may be torn."""
-        found: list[_Found] = []
+        found: list[Found] = []
         try:
             for start, end, _ in Scanner(body).values() if body.startswith(b"{") else ():
                 found.append((offset + start, offset + end, line, self._parse(body[start:end], line)))

@@ -91,28 +91,32 @@ def _whole(source: Source, start: int, first_line: int) -> Document | Iterator[E
     try:
         values = Scanner(data, _OPENED_KEYS).values(start)
         span, *others = chain(islice(values, 1), (Span(other.start, other.end) for other in values))
-        is_array = data.startswith(b"[", span.start)
-        # A list may be a whole dataset, and its first item is enough to tell.
-        value: Any = [_parse(data, item) for item in _items(span)[:1]] if is_array else _parse(data, span)
+        return _arranged(source, data, span, others, first_line)
     except ValueError as error:
-        line = first_line + (error.lineno - 1 if isinstance(error, json.JSONDecodeError) else 0)
+        line = first_line + _lines_before(error, data)
         raise InputError(f"{source.name}:{line}: {cause_of(error)}") from error
     except RecursionError:
         raise too_deep(source.name, first_line) from None
 
-    if others and _is_conversation(value):
-        return _entries(data, [span, *others], source.name)
-    path = _list_path(as_dict(value))
-    if others or not (path or is_array):
-        return Document(source, [span, *others], first_line)
-    if is_array and value and _is_conversation(value[0]):
-        return _entries(data, _items(span), source.name)
+
+def _arranged(source: Source, data: bytes, span: Span, others: list[Span], line: int) -> Document | Iterator[Entry]:
+    is_array = not others and data.startswith(b"[", span.start)
+    spans = _items(span) if is_array else [span, *others]
+    first = parse(data[spans[0].start : spans[0].end]) if spans else None
+    if (is_array or others) and _is_conversation(first):
+        return (Entry(data[start:end], source.name, n, start) for start, end, n in _placed(data, spans, line))
     envelope: Json = {}
-    for key in path:
-        envelope |= {name: item for name, item in value.items() if name != key}
-        value, span = value[key], (span.inside or {})[key]
-    document = Document(source, _items(span), first_line)
-    document.is_list, document.envelope = True, envelope
+    if path := _list_path(as_dict(first)):
+        for key in path:
+            envelope |= {name: item for name, item in first.items() if name != key}
+            first, span = first[key], (span.inside or {})[key]
+        spans, values = _items(span), first
+    else:
+        values = (parse(data[start:end]) for start, end, _ in spans)
+    document = Document(
+        source, [(*at, value) for at, value in zip(_placed(data, spans, line), values, strict=True)], line
+    )
+    document.is_list, document.envelope = is_array or bool(path), envelope
     return document
 
 
@@ -120,13 +124,16 @@ def _items(array: Span) -> list[Span]:
     return list((array.inside or {}).values())
 
 
-def _parse(data: bytes, span: Span) -> Any:
-    return parse(data[span.start : span.end])
-
-
-def _entries(data: bytes, spans: list[Span], name: str) -> Iterator[Entry]:
-    line, offset = 1, 0
+def _placed(data: bytes, spans: list[Span], line: int) -> Iterator[tuple[int, int, int]]:
+    """Each span's start, end and line."""
+    offset = 0
     for start, end, _ in spans:
         line += data.count(b"\n", offset, start)
         offset = start
-        yield Entry(data[start:end], name, line, start)
+        yield start, end, line
+
+
+def _lines_before(error: ValueError, data: bytes) -> int:
+    if isinstance(error, UnicodeDecodeError):
+        return data.count(b"\n", 0, data.find(error.object) + error.start)
+    return error.lineno - 1 if isinstance(error, json.JSONDecodeError) else 0

@@ -73,7 +73,7 @@ def read_message_list(
             log.faults.append(unreadable(line, f"a message with the unknown role {as_text(record.get('role'))[:40]!r}"))
         if record.get("tool_calls") == []:
             log.faults.append(Fault("empty-tool-calls", line, "`tool_calls` is an empty list"))
-        if request := wrapped_request(record, line):
+        if len(record) > 2 and (request := wrapped_request(record, line)):
             log.requests.append(request)
     log.messages = mark_text_calls(log.messages, results_as_user)
     log.requests = log.requests or envelope_requests(document.envelope, document.first_line)

@@ -15,6 +15,8 @@ def detect(sample: Sample) -> bool:
 
 
 def _is_item(record: Json) -> bool:
+    if isinstance(record.get("content"), str):
+        return False
     item_type = as_str(record.get("type"))
     if item_type.endswith(("_call", "_call_output")):
         return "call_id" in record

@@ -13,7 +13,7 @@ from memcli.formats.source import Source
 from memcli.formats.table import DIALECTS, FORMATS
 from memcli.model import Transcript
 
-_SAMPLE_RECORDS = 50
+_SAMPLE_RECORDS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +75,7 @@ def reread(transcript: FileTranscript, chunks: Iterable[bytes]) -> FileTranscrip
     """The transcript that edited text makes, with the name, format and encoding of the one it came from."""
     old = transcript.document
     source = Source.of_chunks(old.source.as_saved(chunks), old.source.name)
-    found = split(source, old.first_line) if old.spans is not None else Document(source)
+    found = split(source, old.first_line) if old.parsed is not None else Document(source)
     if not isinstance(found, Document):
         raise InputError(f"{source.name}: is no longer one conversation after editing")
     return read(found, transcript.format, history=transcript.log.wants_history)

@@ -28,24 +28,26 @@ def mark_text_calls(messages: list[Message], always: bool = False) -> list[Messa
     `always` is for formats in which every user message after a reply is known to be a result.
     """
     has_native_calls = any(message.kind == "call" for message in messages)
-    pairs = [
-        (reply, answer)
-        for reply, answer in pairwise(messages)
-        if reply.kind == "reply" and reply.prose and answer.kind in ("task", "result")
-    ]
-    in_text = not has_native_calls and any(_waits(reply) or _opens_as_result(answer) for reply, answer in pairs)
     marked: dict[Message, Message] = {}
-    for reply, answer in pairs:
-        if answer.kind == "result":
-            if answer.parts[0].call_id is None:
-                marked[reply] = _as_call(reply)
-        elif has_native_calls:
+    cut: list[tuple[Message, Message]] = []
+    for reply, answer in pairwise(messages):
+        if reply.kind != "reply" or not (said := reply.prose):
             continue
-        elif always or _opens_as_result(answer) or _was_result(reply, answer, in_text):
+        if answer.kind == "result" and answer.parts[0].call_id is None:
+            marked[reply] = _as_call(reply)
+        elif answer.kind != "task" or has_native_calls:
+            continue
+        elif always or _RESULT_OPENING.match(heard := answer.prose):
             marked[reply], marked[answer] = _as_call(reply), _as_result(answer)
-        elif _waits(reply):
+        elif _markup(said) and _tool_name(said).lower() not in _CLOSING_TOOLS:
             # Only the markup shows what the next message is, so pruning must not shorten it away.
             marked[reply], marked[answer] = _as_call(reply, editable=False), _as_result(answer)
+        elif find_cut(heard):
+            cut.append((reply, answer))
+    in_text = bool(marked)
+    for reply, answer in cut:
+        if _was_result(reply.prose, answer.prose, in_text):
+            marked[reply], marked[answer] = _as_call(reply), _as_result(answer)
     return [marked.get(message, message) for message in messages] if marked else messages
 
 
@@ -67,7 +69,8 @@ def split_call(text: str) -> tuple[str, Json]:
 
 def _markup(text: str) -> re.Match[str] | None:
     """A call ends its reply. Markup that prose goes on after is only being talked about."""
-    return (text.rstrip().endswith((">", "</function")) and _TAG.search(text)) or _ACTION.search(text)
+    tag = _TAG.search(text) if text.rstrip().endswith((">", "</function")) else None
+    return tag or (_ACTION.search(text) if "Action" in text else None)
 
 
 def _last_fence(text: str) -> tuple[str, str, str, str] | None:
@@ -86,22 +89,12 @@ def _tool_name(text: str) -> str:
     return fenced[1] if fenced and fenced[1].isidentifier() else "command"
 
 
-def _waits(reply: Message) -> bool:
-    return _markup(reply.prose) is not None and _tool_name(reply.prose).lower() not in _CLOSING_TOOLS
-
-
-def _opens_as_result(answer: Message) -> bool:
-    return _RESULT_OPENING.match(answer.prose) is not None
-
-
-def _was_result(reply: Message, answer: Message, in_text: bool) -> bool:
-    """Whether this is a result that pruning has cut the opening from. `in_text` says that others are plain to see."""
-    if not (cut := find_cut(answer.prose)):
-        return False
-    ends_in_code = reply.prose.rstrip().endswith("```")
-    if cut.start() == 0:
+def _was_result(said: str, excerpt: str, in_text: bool) -> bool:
+    """Whether pruning has cut the opening from a result. `in_text` says that other results are plain to see."""
+    ends_in_code = said.rstrip().endswith("```")
+    if (marker := find_cut(excerpt)) and marker.start() == 0:
         return in_text or ends_in_code
-    return in_text and (ends_in_code or find_cut(reply.prose) is not None)
+    return in_text and (ends_in_code or find_cut(said) is not None)
 
 
 def _as_call(reply: Message, editable: bool = True) -> Message:

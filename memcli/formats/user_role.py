@@ -28,11 +28,15 @@ _OPENINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
     ("task", ("<command-message>",)),
     ("notice", (*_REMINDER_OPENINGS, "<task-notification>")),
 )
+_INITIALS = tuple({opening[:2] for _, openings in _OPENINGS for opening in openings} | {"[", "<"})
+"""A shortcut: nearly all that people type starts otherwise."""
 
 
 def kind_of(text: str) -> Kind:
     """Anything not known to be machine text is taken as typed, which is the safe mistake."""
     head = text[:200].lstrip()
+    if not head.startswith(_INITIALS):
+        return "task"
     if find_digest(head):
         return "digest"
     for kind, openings in _OPENINGS:

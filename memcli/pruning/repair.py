@@ -206,7 +206,7 @@ def _torn_end(transcript: FileTranscript) -> Iterator[_Splice]:
     """Other unreadable lines stay: only a person can tell what they were meant to be."""
     document = transcript.document
     end, size = document.ends[-1], document.source.size
-    tail = document.source.read(end, size).rstrip() if document.spans is None else b""
+    tail = document.source.read(end, size).rstrip() if document.parsed is None else b""
     start = tail.rfind(b"\n") + 1
     if tail[start:].lstrip().startswith((b"{", b"\0")):
         yield end + start, size, b"" if start else b"\n"
