@@ -1,19 +1,31 @@
 """Finding transcripts: in folders, by session id, and for the current folder."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memcli.errors import InputError
-from memcli.formats.reading import is_transcript
+from memcli.errors import InputError, UsageError
 from memcli.formats.source import STDIN
+from memcli.library.agent_logs import agent_logs, agent_logs_of, newest_first
 
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__")
+_SESSION_ID = re.compile(r"[\w-]{4,}")
+"""A shorter prefix would too easily make a session out of a mistyped file name."""
+_MOST_LISTED = 5
 
 
 def locate(name: str) -> str:
-    """The file that a FILE argument stands for."""
-    return name
+    """The file that a FILE argument stands for: a path, or else a session's id or a unique prefix of one."""
+    if not _SESSION_ID.fullmatch(name) or os.path.lexists(name):
+        return name
+    logs = [log for log in agent_logs() if log.id.lower().startswith(name.lower())]
+    logs = [log for log in logs if len(log.id) == len(name)] or logs
+    if len(ids := sorted({log.id for log in logs})) > 1:
+        listed = ", ".join(ids[:_MOST_LISTED]) + (", ..." if len(ids) > _MOST_LISTED else "")
+        raise UsageError(f"{name}: is the start of {len(ids):,} session ids ({listed}); give more of it")
+    return next((path for path, _ in newest_first(log.path for log in logs)), name)
 
 
 def expand(names: Iterable[str]) -> Iterator[tuple[str, bool]]:
@@ -36,12 +48,20 @@ def files_under(folder: Path, suffixes: tuple[str, ...] = _SUFFIXES) -> Iterator
 
 
 def local_transcripts(folder: Path) -> list[Path]:
-    """The transcripts that belong to `folder`, newest first."""
-    paths = [path for path in folder.glob("*.jsonl") if is_transcript(path)]
-    return sorted(paths, key=lambda path: (-path.stat().st_mtime, path))
+    """The transcripts in `folder` and the agents' logs for it, newest first. A log may still be empty."""
+    paths = [str(path) for path in folder.glob("*.jsonl") if path.is_file() and _is_transcript(path)]
+    paths += (log.path for log in agent_logs_of(folder))
+    return [Path(path) for path, _ in newest_first(dict.fromkeys(paths))]
 
 
 def newest_transcript(folder: Path) -> Path:
-    if paths := local_transcripts(folder):
-        return paths[0]
+    # A client starts a log before anything is said, and leaves it behind if nothing ever is.
+    if path := next(filter(_is_transcript, local_transcripts(folder)), None):
+        return path
     raise InputError(f"no transcript belongs to {folder}; name a file, or see `memcli sessions`")
+
+
+def _is_transcript(path: Path) -> bool:
+    from memcli.formats.reading import is_transcript  # Most folders hold none, and then no reader is loaded.
+
+    return is_transcript(path)

@@ -7,6 +7,7 @@ TEST_CLIENTS_DIR names (by default `.cache/clients` in the checkout).
 import json
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -66,6 +67,10 @@ class Sandbox:
     def turn(self, prompt, session_id=None, flags=(), **options):
         """Send one prompt, to a new session or to the given one. `script` holds the mock's replies."""
         return self.run([self.name, *self._arguments(prompt, session_id, flags)], **options)
+
+    def obey(self, command, prompt="RESUME_PROMPT", **options):
+        """Run a command that memcli printed, from the home folder and with no terminal."""
+        return self.run(["sh", "-c", f"{command} -p {shlex.quote(prompt)}"], self.home, **options)
 
     def run(self, argv, cwd=None, **options):
         return run_isolated(argv, self.env, cwd or self.work, self.root, self._visible, **options)
@@ -134,6 +139,10 @@ class Codex(Sandbox):
     def install(self, data, session_id):
         """Codex will not resume a session of another provider, so the copy is relabelled."""
         return super().install(re.sub(rb'("model_provider(?:_id)?":\s*)"[^"]*"', rb'\1"mock"', data), session_id)
+
+    def obey(self, command, prompt="RESUME_PROMPT", **options):
+        command = command.replace("codex resume", "codex exec --skip-git-repo-check resume")
+        return self.run(["sh", "-c", f"{command} {shlex.quote(prompt)}"], self.home, **options)
 
     def _arguments(self, prompt, session_id, flags):
         return ["exec", "--skip-git-repo-check", *flags, *(["resume", session_id] if session_id else []), prompt]

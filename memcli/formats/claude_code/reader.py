@@ -9,8 +9,6 @@ from memcli.formats.document import Document
 from memcli.formats.values import Json, as_dict, as_list, as_str
 from memcli.model import Fault, Message, Request, Session
 
-_TITLE_KEYS = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
-"""In order of preference."""
 _SPEAKING_TYPES = ("assistant", "user", "attachment", "system")
 
 
@@ -29,6 +27,8 @@ class _Reader:
         """By record. Those before a compaction are forgotten, and read again if they turn out to be live."""
         self._billed: dict[object, tuple[int, Request]] = {}
         self._titles: dict[str, str] = {}
+        self._summaries: dict[str, str] = {}
+        """The titles of older versions, by the record that each is for, which may be in another session."""
         self._strippers: set[int] = set()
         self._compaction: Json = {}
         self._bookmark = ""
@@ -66,12 +66,14 @@ class _Reader:
             self._billed.update(((uuid, n), (index, r)) for n, r in enumerate(carried_requests(record, line)))
 
     def _add_bookkeeping(self, record_type: str, record: Json, index: int) -> None:
-        if record_type in _TITLE_KEYS:
-            self._titles[record_type] = as_str(record.get(_TITLE_KEYS[record_type]))
+        if record_type in ("custom-title", "ai-title"):
+            self._titles[record_type] = as_str(record.get("customTitle") or record.get("aiTitle"))
         if leaf := as_str(record.get("leafUuid")):
             self._tree.pointers.append(index)
             if record_type == "last-prompt":
                 self._bookmark, self._rewound = leaf, record.get("explicit") is True
+            elif record_type == "summary":
+                self._summaries[leaf] = as_str(record.get("summary"))
 
     def _add_reply(self, node: Node, record: Json) -> None:
         message = as_dict(record.get("message"))
@@ -106,7 +108,8 @@ class _Reader:
         if log.wants_history:
             repeated = {node.record for node in tree.repeats}
             log.history = [m for index, messages in said.items() if index not in repeated for m in messages]
-        title = next((self._titles[key] for key in _TITLE_KEYS if self._titles.get(key)), "")
+        summary = next((text for leaf, text in reversed(self._summaries.items()) if leaf in tree.nodes), "")
+        title = self._titles.get("custom-title") or self._titles.get("ai-title") or summary
         log.session = Session(as_str(self._newest.get("sessionId")), self._cwd, title, self._model)
         tree.billed = list(self._billed.values())
         log.requests, log.links = [request for _, request in tree.billed], tree

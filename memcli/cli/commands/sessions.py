@@ -1,0 +1,54 @@
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memcli.cli import options
+from memcli.cli.output import console, note, print_json
+from memcli.errors import NotFoundError
+
+app = options.new_app()
+
+
+class Client(StrEnum):
+    claude = "claude"
+    codex = "codex"
+    pi = "pi"
+
+
+@app.command()
+def sessions(
+    here: Annotated[bool, typer.Option("--here", help="Only sessions that were started in this folder.")] = False,
+    client: Annotated[Client | None, typer.Option(help="Only this client's sessions.")] = None,
+    limit: Annotated[int, typer.Option(min=0, metavar="N", help="List the newest N; 0 lists all.")] = 50,
+    json: options.Json = False,
+) -> None:
+    """List local Claude Code, Codex and pi transcripts, newest first.
+
+    Any FILE argument also takes a session's id, or the start of it as shown here.
+
+    \b
+    Examples:
+      memcli sessions --here
+      memcli sessions --client codex --limit 0 --json
+      memcli inspect 3f2a91c0
+    """
+    from memcli.library.sessions import list_sessions
+    from memcli.render.lines import print_lines
+    from memcli.render.sessions import session_lines
+    from memcli.system import agent_folders
+
+    format_name = "claude-code" if client is Client.claude else client
+    rows, has_more = list_sessions(Path.cwd() if here else None, format_name, limit or None)
+    if json:
+        print_json({"sessions": [row.to_json() for row in rows]})
+    elif rows:
+        out = console()
+        print_lines(out, session_lines(rows, datetime.now(UTC), out.width))
+    if has_more:
+        note(f"these are the newest {limit:,}; --limit 0 lists all")
+    if not rows:
+        places = f"{agent_folders.claude_logs()}, {agent_folders.codex_logs()} or {agent_folders.pi_logs()}"
+        raise NotFoundError(f"no {f'{client} ' if client else ''}sessions{' of this folder' * here} in {places}")
