@@ -111,7 +111,7 @@ def recall(
         def accept(passage: Passage) -> bool:
             return passage.fact not in outdated
 
-        words = parse_query(query, indexes)
+        parsed = parse_query(query, indexes)
         if scorer:
             scored = (
                 f._replace(score=float(scorer(query, f.passage.text)))
@@ -119,14 +119,14 @@ def recall(
             )
             found = [item for item in scored if item.score > 0]
         else:
-            found = ranking.by_words(indexes, words, allowed, accept, top_k)
+            found = ranking.by_words(indexes, parsed, allowed, accept, top_k) if parsed else []
         if semantic and query.strip():
             from memcli.memory.search.semantic import by_meaning
 
             model = DEFAULT_MODEL if semantic is True else os.fspath(semantic)
             everything = list(ranking.every_passage(indexes, allowed, accept))
             found = by_meaning(indexes, query, model, everything, found, progress)
-        terms = {term for word in words if word.weight for term in word.forms}
+        terms = {term for word in (parsed.searched if parsed else ()) for term in word.forms}
         return [
             _hit(item, shelves[item.shelf], indexes[item.shelf], terms) for item in ranking.best_first(found)[:top_k]
         ]

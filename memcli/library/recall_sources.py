@@ -114,7 +114,8 @@ def _files_of(paths: Iterable[str]) -> tuple[list[str], list[str]]:
     """Every file that the paths stand for, and those of them that were named one by one."""
     from memcli.library.discovery import files_under, locate
 
-    found, named = [], []
+    found: list[str] = []
+    named = []
     for path in paths:
         try:
             if path != "-" and Path(path).is_dir():

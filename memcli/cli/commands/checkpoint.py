@@ -16,7 +16,8 @@ def checkpoint(
         str | None,
         typer.Argument(
             metavar="[FILE]",
-            help="A file or a session id; - is standard input. By default, a pipe or else this folder's newest transcript.",
+            help="A file or a session id; - is standard input. "
+            "By default, a pipe or else this folder's newest transcript.",
         ),
     ] = None,
     extractor: Annotated[

@@ -26,7 +26,8 @@ _DOUBT = re.compile(
 )
 _DANGLING = re.compile(
     r"^(?:it|this|that|these|those|they)\b(?! (?:project|repo|codebase|team|app|service))"
-    r"|\b(?:it|this|that|these|those|them|here|there)(?: \w+)?\W*$|\b(?:option|approach) \w\b|\b(?:first|second|latter|former) (?:one|option)",
+    r"|\b(?:it|this|that|these|those|them|here|there)(?: (?!project|repo|codebase)\w+)?\W*$"
+    r"|\b(?:(?:option|approach) \w|(?:first|second|latter|former) (?:one|option)|something)\b",
     re.I,
 )
 """Such a sentence means nothing without the one before it."""
@@ -51,22 +52,37 @@ _LABEL = re.compile(
 _LABEL_KINDS = {"rule": "constraint", "requirement": "constraint", "todo": "task", "to do": "task"}
 _REMEMBER = re.compile(r"^(?:remember|keep in mind|don'?t forget|for future reference)(?: that|[:,])\s+", re.I)
 
+_ACTIONS = (
+    "use|commit|push|deploy|touch|modify|edit|change|delete|remove|add|install|merge|run|store|log|rename|upgrade"
+)
 _RULES = {
-    "constraint": r"^(?:(?:you|we) (?:should |must |can )?)?(?:never|always) (?!\w+(?:ed|ing)\b|seen|had|got|saw|heard|thought)\w"
-    r"|[,:;] (?:and |but |so |please )*(?:never|always) (?!\w+(?:ed|ing|s)\b)\w"
-    r"|^(?:do not|don'?t) (?:ever |(?:use|commit|push|deploy|touch|modify|edit|change|delete|remove|add|install|merge|run|store|log|rename|upgrade) )"
-    r"|\b(?:must(?! (?:have been|be (?:a|an|the|some\w*)\b))|under no circumstances|(?:is|are) (?:not allowed|forbidden|off.limits))\b"
-    r"|\b(?:should|can) (?:never|always)\b|^(?:we|you) (?:can ?not|can'?t) use\b|^(?:make sure|remember) (?:to |you )(?:always|never)\b"
-    r"|^(?:i am|i'm) (?:allergic|vegetarian|vegan)\b",
-    "preference": r"^(?:i|we)(?:'d| would| really| strongly| generally| usually| always| much)* (?:prefer|hate|dislike)\b"
-    r"|^prefer \w|^my (?:preference|preferred|favou?rite)\b|^(?:i|we) (?:always|never) (?:use|want)\b"
-    r"|\b(?:from now on|going forward|in (?:the )?future,|by convention|our convention)|^call me \w",
-    "decision": r"^(?:we|i)(?:'ve| have)? (?:decided|agreed|settled on|chose|chosen)\b"
-    r"|^(?:let'?s|we(?:'ll| will| are going to|'re going to)) (?:go with|stick (?:with|to)|switch to|standardi[sz]e on|use)\b"
-    r"|^we(?:'re| are|'ve| have)? (?:going with|switching|switched|moving to|migrat\w+ to|deprecated|no longer)\b"
-    r"|^(?:we use|we deploy|(?:this|our|the) (?:project|repo|team) uses)\b|^use \S+(?: \S+)?,? (?:instead of|rather than|not) \w",
+    "constraint": (
+        r"^(?:(?:you|we) (?:should |must |can )?)?(?:never|always) (?!\w\w+[^e](?:ed|ing)\b|seen|had|got|saw|heard)\w",
+        r"[,:;] (?:and |but |so |please )*(?:never|always) (?!\w+(?:ed|ing|s)\b)\w",
+        rf"^(?:do not|don'?t) (?:ever|{_ACTIONS}) ",
+        r"\bmust\b(?! have been| be (?:a|an|the|some\w*)\b)",
+        r"\b(?:(?:should|can) (?:never|always)|under no circumstances|(?:is|are) (?:not allowed|forbidden))\b",
+        r"^(?:we|you) (?:can ?not|can'?t) use\b|^only (?:ever )?use\b",
+        r"^(?:make sure|remember|i (?:want|need) you) (?:to |you )(?:always|never)\b",
+        r"^(?:i am|i'm) (?:allergic|vegetarian|vegan)\b",
+    ),
+    "preference": (
+        r"^(?:i|we)(?:'d| would| really| strongly| generally| usually| always| much)* (?:prefer|rather|hate|dislike)\b",
+        r"^(?:i|we) (?:(?:always|never) (?:use|want)|(?:really |generally |usually )?like (?!the |your |th|what|how))",
+        r"^we (?:explicitly |really )?(?:don'?t|do not) (?:want|use|support|allow)\b",
+        r"^prefer \w|^my (?:preference|preferred|favou?rite)\b|^call me \w",
+        r"^keep (?:your |the |all )?(?:answers|replies|responses|commits|commit messages|comments)\b",
+        r"\b(?:from now on|going forward|in (?:the )?future,|by convention|our convention)",
+    ),
+    "decision": (
+        r"^(?:we|i)(?:'ve| have)? (?:decided|agreed|settled on|chose|chosen)\b",
+        r"^(?:let'?s|we(?:'ll| will| are going to|'re going to)) (?:go with|stick (?:with|to)|switch to|use)\b",
+        r"^we(?:'re| are|'ve| have)? (?:going with|using|switch\w+|moving to|migrat\w+ to|deprecated|no longer)\b",
+        r"^(?:we (?:use|deploy)|(?:this|our|the) (?:project|repo|team) uses)\b",
+        r"^use \S+(?: \S+){0,3}?,? (?:instead of|rather than|not) \w",
+    ),
 }
-_PATTERNS = {kind: re.compile(rule, re.I) for kind, rule in _RULES.items()}
+_PATTERNS = {kind: re.compile("|".join(rules), re.I) for kind, rules in _RULES.items()}
 
 
 class Statement(NamedTuple):
@@ -79,9 +95,9 @@ class Statement(NamedTuple):
 def from_user(text: str) -> Iterator[Statement]:
     """Of a long message only the opening paragraph is taken as typed."""
     typed = _unquoted(text)
-    opening = typed.strip().partition("\n\n")[0]
-    own = typed if len(typed) <= _TYPED_CHARS else opening if len(opening) <= _TYPED_CHARS else ""
-    yield from filter(None, map(_judge, _sentences(own)))
+    opening = typed if len(typed) <= _TYPED_CHARS else typed.strip().partition("\n\n")[0]
+    sentences = list(_sentences(opening[:_TYPED_CHARS]))
+    yield from filter(None, map(_judge, sentences if len(opening) <= _TYPED_CHARS else sentences[:-1]))
 
 
 def from_agent(text: str) -> Iterator[Statement]:

@@ -4,100 +4,107 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memcli.memory.search.index import THREAD_BITS, Filter, Index
-from memcli.memory.search.query import Word
+from memcli.memory.search.query import Phrase, Query, Word
 
-_POSTINGS_READ = 1000
-_JOINT_POSTINGS_READ = 300
+_RARE_WORD = 1000
+"""Up to this many passages, a word's postings are read whole."""
+_NEWEST_POSTINGS = 150
+"""How many are read of anything more common."""
+_PHRASE_WORK = 10_000
+"""How many passages may be tested for a phrase, and as many again for its respellings."""
 
-_NEARBY = {-1: 0.6, 1: 0.4, -2: 0.4, 2: 0.3}
+_NEARBY = {2: 0.4, -2: 0.5, 1: 0.5, -1: 0.7}
 """What a word is worth to a passage that lacks it, by the position of one that has it. Answers follow questions."""
 _SAME_FILE = 0.2
-_LOGGED = 0.7
+_LOGGED, _PHRASE = 0.7, 2
 
 
 class Candidate(NamedTuple):
-    estimate: float
     id: int
     context: tuple[float, ...]
     """What each searched word is worth to it from its surroundings, from 0 to 1."""
 
 
-def candidates(index: Index, query: Sequence[Word], allowed: Filter, most: int) -> list[Candidate]:
-    """The likeliest passages, best first, and among equals the newest."""
-    words = [word for word in query if word.weight]
-    postings = _Postings(index, allowed, words)
-    phrases = postings.complete(query)
-    own: dict[int, float] = {}
-    for word, held in zip(words, postings.held, strict=True):
-        for number, worth in held.items():
-            own[number] = own.get(number, 0) + word.weight * worth
-    for number in own:
-        own[number] *= (1 if number in postings.spoken else _LOGGED) * (2 if number in phrases else 1)
-
-    files = [{number >> THREAD_BITS for number in held} for held in postings.held]
-    found = []
-    for estimate, number in sorted(((estimate, number) for number, estimate in own.items()), reverse=True)[:most]:
-        context = tuple(
-            0 if number in held else _from_surroundings(number, held, threads)
-            for held, threads in zip(postings.held, files, strict=True)
-        )
-        borrowed = sum(word.weight * worth for word, worth in zip(words, context, strict=True))
-        found.append(Candidate(estimate + borrowed * (1 if number in postings.spoken else _LOGGED), number, context))
-    return sorted(found, reverse=True)
+def candidates(index: Index, query: Query, allowed: Filter, wanted: int) -> Iterator[Candidate]:
+    """The passages that hold any of the words: the likeliest first, and among equals the newest."""
+    postings = _Postings(index, allowed, query.searched, _NEWEST_POSTINGS + wanted)
+    with_phrase = postings.with_phrase(query.phrases)
+    numbers = list(with_phrase.union(*postings.held))
+    contexts = [_contexts(numbers, held) for held in postings.held]
+    estimates = [0.0] * len(numbers)
+    for word, held, context in zip(query.searched, postings.held, contexts, strict=True):
+        weight, worths = word.weight, map(held.get, numbers, context)
+        estimates = [estimate + weight * worth for estimate, worth in zip(estimates, worths, strict=True)]
+    whole = _PHRASE * sum(word.weight for word in query.searched)
+    ranked = (
+        ((whole if number in with_phrase else estimate) * (1 if number in postings.spoken else _LOGGED), number, row)
+        for row, (number, estimate) in enumerate(zip(numbers, estimates, strict=True))
+    )
+    for _, number, row in sorted(ranked, reverse=True):
+        yield Candidate(number, tuple(context[row] for context in contexts))
 
 
-def _from_surroundings(number: int, held: dict[int, float], threads: set[int]) -> float:
-    if number >> THREAD_BITS not in threads:
-        return 0
-    return max([_SAME_FILE, *(worth * held[number + at] for at, worth in _NEARBY.items() if number + at in held)])
+def _contexts(numbers: list[int], held: dict[int, float]) -> list[float]:
+    """What one word is worth to each passage, given those that hold it."""
+    best = max(held.values(), default=0)
+    sure = [number for number, worth in held.items() if worth == best]
+    nearby: dict[int, float] = {}
+    for position, worth in _NEARBY.items():
+        nearby.update(dict.fromkeys([number - position for number in sure], worth * best))
+    files = {number >> THREAD_BITS: _SAME_FILE * best for number in sure}
+    return [nearby.get(number) or files.get(number >> THREAD_BITS, 0) for number in numbers]
 
 
 class _Postings:
-    """The passages known to hold each word: all of them for a rare word, and the newest for a common one."""
+    """The passages known to hold each word: all of them for a rare word, and some for a common one."""
 
-    def __init__(self, index: Index, allowed: Filter, words: Sequence[Word]) -> None:
-        self._index, self._allowed, self._words = index, allowed, words
+    def __init__(self, index: Index, allowed: Filter, words: Sequence[Word], limit: int) -> None:
+        self._index, self._allowed, self._words, self._limit = index, allowed, words, limit
         self.spoken: set[int] = set()
         self.held: list[dict[int, float]] = [{} for _ in words]
-        self._common: set[int] = set()
+        common = set()
         for position, word in enumerate(words):
             for worth in sorted(set(word.forms.values())):
                 terms = [term for term, own in word.forms.items() if own == worth]
-                numbers, is_partial = self._read(_any_of(terms), _POSTINGS_READ)
+                is_rare = sum(index.counts(terms).values()) <= _RARE_WORD
+                numbers = self._read(_any_of(terms), _RARE_WORD if is_rare else limit)
                 self.held[position].update(dict.fromkeys(numbers, worth))
-                if is_partial:
-                    self._common.add(position)
+                if not is_rare and len(numbers) >= limit:
+                    common.add(position)
+        for group in self._groups(common):  # Of the older passages, those in which common words meet others.
+            numbers = self._read(" AND ".join(_any_of(list(words[position].forms)) for position in group), limit)
+            for position in group:
+                self.held[position] = dict.fromkeys(numbers, max(words[position].forms.values())) | self.held[position]
 
-    def complete(self, query: Sequence[Word]) -> set[int]:
-        """Find the older passages in which common words meet. Returns those known to hold the whole phrase."""
-        for group in self._groups():
-            expression = " AND ".join(_any_of(list(self._words[position].forms)) for position in group)
-            self._note(group, self._read(expression, _JOINT_POSTINGS_READ)[0])
-        shared = set.intersection(*map(set, self.held)) if self.held else set()
-        if len(query) < 2 or len(shared) < 2 or not all(word.forms for word in query):
-            return set()
-        phrase = " ".join(next(iter(word.forms)) for word in query)
-        numbers, _ = self._read(f'"{phrase}"', _JOINT_POSTINGS_READ)
-        self._note(range(len(self._words)), numbers)
-        return set(numbers)
+    def with_phrase(self, phrases: Sequence[Phrase]) -> set[int]:
+        """The passages that hold the phrase as typed, or if none does, as it may have been meant."""
+        found: set[int] = set()
+        work = 0
+        for phrase in phrases:
+            counts = self._index.counts(phrase.terms)
+            count, rarest = min((counts.get(term, 0), term) for term in phrase.terms)
+            if phrase.worth < 1 and work + count > _PHRASE_WORK:
+                continue
+            work += count if phrase.worth < 1 else 0
+            if count:
+                among = (rarest, _PHRASE_WORK // 2) if count > _PHRASE_WORK else None
+                found.update(self._read(f'"{" ".join(phrase.terms)}"', self._limit, among))
+            if found and phrase.worth == 1:
+                break
+        return found
 
-    def _groups(self) -> Iterator[tuple[int, ...]]:
+    def _groups(self, common: set[int]) -> Iterator[tuple[int, ...]]:
         """The rarest word with each common one, and then ever more of the rarest together."""
         order = sorted(range(len(self._words)), key=lambda position: -self._words[position].weight)
-        yield from ((order[0], other) for other in order[1:] if other in self._common)
+        yield from ((order[0], other) for other in order[1:] if other in common)
         for count in range(3, len(order) + 1):
-            if self._common.issuperset(order[:count]):
+            if common.issuperset(order[:count]):
                 yield tuple(order[:count])
 
-    def _note(self, positions: Sequence[int], numbers: list[int]) -> None:
-        for position in positions:
-            worth = max(self._words[position].forms.values())
-            self.held[position] = dict.fromkeys(numbers, worth) | self.held[position]
-
-    def _read(self, expression: str, limit: int) -> tuple[list[int], bool]:
-        spoken, logged = self._index.matching(expression, self._allowed, limit)
+    def _read(self, expression: str, limit: int, among: tuple[str, int] | None = None) -> list[int]:
+        spoken, logged = self._index.matching(expression, self._allowed, limit, among)
         self.spoken.update(spoken)
-        return spoken + logged, limit in (len(spoken), len(logged))
+        return spoken + logged
 
 
 def _any_of(terms: list[str]) -> str:

@@ -132,19 +132,25 @@ class Index:
         sql = "SELECT term, passages FROM terms WHERE term >= ? AND term < ? AND passages > 0 LIMIT ?"
         return dict(self.db.execute(sql, (prefix, prefix + "\U0010ffff", limit)))
 
-    def matching(self, expression: str, allowed: Filter, limit: int) -> tuple[list[int], list[int]]:
-        """The newest spoken and the newest logged passages that match an FTS5 expression, up to `limit` of each."""
+    def matching(
+        self, expression: str, allowed: Filter, limit: int, among: tuple[str, int] | None = None
+    ) -> tuple[list[int], list[int]]:
+        """The newest spoken and the newest logged passages that match an FTS5 expression, up to `limit` of each.
+
+        `among` is a term and a number: only that many of the newest passages with the term are tested.
+        """
         condition, values = allowed.sql()
-        spoken, logged = (
-            self.db.execute(
-                f"SELECT {name}.rowid FROM {name} "
-                + (f"CROSS JOIN passages ON id = {name}.rowid AND {condition} " if condition else "")
-                + f"WHERE {name} MATCH ? ORDER BY {name}.rowid DESC LIMIT ?",
-                (*values, expression, limit),
-            ).fetchall()
-            for name in _POSTINGS
-        )
-        return [row[0] for row in spoken], [row[0] for row in logged]
+        found = []
+        for name in _POSTINGS:
+            newest = f"WHERE {name} MATCH ? AND {name}.rowid > ? ORDER BY {name}.rowid DESC LIMIT ?"
+            sql = f"SELECT rowid FROM {name} {newest} OFFSET ?"
+            floor = (among and self.db.execute(sql, (f'"{among[0]}"', 0, 1, among[1])).fetchone()) or (0,)
+            join = condition and f"CROSS JOIN passages ON id = {name}.rowid AND {condition}"
+            rows = self.db.execute(
+                f"SELECT {name}.rowid FROM {name} {join} {newest}", (*values, expression, *floor, limit)
+            )
+            found.append([number for (number,) in rows])
+        return found[0], found[1]
 
     def _post(self, batch: list[tuple[int, Passage]], counts: Counter[str], sql: str) -> None:
         rows: tuple[list[tuple[int, str]], ...] = ([], [])

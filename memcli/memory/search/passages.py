@@ -56,3 +56,15 @@ def pieces(text: str) -> Iterator[tuple[int, str]]:
         if body := piece.strip():
             yield start + len(piece) - len(piece.lstrip()), body
         start = following
+
+
+def readable(text: str, kind: str) -> str:
+    """A call as the strings in its JSON, in whose escapes a word after a line break would seem to start with n."""
+    if kind != "call":
+        return text
+    from memcli.formats.values import parse, strings
+
+    try:
+        return "\n".join(value for _, value in strings(parse(text))) or text
+    except (ValueError, RecursionError):
+        return text

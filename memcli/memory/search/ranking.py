@@ -7,20 +7,23 @@ from typing import NamedTuple
 from memcli.memory.search.candidates import candidates
 from memcli.memory.search.index import THREAD_BITS, Filter, Index
 from memcli.memory.search.passages import Passage
-from memcli.memory.search.query import Word
+from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
 
-_CANDIDATES = 1000
-_READ = 60
+_READ = 30
 """How many different passages are scored beyond those asked for."""
 
 _KIND_WEIGHTS = {"summary": 0.9, "scratchpad": 0.9, "thinking": 0.8, "call": 0.75, "result": 0.7}
 _OTHER_LOGGED = 0.6
 _FACT = 1.3
-_NAMED_SPEAKER = 1.3
-_ADJACENT = 0.25
-_REPEATED = 0.06
-_NEWEST = 0.1
+_NAMED_SPEAKER = 1.5
+"""A query that names someone is mostly answered by what they said."""
+_QUESTION = 0.9
+"""A question has the words of its answer, and not the answer."""
+
+# Bonuses, as shares of a match: for the whole phrase, for words side by side, for repeats and for the newest passage.
+_PHRASE, _ADJACENT, _REPEATED, _NEWEST = 1.2, 0.25, 0.04, 0.08
+_FILLER_PAIR = 0.25
 
 
 class Found(NamedTuple):
@@ -36,23 +39,28 @@ class Found(NamedTuple):
         return self.passage.timestamp, self.id
 
 
+class _Match(NamedTuple):
+    worths: list[float]
+    """What each searched word is worth in a passage, from 0 to about 1."""
+    order: float
+    """What the passage earns for having them in the order typed."""
+
+
 Accept = Callable[[Passage], bool]
 
 
-def by_words(
-    indexes: Sequence[Index], query: Sequence[Word], allowed: Filter, accept: Accept, wanted: int
-) -> list[Found]:
+def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Accept, wanted: int) -> list[Found]:
     found = []
-    for shelf, index in enumerate(indexes if query else ()):
-        matches: dict[str, tuple[list[float], float]] = {}
-        for candidate in candidates(index, query, allowed, _CANDIDATES + 2 * wanted):
+    for shelf, index in enumerate(indexes):
+        matches: dict[str, _Match] = {}
+        for candidate in candidates(index, query, allowed, wanted):
             for number, passage in index.passages("id = ?", candidate.id):
                 if accept(passage):
                     text = passage.searched
-                    own, phrases = matches[text] = matches.get(text) or _match(terms(text), query)
-                    weights = (word.weight for word in query if word.weight)
-                    words = sum(w * max(worths) for w, *worths in zip(weights, own, candidate.context, strict=True))
-                    found.append(Found((words + phrases) * _standing(passage, query), shelf, number, passage))
+                    match = matches[text] = matches.get(text) or _match(terms(text), query)
+                    worths = map(max, match.worths, candidate.context)
+                    score = match.order + sum(w.weight * worth for w, worth in zip(query.searched, worths, strict=True))
+                    found.append(Found(score * _standing(passage, query), shelf, number, passage))
             if len(matches) >= _READ + 2 * wanted:
                 break
     return _favour_newer(found)
@@ -96,36 +104,38 @@ def _merge(copies: list[Found]) -> Found:
     return shown._replace(score=score, passage=shown.passage._replace(ref=ref), copies=len(copies))
 
 
-def _match(sequence: list[str], query: Sequence[Word]) -> tuple[list[float], float]:
-    """What each searched word is worth in a passage, and what it earns for having them side by side."""
-    wanted = {term for word in query for term in word.forms}
-    places: dict[str, list[int]] = {}
+def _match(sequence: list[str], query: Query) -> _Match:
+    places: dict[str, list[int]] = {term: [] for word in query.words for term in word.forms}
     for position, term in enumerate(sequence):
-        if term in wanted:
-            places.setdefault(term, []).append(position)
-    positions = [{at for term in word.forms for at in places.get(term, ())} for word in query]
-    own = [
-        max(worth for term, worth in word.forms.items() if term in places) * (1 + _REPEATED * (1 - 1 / len(at)))
-        if at
-        else 0
-        for word, at in zip(query, positions, strict=True)
-        if word.weight
-    ]
-    phrases = sum(
-        _ADJACENT * (first.weight + second.weight) * (1 if first.weight and second.weight else 0.25)
-        for (first, before), (second, after) in pairwise(zip(query, positions, strict=True))
+        if term in places:
+            places[term].append(position)
+    text = f" {' '.join(sequence)} "
+    phrase = next((phrase.worth for phrase in query.phrases if f" {' '.join(phrase.terms)} " in text), 0)
+    positions = [{at for term in word.forms for at in places[term]} for word in query.words]
+    worths = []
+    for word, own in zip(query.words, positions, strict=True):
+        if word.weight:
+            best = max([phrase, *(worth for term, worth in word.forms.items() if places[term])])
+            worths.append(best * (1 + _REPEATED * (1 - 1 / max(len(own), 1))))
+    pairs = sum(
+        (first.weight + second.weight) * (1 if first.weight and second.weight else _FILLER_PAIR)
+        for (first, before), (second, after) in pairwise(zip(query.words, positions, strict=True))
         if any(at + 1 in after for at in before)
     )
-    return own, phrases
+    # Two words side by side are a pair. Only more of them single out a text, even against a weightier kind.
+    whole = _PHRASE * phrase * sum(word.weight for word in query.searched) if len(query.words) > 2 else 0
+    return _Match(worths, max(_ADJACENT * pairs, whole))
 
 
-def _standing(passage: Passage, query: Sequence[Word]) -> float:
-    """A question that names someone is mostly answered by what they said."""
-    is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query)
-    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1)
+def _standing(passage: Passage, query: Query) -> float:
+    is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query.words)
+    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if passage.text.endswith("?") else 1)
 
 
 def _favour_newer(found: list[Found]) -> list[Found]:
     """By rank in time and not by the clock, so that a search gives the same answer tomorrow."""
     found.sort(key=lambda item: item.age_order)
-    return [item._replace(score=item.score * (1 + _NEWEST * rank / len(found))) for rank, item in enumerate(found)]
+    return [
+        item._replace(score=item.score * (1 + _NEWEST * rank / max(len(found) - 1, 1)))
+        for rank, item in enumerate(found)
+    ]

@@ -11,8 +11,7 @@ from memcli.formats.document import Document
 from memcli.formats.layout import split
 from memcli.formats.reading import read
 from memcli.formats.source import Source
-from memcli.formats.values import parse, strings
-from memcli.memory.search.passages import Passage, pieces
+from memcli.memory.search.passages import Passage, pieces, readable
 from memcli.memory.times import read_stamp, stamp
 from memcli.model import Message, Part
 
@@ -110,7 +109,7 @@ class FileReader:
                 kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
                 tool = self._tool_of(part, message)
                 speaker = message.name if message.role != "tool" else ""
-                for _, piece in pieces(_readable(part.text) if part.kind == "call" else part.text):
+                for _, piece in pieces(readable(part.text, part.kind)):
                     yield Passage(piece, message.role, kind, tool, speaker, timestamp, line=line)
 
     def _tool_of(self, part: Part, message: Message) -> str:
@@ -119,11 +118,3 @@ class FileReader:
         if part.tool:
             self._open_calls[part.call_id or ""] = part.tool
         return part.tool
-
-
-def _readable(arguments: str) -> str:
-    """The values in a call's JSON. In its escapes, a word after a line break would read as one that starts with n."""
-    try:
-        return "\n".join(text for _, text in strings(parse(arguments))) or arguments
-    except (ValueError, RecursionError):
-        return arguments

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from memcli.errors import UsageError
 from memcli.memory.database import transaction
@@ -36,7 +37,7 @@ class Embedder:
             raise UsageError(f"{folder}: a model needs tokenizer.json, and {' or '.join(_MODEL_FILES)}")
         self.identity = f"{model.resolve()} {model.stat().st_mtime_ns}"
         try:
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokenizer: Any = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self._session = onnxruntime.InferenceSession(str(model), providers=["CPUExecutionProvider"])
         except Exception as error:  # Neither library has a narrower base for its errors.
             raise UsageError(f"{folder}: cannot load the model: {error}") from error

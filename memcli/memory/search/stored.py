@@ -7,7 +7,7 @@ from typing import Literal
 from memcli.memory.database import transaction
 from memcli.memory.facts import table
 from memcli.memory.search.index import Index
-from memcli.memory.search.passages import Passage, pieces
+from memcli.memory.search.passages import Passage, pieces, readable
 from memcli.memory.store import open_store
 from memcli.memory.times import read_stamp
 
@@ -55,7 +55,6 @@ def _cuts(scope: str, after: int, newest: int) -> Iterator[Passage]:
     with open_store() as db:
         for number, own_scope, cut in cuts_after(db, after):
             if own_scope == scope and number <= newest:
-                kind = cut.kind if cut.kind != "text" else "task" if cut.role == "user" else "reply"
                 timestamp = read_stamp(cut.timestamp) or ""
-                for _, piece in pieces(cut.text):
-                    yield Passage(piece, cut.role, kind, cut.tool, "", timestamp, cut.source, cut.line, cut.ref)
+                for _, piece in pieces(readable(cut.text, cut.kind)):
+                    yield Passage(piece, cut.role, cut.kind, cut.tool, "", timestamp, cut.source, cut.line, cut.ref)

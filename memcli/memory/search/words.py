@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import lru_cache
 
 import Stemmer
@@ -24,8 +24,7 @@ _CAMEL_JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 _stemmer = Stemmer.Stemmer("english", 0)
 
 
-def stem(word: str) -> str:
-    return str(_stemmer.stemWord(word))
+stem: Callable[[str], str] = _stemmer.stemWord
 
 
 def runs(text: str) -> list[str]:
@@ -84,5 +83,7 @@ def _run_pattern(text: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=2**17)
 def _stems(run: str) -> tuple[str, str]:
+    if run.isascii() and run[1:].islower():  # Most words, in a third of the time.
+        return stem(run[:_LONGEST_WORD].lower()), ""
     words, others = split_run(run)
     return " ".join(_stemmer.stemWords(words)), " ".join(_stemmer.stemWords(others))

@@ -1,0 +1,109 @@
+"""The indexed terms that a typed word may stand for."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
+
+from memcli.memory.search.index import Index
+from memcli.memory.search.words import stem
+
+_MOST_GUESSES = 4
+_SHORTEST_GUESSED = 4
+_LONG_WORD = 8
+"""From this length a word may have two typos."""
+_SCANNED_TERMS = 1500
+
+_TYPO, _COMPLETION, _TWO_TYPOS, _BESIDE_EXACT = 0.85, 0.7, 0.65, 0.4
+"""What a guess is worth beside the word as typed. The last is for any guess about a word that also occurs as typed."""
+_RARE = 3
+"""A word that occurs no more often than this may be a typo in the text too."""
+
+
+class Vocabulary:
+    """The terms of several indexes, consulted by key and by short ranges, never scanned."""
+
+    def __init__(self, indexes: Sequence[Index]) -> None:
+        self._indexes = indexes
+        self._counts: dict[str, int] = {}
+        self._slips: dict[str, dict[str, int]] = {}
+        self._total = self._known([""]).get("", 0)
+
+    def rarity(self, forms: dict[str, float]) -> float:
+        holding = min(self._total, sum(self._counts[term] * worth for term, worth in forms.items()))
+        return math.log(1 + (self._total - holding + 0.5) / (holding + 0.5))
+
+    def forms(self, word: str, whole: str) -> dict[str, float]:
+        """The terms that count as `word`, which is part of the identifier `whole` if that is not empty."""
+        exact = self._known([stem(word), *([stem(whole)] if whole else [])])
+        longer = self._starting(word) if len(word) >= _SHORTEST_GUESSED else {}
+        if not exact:
+            forms = _with(_with({}, self._near(word) | self._near(whole), _TYPO), longer, _COMPLETION)
+            return forms or _with({}, self._two_typos_from(word), _TWO_TYPOS)
+        count = sum(exact.values())
+        near = self._near(word) if count <= _RARE and len(word) > _SHORTEST_GUESSED else {}
+        likelier = {term: own for term, own in near.items() if own > 2 * count}
+        return _with(dict.fromkeys(exact, 1.0), likelier | longer, _BESIDE_EXACT)
+
+    def neighbours(self, word: str) -> list[str]:
+        """The terms one slip away, commonest first."""
+        return _commonest(self._near(word))
+
+    def _near(self, word: str) -> dict[str, int]:
+        if word not in self._slips:
+            self._slips[word] = self._known(map(stem, _edits(word)))
+        return self._slips[word]
+
+    def _two_typos_from(self, word: str) -> dict[str, int]:
+        if len(word) < _LONG_WORD or not word.isalpha() or not (candidates := self._starting(word[:2])):
+            return {}
+        from rapidfuzz.distance.OSA import distance
+
+        # Terms are stems, and a typo can hide a suffix from the stemmer, so the start of the word counts too.
+        return {
+            term: count
+            for term, count in candidates.items()
+            if len(term) >= _LONG_WORD - 2
+            and (distance(term, stem(word), score_cutoff=2) <= 2 or distance(term, word[: len(term)]) <= 1)
+        }
+
+    def _known(self, terms: Iterable[str]) -> dict[str, int]:
+        wanted = set(terms)
+        return self._merged(index.counts(wanted) for index in self._indexes)
+
+    def _starting(self, prefix: str) -> dict[str, int]:
+        return self._merged(index.terms_from(prefix, _SCANNED_TERMS) for index in self._indexes)
+
+    def _merged(self, counts: Iterable[dict[str, int]]) -> dict[str, int]:
+        merged = Counter[str]()
+        for own in counts:
+            merged.update(own)
+        self._counts.update(merged)
+        return merged
+
+
+def _with(forms: dict[str, float], guesses: dict[str, int], worth: float) -> dict[str, float]:
+    return forms | dict.fromkeys([term for term in _commonest(guesses) if term not in forms][:_MOST_GUESSES], worth)
+
+
+def _commonest(counts: dict[str, int]) -> list[str]:
+    return sorted(counts, key=lambda term: (-counts[term], term))
+
+
+def _edits(word: str) -> set[str]:
+    """The words one slip away. Numbers are not misspelt, and a very short word is too near too many others."""
+    if len(word) < _SHORTEST_GUESSED - 1 or len(word) > 30 or sum(map(str.isdigit, word)) * 2 >= len(word):
+        return set()
+    splits = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    edits = {left + right[1] + right[0] + right[2:] for left, right in splits if len(right) > 1}
+    letters = {*ascii_lowercase, *word} if word.isascii() else _alphabet(word)
+    edits.update(left + letter + right for left, right in splits for letter in letters)
+    if len(word) >= _SHORTEST_GUESSED:
+        edits.update(left + letter + right[1:] for left, right in splits if right for letter in ("", *letters))
+    return edits
+
+
+def _alphabet(word: str) -> set[str]:
+    """The letters that Unicode lists beside those of `word`, which is about its script's alphabet."""
+    blocks = {ord(letter) // 32 * 32 for letter in word}
+    return {letter for block in sorted(blocks)[:4] for letter in map(chr, range(block, block + 32)) if letter.isalpha()}
