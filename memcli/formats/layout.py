@@ -44,8 +44,6 @@ def split(source: Source, first_line: int = 1) -> Document | Iterator[Entry]:
     if (first := next(lines, None)) is None:
         raise NotTranscriptError(f"{source.name}: empty, so there is no transcript to read")
     _, start, head = first
-    if b"\0" in head[:4096]:
-        raise NotTranscriptError(f"{source.name}: binary data, not a transcript")
     is_json = head.lstrip().startswith((b"{", b"["))
     if not (is_json and head.rstrip().endswith((b"{", b"["))) and (second := next(lines, None)):
         # The first lines may be damaged. But if one of them opens a list, the next are its items.
@@ -57,7 +55,8 @@ def split(source: Source, first_line: int = 1) -> Document | Iterator[Entry]:
         if value is not None:
             return Document(source)
     if not is_json:
-        raise NotTranscriptError(f"{source.name}: not JSON or JSON Lines, so not a transcript")
+        cause = "binary data, not" if b"\0" in source.read(0, 4096) else "not JSON or JSON Lines, so not"
+        raise NotTranscriptError(f"{source.name}: {cause} a transcript")
     return _whole(source, start, first_line)
 
 
@@ -102,7 +101,7 @@ def _whole(source: Source, start: int, first_line: int) -> Document | Iterator[E
 def _arranged(source: Source, data: bytes, span: Span, others: list[Span], line: int) -> Document | Iterator[Entry]:
     is_array = not others and data.startswith(b"[", span.start)
     spans = _items(span) if is_array else [span, *others]
-    first = parse(data[spans[0].start : spans[0].end]) if spans else None
+    first: Any = parse(data[spans[0].start : spans[0].end]) if spans else None
     if (is_array or others) and _is_conversation(first):
         return (Entry(data[start:end], source.name, n, start) for start, end, n in _placed(data, spans, line))
     envelope: Json = {}

@@ -40,7 +40,9 @@ def _type_of(record: Json) -> str:
 
 def _is_step(record: Json) -> bool:
     if _type_of(record) == "action":
-        return "thought" in record or "calls" in record
+        calls = record.get("calls") or []
+        are_calls = isinstance(calls, list) and all(isinstance(call, dict) for call in calls)
+        return are_calls and ("thought" in record or "calls" in record)
     return _type_of(record) in _TEXT_STEPS and "text" in record
 
 
@@ -53,7 +55,7 @@ def read(document: Document, log: Log) -> None:
                 found = as_text(record["version"])
                 raise InputError(f"{document.source.name}:{line}: step file version {found} needs a newer memcli")
         elif not _is_step(record):
-            expected = f"`type` action with `thought` or `calls`, or {', '.join(_TEXT_STEPS)} with `text`"
+            expected = f"`type` action with `thought` or a list of `calls`, or {', '.join(_TEXT_STEPS)} with `text`"
             log.faults.append(unreadable(line, f"a step has {expected}"))
         elif _type_of(record) == "action":
             log.messages += _action(record, origin)

@@ -1,7 +1,7 @@
 """Mending the damage that a transcript came with, so that its provider or client accepts it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -34,7 +34,6 @@ _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.
 """Group 1 is half of a surrogate pair. The other choices only step over what would look like one."""
 
 _Splice = tuple[int, int, bytes]
-_Moved = defaultdict[str | None, list[Answer]]
 
 
 def repair(transcript: FileTranscript) -> tuple[FileTranscript, list[Fault]]:
@@ -48,10 +47,10 @@ def repair(transcript: FileTranscript) -> tuple[FileTranscript, list[Fault]]:
     mended = _apply(transcript, _relinked(transcript))
     faults += sorted(set(structure_faults(mended)) - set(faults))
     mended = _apply(mended, _without_empty_call_lists(mended))
-    moved: _Moved = defaultdict(list)
+    moved: dict[int, Answer] = {}
     mended = _apply(mended, patch(mended, list(_sound_messages(mended, moved))))
-    mended = _apply(mended, patch(mended, _without_lone_reasoning(mended)))
     mended = _apply(mended, _answered(mended, moved))
+    mended = _apply(mended, patch(mended, _without_lone_reasoning(mended)))
     if splices := sorted([*_surrogates(mended), *_line_breaks(mended), *_torn_end(mended)]):
         mended = reread(mended, _spliced(mended.document.source, splices))
     return mended, _gone(sorted(faults, key=lambda fault: fault.line), structure_faults(mended))
@@ -113,25 +112,27 @@ def _without_empty_call_lists(transcript: FileTranscript) -> Changes:
     return changes
 
 
-def _sound_messages(transcript: FileTranscript, moved: _Moved) -> Iterator[Message]:
-    """The messages without their unsound parts. Results that are out of place are taken out into `moved`."""
-    misplaced: set[Part] = set()
-    for step, end in _actions(transcript):
-        in_place = set(step.messages[:end])
-        paired = {exchange.result for exchange in step.exchanges}
-        results = (part for message in step.messages for part in message.parts if part.kind == "result")
-        misplaced.update(part for part in results if part.call_id is not None and part not in paired)
-        for exchange in step.exchanges:
-            call, _, result, message = exchange
-            if result and message and message not in in_place and call.call_id and call.path:
-                misplaced.add(result)
-                moved[call.call_id].append(Answer(exchange, result.text, holder_of(transcript, message, result)))
+def _sound_messages(transcript: FileTranscript, moved: dict[int, Answer]) -> Iterator[Message]:
+    """The messages without their unsound parts. A result out of place goes to `moved`, under its call's number."""
+    step_of = {message: step for step in transcript.steps for message in step.messages}
+    answering = {exchange.result: exchange for step in _actions(transcript) for exchange in step.exchanges}
+    numbers = _call_numbers(transcript)
+    current = None
     for message in transcript.messages:
-        parts = tuple(sound for part in message.parts if part not in misplaced and (sound := _sound(part)))
-        if parts == message.parts or message.record is None:
+        parts = []
+        for part in message.parts:
+            if part.kind == "result" and part.call_id is not None:
+                if (exchange := answering.get(part)) is None:
+                    continue
+                if step_of[message] is not current and exchange.call.path:
+                    moved[numbers[exchange.call]] = Answer(exchange, part.text, holder_of(transcript, message, part))
+                    continue
+            parts += filter(None, [_sound(part)])
+        if tuple(parts) == message.parts or message.record is None:
             yield message
         elif parts:
-            yield replace(message, parts=parts)
+            yield replace(message, parts=tuple(parts))
+        current = step_of[message] if parts else current
 
 
 def _sound(part: Part) -> Part | None:
@@ -154,31 +155,34 @@ def _without_lone_reasoning(transcript: FileTranscript) -> list[Message]:
     return kept[::-1]
 
 
-def _actions(transcript: FileTranscript) -> Iterator[tuple[ActionStep, int]]:
-    """Each action, and how many of its messages follow one another with nothing between them."""
-    following = dict(pairwise(transcript.messages))
-    for step in transcript.steps:
-        if isinstance(step, ActionStep):
-            breaks = (n for n, (one, other) in enumerate(pairwise(step.messages), 1) if following[one] is not other)
-            yield step, next(breaks, len(step.messages))
+def _actions(transcript: FileTranscript) -> list[ActionStep]:
+    return [step for step in transcript.steps if isinstance(step, ActionStep)]
 
 
-def _answered(transcript: FileTranscript, moved: _Moved) -> Changes:
+def _call_numbers(transcript: FileTranscript) -> dict[Part, int]:
+    """Ids can repeat and parts are new after each reading, but repair never adds or removes a call."""
+    calls = (part for message in transcript.messages for part in message.parts if part.kind == "call")
+    return {call: number for number, call in enumerate(calls)}
+
+
+def _answered(transcript: FileTranscript, moved: dict[int, Answer]) -> Changes:
     changes = Changes(transcript.document)
-    following = dict(pairwise(transcript.messages))
+    following, numbers = dict(pairwise(transcript.messages)), _call_numbers(transcript)
     newest = next((step for step in reversed(transcript.steps) if not isinstance(step, SystemPromptStep)), None)
-    for step, end in reversed(list(_actions(transcript))):
+    for step in reversed(_actions(transcript)):
         answers = []
-        for exchange in reversed(step.exchanges):
+        for exchange in step.exchanges:
             call = exchange.call
-            if exchange.result is None and moved[call.call_id]:
-                answers.append(moved[call.call_id].pop()._replace(exchange=exchange))
+            if exchange.result or not call.call_id:
+                continue
+            if numbers[call] in moved:
+                answers.append(moved[numbers[call]]._replace(exchange=exchange))
             # The newest step may still be running, and a call with no path is one that the provider answers.
-            elif exchange.result is None and call.call_id and step is not newest:
-                answers += [Answer(exchange, NO_RESULT)] if call.path or transcript.format == "steps" else []
+            elif step is not newest and (call.path or transcript.format == "steps"):
+                answers.append(Answer(exchange, NO_RESULT))
         if answers:
-            last = [message for message in step.messages[:end] if message.kind != "notice"][-1]
-            add_answers(transcript, changes, answers[::-1], Gap(last, following[last]))
+            last = [message for message in step.messages if message.kind != "notice"][-1]
+            add_answers(transcript, changes, answers, Gap(last, following[last]))
     if changes.inserted and transcript.spec.relink:
         transcript.spec.relink(changes, transcript.log)
     return changes
