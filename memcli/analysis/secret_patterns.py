@@ -15,8 +15,8 @@ BY_CONTEXT = _IN_URL, _IN_HEADER, _NAMED = "URL password", "bearer token", "pass
 """The kinds that are told by what stands around them."""
 
 _ASSIGNED = (
-    r"""(?:[_-]?key)?["']?\]? {0,9}(?:=>|:=|[:=]) {0,9}["'`]?"""
-    r"""([^\s"'`\\,;&<>(){}\[\]|]{8,}+)(?![(\[<])"""
+    r"""(?:[_-]?key)? {0,9}["']?\]? {0,9}(?:=>|:=|[:=]) {0,9}["'`]?"""
+    r"""([^\s"'`,;&<>(){}\[\]|]{8,}+)(?![(\[<])"""
 )
 _FILLER = re.compile(r"x{6}|\*{3}|\.{3}|your|placeholder|redacted", re.IGNORECASE)
 _MADE_UP = re.compile(r"test|dummy|fake|mock|sample|change.?(?:me|this|in)|^(?:my|new|old)?.?(?:pass|secret)", re.I)
@@ -95,7 +95,7 @@ def is_distinctive(value: str) -> bool:
 
 def _looks_real(value: str) -> bool:
     """Whether a value could be a real credential, and is not a name, a path, an expression or a stand-in."""
-    if not (value.isascii() and any(map(str.isdigit, value)) and any(map(str.isalpha, value))):
+    if not (any(map(str.isdigit, value)) and any(map(str.isalpha, value))):
         return False
     return not (_FILLER.search(value) or _MADE_UP.search(value) or _CODE.search(value) or _is_name(value))
 
@@ -107,7 +107,7 @@ def _is_name(value: str) -> bool:
 
 def _is_url_password(value: str) -> bool:
     """Here the place says that it is a password, so any value counts that is not a stand-in."""
-    if any(char in value for char in '"\\{}<>') or value.startswith(("$", "%")):
+    if any(char in value for char in '"{}<>') or value.startswith(("$", "%")):
         return False
     is_word = value.isalpha() and (value.islower() or value.isupper()) and len(value) < 12
     return len(value) >= 6 and not (is_word or _FILLER.search(value) or re.search(r"^\w*pass(word)?$", value, re.I))

@@ -10,13 +10,17 @@ from memcli.formats.source import Source
 
 _REACH_CHARS = 8192
 """How far past its cue a pattern may look. Some would otherwise scan to the end from every cue."""
+_AFTER_LEAD_CHARS = 64
 _MOST_KNOWN = 200
 """Each known value costs a pass over the text."""
 
-_ESCAPE = re.compile(r'\\(?<!\\\\)\\*+(u[0-9a-fA-F]{4}|[nrt"/])')
-_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "/": "/"}
+_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|/)")
+"""The escapes that can stand for a character of a credential, at any depth of quoting."""
+_BLANKED = {"\\n": " \n", "\\r": "  ", "\\t": "  ", "\\b": "  ", "\\f": "  ", "\\": " "}
+"""The other escapes are too many to track, so they become spaces of the same length."""
 _MID_WORD = re.compile(r"(?<=[A-Za-z0-9])|(?<=[\w+/-]{40})", re.ASCII)
 """Images and ciphertext hold every short prefix by chance, and must not be touched."""
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _REST_OF_TOKEN = re.compile(r"[\w-]*", re.ASCII)
 _KEY_LINE = re.compile(r"(?s:(?!-----END).){0,120}?([A-Za-z0-9+/=]{40,}+|[A-Za-z0-9+/=]{2,}+(?=[^A-Za-z]{1,24}-END))")
 
@@ -41,9 +45,14 @@ def find_secrets(text: str, known: Mapping[str, str] | None = None) -> list[Secr
 
     No span holds a quote or splits an escape, so replacing one leaves JSON valid.
     """
-    plain = _ESCAPE.sub(_unescape, text)
-    lowered = plain.replace("\u0130", "I").lower()  # The one letter whose lower case is longer.
-    found = [secret for pattern in patterns() for secret in _matches(pattern, plain, lowered)]
+    plain = _plain(text)
+    lowered = plain.lower()
+    found: list[Secret] = []
+    for pattern in patterns():
+        searched = lowered if pattern.any_case else plain
+        for cue in pattern.cues:
+            if cue in searched:
+                found += _matches(pattern, cue, plain, searched)
     for value, kind in (known or {}).items():
         found += (Secret(kind, at, at + len(value)) for at in _places(value, plain))
     secrets = _merged(found)
@@ -67,7 +76,7 @@ def leaks_in(source: Source, first_line: int = 1) -> Iterator[Leak]:
         counted = 0
         for kind, start, end in find_secrets(text):
             line, counted = line + text.count("\n", counted, start), start
-            yield Leak(kind, _ESCAPE.sub(_unescape, text[start:end]), line)
+            yield Leak(kind, "".join(_plain(text[start:end]).split()), line)
         line += text.count("\n", counted)
 
 
@@ -89,8 +98,13 @@ def known_values(leaks: Iterable[Leak]) -> dict[str, str]:
     return dict(islice(values.items(), _MOST_KNOWN))
 
 
-def _unescape(escape: re.Match[str]) -> str:
-    return _ESCAPED.get(escape[1]) or chr(int(escape[1][1:], 16))
+def _plain(text: str) -> str:
+    """Unescaped, and in ASCII: other characters are no part of a credential, and make every search slower."""
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "/", text)
+        for escape, blank in _BLANKED.items():
+            text = text.replace(escape, blank)
+    return text if text.isascii() else _NOT_ASCII.sub(lambda run: " " * len(run[0]), text)
 
 
 def _places(cue: str, text: str) -> Iterator[int]:
@@ -100,18 +114,19 @@ def _places(cue: str, text: str) -> Iterator[int]:
         at = text.find(cue, at + len(cue))
 
 
-def _matches(pattern: Pattern, text: str, lowered: str) -> Iterator[Secret]:
-    for cue in pattern.cues:
-        done = 0
-        for at in _places(cue, lowered if pattern.any_case else text):
-            if at < done or (pattern.is_token and not pattern.lead and _MID_WORD.match(text, at)):
-                continue
-            for regex in pattern.regexes:
-                if pattern.lead:
-                    match = regex.search(text, max(at - pattern.lead, 0), at + 2 * pattern.lead + 40)
-                else:
-                    match = regex.match(text, at, at + _REACH_CHARS)
-                for start, done in _spans(pattern, match) if match else ():
+def _matches(pattern: Pattern, cue: str, text: str, searched: str) -> Iterator[Secret]:
+    done = 0
+    for at in _places(cue, searched):
+        if at < done or (pattern.is_token and not pattern.lead and _MID_WORD.match(text, at)):
+            continue
+        for regex in pattern.regexes:
+            if pattern.lead:
+                match = regex.search(text, max(at - pattern.lead, 0), at + _AFTER_LEAD_CHARS)
+            else:
+                match = regex.match(text, at, at + _REACH_CHARS)
+            if match:
+                done = match.end()
+                for start, done in _spans(pattern, match):
                     yield Secret(pattern.kind, start, done)
 
 

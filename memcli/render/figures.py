@@ -37,7 +37,7 @@ def figures(report: Inspection) -> Iterator[Figure]:
     if report.errors:
         still_open = [error for error in report.errors if error.resolved_at is None]
         value = f"{len(report.errors) - len(still_open):,} resolved, {len(still_open):,} open"
-        latest = (f"the latest at step {still_open[-1].step}", still_open[-1].preview) if still_open else ()
+        latest = (f"last open: step {still_open[-1].step}", still_open[-1].preview) if still_open else ()
         yield Figure("Errors", value, *latest)
 
 

@@ -39,7 +39,7 @@ def _figures(report: Inspection, width: int) -> Iterator[Line]:
         if label == "Window" and (pressure := report.pressure) is not None:
             style = "red" if pressure >= 0.9 else "yellow" if pressure >= 0.7 else "green"
             value += f" {bar(pressure, 20)}▏"
-        remark = fit(f"{remark}: {plain(quote)}" if quote else remark, max(width - 12 - len(value), 1))
+        remark = fit(f"{remark}, {plain(quote)}" if quote else remark, max(width - 12 - len(value), 1))
         yield [(f"{label:10}", "bold"), (value, style), (f"  {remark}", "dim")]
 
 

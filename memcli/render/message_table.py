@@ -7,7 +7,7 @@ from memcli.library.inspection import Row
 from memcli.render.lines import LEVEL_STYLES, Line, fit
 from memcli.render.text import short_number
 
-_DECORATION = re.compile(r"\x1b\[[\d;]*m|[\u2500-\u257f]+|\b\d{1,6}→")
+_DECORATION = re.compile(r"\x1b\[[\d;]*m|[\u2500-\u257f]+|\b\d{1,6}→|</(?:tool_use_error|output)>")
 _SHORTER = [
     (re.compile(long), short)
     for long, short in (
@@ -53,7 +53,7 @@ class MessageTable:
 
 
 def plain(text: str) -> str:
-    """Without colour codes, box drawing and line numbers, which would fill a short preview."""
+    """Without colour codes, box drawing, line numbers and closing wrappers, which would fill a short preview."""
     return _DECORATION.sub("", text)
 
 

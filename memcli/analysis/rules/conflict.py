@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memcli.analysis.rules.base import Case, Hit
 from memcli.model import Message
 
-_SPEAKERS = ("system", "task", "scratchpad", "summary", "reply")
+_SPEAKERS = ("system", "task", "scratchpad", "summary")
 """Tool output and replies describe things, where these decide them."""
 _LONGEST_LINE = 2000
 
@@ -30,6 +30,8 @@ _SETTINGS = [
         rf"(?:^|\b(?:we|please|now|always|actually),? )(?P<key>deploy) (?:it )?to {_VALUE}",
     )
 ]
+_NAMES_A_SETTING = re.compile(f"{_NOUNS}|_|deploy|python|node")
+"""Spares most sentences the slower patterns above."""
 _ORDER = re.compile(
     r"(?:^|[:,] |\b(?:and|you|please) )(always|must(?! not)|never|must not|do not|don't) (.{3,80})", re.IGNORECASE
 )
@@ -92,7 +94,7 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 def _settings(sentence: str) -> Iterator[tuple[str, str]]:
-    for pattern in _SETTINGS:
+    for pattern in _SETTINGS if _NAMES_A_SETTING.search(sentence.lower()) else ():
         for match in pattern.finditer(sentence):
             words = match["key"].lower().replace("_", " ").split()
             start = max((index + 1 for index, word in enumerate(words[:-1]) if word in _FILLERS), default=0)
