@@ -54,7 +54,7 @@ class Facts:
 
     def forget(self, key_or_id: str | int) -> list[Fact]:
         """Remove a fact and its history from the disk, and return what was removed."""
-        from memcli.memory.search.folder import discard_indexes
+        from memcli.memory.search.stored import purge_facts
 
         with open_store(write=True) as db:
             db.execute("PRAGMA secure_delete = ON")
@@ -62,8 +62,8 @@ class Facts:
                 erased = table.erase(db, table.lineage(db, self.scope, storable(str(key_or_id))))
             if not erased:
                 raise NotFoundError(f"no fact has the key or id {key_or_id!r} in {self.scope}")
-            discard_indexes("facts")
             db.execute("VACUUM")  # Rows that moved between pages can have left copies behind.
+        purge_facts(self.scope)
         return erased
 
     def current(self) -> list[Fact]:
@@ -108,7 +108,7 @@ class Facts:
         times = {message.line: message.timestamp for message in extraction.every_message(transcript)}
         facts = list(self._found(records, source, times))
         with writing(self.scope) as db:
-            added = [table.insert(db, fact).id for fact in facts if table.is_news(db, fact)]
+            added = [table.insert(db, fact).id for fact, is_dated in facts if table.is_news(db, fact, is_dated)]
             for key in (record["key"] for record in records if record.get("key") and record["text"] == ""):
                 table.retire(db, self.scope, key, source)
             stored = table.select(db, "scope = ? AND id >= ?", self.scope, added[0]) if added else []
@@ -129,12 +129,14 @@ class Facts:
 
     def _found(
         self, records: Iterable[Mapping[str, Any]], source: str, times: Mapping[int, str | None]
-    ) -> Iterator[Fact]:
+    ) -> Iterator[tuple[Fact, bool]]:
+        """Each fact, with whether the transcript says when it was stated."""
         for record in records:
             if record["text"] != "":
                 with suppress(SecretError):
                     fact = fact_from({**record, "source": source}, self.scope)
-                    yield fact._replace(created=read_stamp(times.get(fact.line or -1)) or fact.created)
+                    said = read_stamp(times.get(fact.line or -1))
+                    yield fact._replace(created=said or fact.created), said is not None
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Putting memcli's hooks into a client's settings, and taking them out, without touching anything else."""
 
 import json
-import os
 import re
 import shlex
 import sys
@@ -10,19 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from memcli.errors import InputError, NotFoundError
+from memcli.system.agent_folders import claude_logs, codex_logs
 from memcli.system.files import atomic_write
 
-_CLIENTS = {
-    "claude": ("CLAUDE_CONFIG_DIR", ".claude", "settings.json"),
-    "codex": ("CODEX_HOME", ".codex", "hooks.json"),
-}
+_CLIENTS = {"claude": (claude_logs, "settings.json"), "codex": (codex_logs, "hooks.json")}
 _EVENTS = ("PreCompact", "SessionStart")
 _OURS = re.compile(r"""(?:.* -m |(?:\S*[/\\])?)memcli hook""")
 
 
 def settings_file(client: str) -> Path:
-    variable, folder, name = _CLIENTS[client]
-    return Path(os.environ.get(variable) or Path.home() / folder, name)
+    logs, name = _CLIENTS[client]
+    return logs().with_name(name)
 
 
 def chosen_clients(named: Sequence[str]) -> Sequence[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memcli.errors import InputError, NotFoundError
+from memcli.library.agent_logs import agent_logs_of
 from memcli.memory.database import transaction
 from memcli.memory.scopes import all_scopes, scope_named
 from memcli.memory.search.files import Tracker, Update, update_files
@@ -31,7 +32,7 @@ class Shelf(NamedTuple):
         if self.name.content in ("facts", "cuts"):
             update_stored(index, self.name.content, self.name.owner)
             return Update({}, {})
-        update = update_files(index, self.files, track)
+        update = update_files(index, self.files, set(self.named), track)
         for path in update.errors.keys() & self.named:
             raise update.errors[path]
         return update
@@ -56,11 +57,11 @@ def shelves_of_store(scope: str | None, everywhere: bool) -> list[Shelf]:
             if files := sources(db, own):
                 shelves.append(Shelf(IndexName("added", own), own, files))
     if scope is None:
-        from memcli.library.discovery import local_transcripts
-
+        # Finding out which of these are transcripts would cost more than the search, and the index remembers it.
+        local = (*Path.cwd().glob("*.jsonl"), *(log.path for log in agent_logs_of(Path.cwd())))
         added = {file for shelf in shelves for file in shelf.files}
-        found = (os.path.realpath(path) for path in local_transcripts(Path.cwd()))
-        if files := [file for file in found if file not in added]:
+        found = dict.fromkeys(os.path.realpath(path) for path in local)
+        if files := [file for file in found if file not in added and Path(file).is_file()]:
             shelves.append(Shelf(IndexName("cached", f"found in {Path.cwd()}"), scope_named(None), files))
     return shelves
 
@@ -81,7 +82,7 @@ def add_files(paths: Sequence[str], scope: str, track: Tracker | None = None) ->
         raise InputError(f"{streams[0]}: only files can be added, as the index is rebuilt from them")
     with open_store(write=True) as db:
         known = sources(db, scope)
-    update = _refresh_added(scope, list(dict.fromkeys([*known, *files])), track)
+    update = _refresh_added(scope, list(dict.fromkeys([*known, *files])), set(files), track)
     readable = [file for file in files if file not in update.errors]
     with open_store(write=True) as db, transaction(db):
         add_sources(db, scope, readable)
@@ -102,12 +103,12 @@ def remove_files(paths: Sequence[str], scope: str) -> int:
         kept = sources(db, scope)
     if not removed:
         raise NotFoundError(f"{', '.join(paths)}: was not added to {scope}")
-    _refresh_added(scope, kept, None)
+    _refresh_added(scope, kept, set(), None)
     return len(removed)
 
 
-def _refresh_added(scope: str, files: list[str], track: Tracker | None) -> Update:
-    return using_indexes([IndexName("added", scope)], lambda indexes: update_files(indexes[0], files, track))
+def _refresh_added(scope: str, files: list[str], retried: set[str], track: Tracker | None) -> Update:
+    return using_indexes([IndexName("added", scope)], lambda indexes: update_files(indexes[0], files, retried, track))
 
 
 def _files_of(paths: Iterable[str]) -> tuple[list[str], list[str]]:

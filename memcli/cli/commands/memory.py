@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from memcli.cli import options
+from memcli.cli.commands.memory_gc import gc
 from memcli.cli.memory_options import Scope, print_facts, track
 from memcli.cli.output import json_line, note, print_json, warn_of, write_bytes
 from memcli.render.text import count
@@ -171,3 +172,6 @@ def compact(
     else:
         pinned = ", as pinned ones are never folded" if left > most else ""
         note(f"folded {count(len(folded), 'fact')}; {left:,} current{pinned}")
+
+
+app.command()(gc)

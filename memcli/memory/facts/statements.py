@@ -15,14 +15,15 @@ _TYPED_CHARS = 1500
 _QUOTED = re.compile(r'```.*?(?:```|\Z)|""".*?(?:"""|\Z)|<([\w-]+)[^<>]{0,200}>.*?</\1>|^[ \t]*>.*?$', re.S | re.M)
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)\s+")
-_NOT_PROSE = re.compile(r"^(?:#|//|\||\$ |\s{4}|\t)|[{};]$|\S:\d+\b|\b(?:ERROR|WARN\w*|[Ee]rror:|[Ww]arning:)| {4}")
+_NOT_PROSE = re.compile(r"^(?:#|//|\||\$ |\s{4}|\t)|[{};]$|\S:\d+\b|\bERROR|\bWARN|[Ee]rror:|[Ww]arning:| {4}")
 _OPENER = re.compile(
     r"^(?:(?:ok(?:ay)?|yes|yeah|and|also|but|so|oh|btw|please|actually|then|great|good|thanks|note|important|"
-    r"one more thing|by the way|change of plans?|update|fyi|no(?=[,.]))\b[\s,:.!-]*)+",
+    r"one more thing|by the way|remember(?=,)|change of plans?|update|fyi|no(?=[,.]))\b[\s,:.!-]*)+",
     re.I,
 )
 _DOUBT = re.compile(
-    r"\?|:$|\b(?:maybe|perhaps|might|not sure|i wonder|i guess|for now|yet|this time|right now|never ?mind)\b", re.I
+    r"\?|:$|\b(?:maybe|perhaps|might|not sure|i (?:wonder|guess)|hm+|for now|yet|this time|right now|never ?mind)\b",
+    re.I,
 )
 _DANGLING = re.compile(
     r"^(?:it|this|that|these|those|they)\b(?! (?:project|repo|codebase|team|app|service))"
@@ -52,23 +53,23 @@ _LABEL = re.compile(
 _LABEL_KINDS = {"rule": "constraint", "requirement": "constraint", "todo": "task", "to do": "task"}
 _REMEMBER = re.compile(r"^(?:remember|keep in mind|don'?t forget|for future reference)(?: that|[:,])\s+", re.I)
 
-_ACTIONS = (
-    "use|commit|push|deploy|touch|modify|edit|change|delete|remove|add|install|merge|run|store|log|rename|upgrade"
-)
+_ACTIONS = "use|commit|push|deploy|touch|modify|edit|change|delete|remove|add|install|merge|run|store|log|upgrade"
+_ORDER = r"(?:never|always) (?!\w\w+[^e](?:ed|ing)\b|(?:been|seen|had|got|saw|heard|know|t?here|happy|glad)\b)\w"
+_GUESS = r"(?:have been|have had|feel|really|be (?:an?|the|some\w*|so|such|quite|really|very|wrong|broken|missing))\b"
 _RULES = {
     "constraint": (
-        r"^(?:(?:you|we) (?:should |must |can )?)?(?:never|always) (?!\w\w+[^e](?:ed|ing)\b|seen|had|got|saw|heard)\w",
-        r"[,:;] (?:and |but |so |please )*(?:never|always) (?!\w+(?:ed|ing|s)\b)\w",
+        rf"(?:^(?:you |we )?|[,:;] (?:and |but |so |please )*){_ORDER}",
         rf"^(?:do not|don'?t) (?:ever|{_ACTIONS}) ",
-        r"\bmust\b(?! have been| be (?:a|an|the|some\w*)\b)",
-        r"\b(?:(?:should|can) (?:never|always)|under no circumstances|(?:is|are) (?:not allowed|forbidden))\b",
+        rf"(?<!\bit)(?<!that)(?<!\ba) must(?:n'?t)? (?!{_GUESS})",
+        r"(?<!that )\bshould (?:never|always)\b|\bunder no circumstances|\b(?:is|are) (?:not allowed|forbidden)\b",
         r"^(?:we|you) (?:can ?not|can'?t) use\b|^only (?:ever )?use\b",
         r"^(?:make sure|remember|i (?:want|need) you) (?:to |you )(?:always|never)\b",
         r"^(?:i am|i'm) (?:allergic|vegetarian|vegan)\b",
     ),
     "preference": (
         r"^(?:i|we)(?:'d| would| really| strongly| generally| usually| always| much)* (?:prefer|rather|hate|dislike)\b",
-        r"^(?:i|we) (?:(?:always|never) (?:use|want)|(?:really |generally |usually )?like (?!the |your |th|what|how))",
+        r"^(?:i|we) (?:always|never) (?:use|want)\b",
+        r"^(?:i|we) (?:really |generally |usually )?like (?!your |th|what|how|\w+ing\b)",
         r"^we (?:explicitly |really )?(?:don'?t|do not) (?:want|use|support|allow)\b",
         r"^prefer \w|^my (?:preference|preferred|favou?rite)\b|^call me \w",
         r"^keep (?:your |the |all )?(?:answers|replies|responses|commits|commit messages|comments)\b",

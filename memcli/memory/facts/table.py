@@ -63,15 +63,19 @@ def copies(db: sqlite3.Connection, fact: Fact) -> list[Fact]:
     return select(db, "scope = ? AND fingerprint = ?", fact.scope, _fingerprint(fact.text))
 
 
-def is_news(db: sqlite3.Connection, fact: Fact) -> bool:
+def is_news(db: sqlite3.Connection, fact: Fact, is_dated: bool) -> bool:
     """Whether a checkpoint should add a fact: it is neither known nor forgotten, or a key is back at an old value."""
+
+    def is_said_again(known: Fact) -> bool:
+        if not known.superseded:
+            return False
+        if known.source == fact.source:
+            return (fact.line or 0) > (known.line or 0)
+        return is_dated and fact.created > known.superseded  # Or else the file may be a copy.
+
     sql = "SELECT 1 FROM forgotten WHERE scope = ? AND fingerprint = ?"
-    if db.execute(sql, (fact.scope, _fingerprint(fact.text))).fetchone():
-        return False
-    return all(
-        known.superseded and known.superseded <= fact.created and (known.source, known.line) != (fact.source, fact.line)
-        for known in copies(db, fact)
-    )
+    is_forgotten = db.execute(sql, (fact.scope, _fingerprint(fact.text))).fetchone()
+    return not is_forgotten and all(map(is_said_again, copies(db, fact)))
 
 
 def retire(db: sqlite3.Connection, scope: str, key: str, source: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from memcli.errors import InputError
@@ -14,14 +14,20 @@ Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
 """Yields the items of a slow job, given with its title, and shows progress meanwhile."""
 
 
+_UNREADABLE = "unreadable "
+
+
 class Update(NamedTuple):
     passages: dict[str, int]
     """How many passages each file that was read has added."""
     errors: dict[str, InputError]
 
 
-def update_files(index: Index, paths: Iterable[str], track: Tracker | None = None) -> Update:
-    """Make the index hold exactly these files, as they are now. Unchanged files cost one `stat` each."""
+def update_files(index: Index, paths: Iterable[str], retried: Container[str], track: Tracker | None) -> Update:
+    """Make the index hold exactly these files, as they are now.
+
+    An unchanged file costs one `stat`. So does one that could not be read last time, unless it is to be `retried`.
+    """
     known = index.signatures()
     stale: dict[str, os.stat_result] = {}
     for path in paths:
@@ -30,7 +36,8 @@ def update_files(index: Index, paths: Iterable[str], track: Tracker | None = Non
             status = os.fstat(0) if path == "-" else os.stat(path)  # noqa: PTH116
         except OSError:
             continue
-        if known.pop(os.fsencode(path), None) != _signature(status):
+        before = known.pop(os.fsencode(path), "")
+        if (before if path in retried else before.removeprefix(_UNREADABLE)) != _signature(status):
             stale[path] = status
     for name in known:
         with transaction(index.db):
@@ -44,7 +51,9 @@ def update_files(index: Index, paths: Iterable[str], track: Tracker | None = Non
         except InputError as error:
             update.errors[path] = error
             with transaction(index.db):
-                index.drop(os.fsencode(path))
+                thread = index.thread(os.fsencode(path))
+                index.empty(thread)
+                index.save(thread._replace(signature=_UNREADABLE + _signature(stale[path]), state=""))
     return update
 
 

@@ -29,28 +29,29 @@ class IndexName(NamedTuple):
     owner: str
 
     @property
-    def file_name(self) -> str:
-        digest = sha256(f"{VERSION}\n{self.owner}".encode(errors="surrogatepass")).hexdigest()
-        return f"{self.content}-{digest[:24]}.sqlite3"
+    def stem(self) -> str:
+        return f"{self.content}-{sha256(self.owner.encode(errors='surrogatepass')).hexdigest()[:24]}"
 
 
 def using_indexes(names: Sequence[IndexName], work: Callable[[list[Index]], T]) -> T:
     """Run `work`, which brings the indexes up to date. If one is damaged, it runs again on empty ones."""
     paths = [_writable_path(name) for name in names]
 
-    def attempt() -> T:
+    def attempt(paths: list[Path]) -> T:
         with ExitStack() as stack:
             return work([Index(stack.enter_context(open_database(path, SCHEMA, write=True))) for path in paths])
 
-    try:
-        return attempt()
-    except StoreError as error:
-        passing = getattr(error.__cause__, "sqlite_errorname", "").startswith(_PASSING_TROUBLE)
-        if passing or not any(str(path) in str(error) for path in paths):
-            raise
-    for path in paths:
-        _delete(path)
-    return attempt()
+    for is_first in (True, False):
+        try:
+            return attempt(paths)
+        except StoreError as error:
+            passing = getattr(error.__cause__, "sqlite_errorname", "").startswith(_PASSING_TROUBLE)
+            if passing or not any(str(path) in str(error) for path in paths):
+                raise
+        for path in paths if is_first else ():
+            _delete(path)
+    # Other processes have met the same damage, and are deleting the same files.
+    return attempt([_stand_in(path, copy=False) for path in paths])
 
 
 def discard_indexes(content: Content) -> None:
@@ -64,36 +65,39 @@ def _folder() -> Path:
 
 
 def _writable_path(name: IndexName) -> Path:
-    path = _folder() / name.file_name
+    path = _folder() / f"{name.stem}-{VERSION}.sqlite3"
     with suppress(OSError):
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(mode=0o700, exist_ok=True)
         is_new = not path.exists()
         if os.access(path.parent, os.W_OK) and (is_new or os.access(path, os.W_OK)):
-            if is_new and name.content == "cached":
-                _evict_caches()
+            if is_new:
+                _make_room(name, path)
             return path
-    return _stand_in(path)
+    return _stand_in(path, copy=True)
 
 
-def _evict_caches() -> None:
+def _make_room(name: IndexName, new: Path) -> None:
+    """Delete what another version wrote for this index, and the oldest caches."""
     with suppress(FileNotFoundError):  # Another process is doing the same.
-        caches = sorted(_folder().glob("cached-*.sqlite3"), key=lambda path: path.stat().st_mtime, reverse=True)
-        for path in caches[_KEPT_CACHES - 1 :]:
+        caches = _folder().glob("cached-*.sqlite3") if name.content == "cached" else ()
+        oldest = sorted(caches, key=lambda path: path.stat().st_mtime, reverse=True)[_KEPT_CACHES - 1 :]
+        for path in {*oldest, *_folder().glob(f"{name.stem}-*.sqlite3")} - {new}:
             _delete(path)
 
 
 @cache
-def _stand_in(path: Path) -> Path:
-    """A copy that lasts as long as this process, for a store that is read-only."""
+def _stand_in(path: Path, *, copy: bool) -> Path:
+    """A private index that lasts as long as this process, for one that cannot be written."""
     import atexit
     import shutil
     import tempfile
 
     folder = tempfile.mkdtemp(prefix="memcli-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    with suppress(OSError):
-        shutil.copyfile(path, Path(folder, path.name))
+    if copy:
+        with suppress(OSError):
+            shutil.copyfile(path, Path(folder, path.name))
     return Path(folder, path.name)
 
 

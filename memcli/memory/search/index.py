@@ -118,6 +118,12 @@ class Index:
         for table in ("passages", "vectors"):
             self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(thread))
 
+    def scrub(self) -> None:
+        """Make what was deleted leave the file, where FTS5 and SQLite would only mark it. Needs no transaction."""
+        for name in _POSTINGS:
+            self.db.execute(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
+        self.db.execute("VACUUM")
+
     def passages(self, condition: str = "", *values: object) -> Iterator[tuple[int, Passage]]:
         for number, *fields in self.db.execute(f"SELECT * FROM passages WHERE {condition or 1}", values):
             yield number, Passage._make(fields)

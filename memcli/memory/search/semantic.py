@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from memcli.errors import UsageError
 from memcli.memory.database import transaction
+from memcli.memory.facts.fact import storable
 from memcli.memory.search.files import Tracker
 from memcli.memory.search.index import Index
 from memcli.memory.search.ranking import Found, kind_weight
@@ -16,7 +16,7 @@ try:
     import numpy as np
     import onnxruntime
     from numpy.typing import NDArray
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer, Truncation
 except ImportError as error:
     raise UsageError(f"semantic search needs {error.name}; install memcli with its `semantic` extra") from error
 
@@ -37,15 +37,13 @@ class Embedder:
             raise UsageError(f"{folder}: a model needs tokenizer.json, and {' or '.join(_MODEL_FILES)}")
         self.identity = f"{model.resolve()} {model.stat().st_mtime_ns}"
         try:
-            self._tokenizer: Any = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
             self._session = onnxruntime.InferenceSession(str(model), providers=["CPUExecutionProvider"])
         except Exception as error:  # Neither library has a narrower base for its errors.
             raise UsageError(f"{folder}: cannot load the model: {error}") from error
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
-        self._tokenizer.enable_padding()
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        encoded = self._tokenizer.encode_batch(list(texts))
+        encoded = self._tokenizer.encode_batch(texts, padding=Padding(), truncation=Truncation(_MOST_TOKENS))
         fields = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
         inputs = {name: np.array([getattr(e, field) for e in encoded], np.int64) for name, field in fields.items()}
         states = self._session.run(None, {own.name: inputs[own.name] for own in self._session.get_inputs()})[0]
@@ -90,7 +88,7 @@ def by_meaning(
         for vector in _vectors(indexes[shelf], list(own), embedder, track)
     ]
     matrix = np.frombuffer(b"".join(vectors), np.float16).reshape(len(vectors), -1)
-    similarities = (matrix @ embedder.embed([query])[0]).tolist()
+    similarities = (matrix @ embedder.embed([storable(query)])[0]).tolist()
     closest = max(*similarities, _UNRELATED)
     best = max((item.score for item in by_words), default=1)
     word_shares = {(item.shelf, item.id): item.score / best for item in by_words}

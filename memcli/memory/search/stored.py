@@ -6,6 +6,7 @@ from typing import Literal
 
 from memcli.memory.database import transaction
 from memcli.memory.facts import table
+from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
 from memcli.memory.search.passages import Passage, pieces, readable
 from memcli.memory.store import open_store
@@ -28,6 +29,16 @@ def update_stored(index: Index, name: Table, scope: str) -> None:
         after = int(indexed_newest) if indexed_edition == edition else 0
         index.append(thread, (_facts if name == "facts" else _cuts)(scope, after, newest), _UNRELATED)
         index.save(thread._replace(signature=f"{edition} {newest}"))
+
+
+def purge_facts(scope: str) -> None:
+    """Take the facts that the store no longer has out of a scope's index, and off the disk."""
+
+    def purge(indexes: list[Index]) -> None:
+        update_stored(indexes[0], "facts", scope)
+        indexes[0].scrub()
+
+    using_indexes([IndexName("facts", scope)], purge)
 
 
 def _position(name: Table) -> tuple[str, int]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import Stemmer
 
-VERSION = f"1 {Stemmer.version()} {unicodedata.unidata_version}"
+VERSION = f"1-{Stemmer.version()}"
 """An index holds the terms of one version only."""
 
 _LONGEST_WORD = 64

@@ -1,0 +1,100 @@
+import json
+
+import pytest
+
+from memcli import recall
+from memcli.errors import InputError
+from memcli.library.facts import Facts
+from memcli.library.facts_import import import_facts
+from memcli.library.hooks import serve
+from memcli.library.hooks_setup import install, settings_file, uninstall
+from memcli.system.folders import store_folder
+from tests.clients.recording import reply, session_id
+from tests.clients.sandbox import Claude, Codex
+from tests.support import MEMCLI, run, user, write
+
+OTHER = {"type": "command", "command": "notify-send 'memcli hook'"}
+
+
+def event(name, **fields):
+    return json.dumps({"hook_event_name": name, "session_id": "s", **fields}).encode()
+
+
+def test_precompact_checkpoints_and_indexes_for_the_events_project(tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    path = write([user("Never push to main."), user("look at the ledger")], tmp_path / "log.jsonl")
+    before = path.read_bytes()
+    assert run("hook", stdin=event("PreCompact", cwd=str(project), transcript_path=str(path))).out == ""
+    assert path.read_bytes() == before
+    assert recall("ledger", scope=str(project))
+    assert "Never push to main." in run("hook", stdin=event("SessionStart", cwd=str(project))).out
+    assert serve(event("SessionStart", cwd=".")) == ""
+
+
+def test_the_brief_stays_under_what_clients_deliver_whole():
+    import_facts(str(write({"text": f"fact {n} " + "🙂" * 30} for n in range(300))), Facts().scope)
+    assert 8000 < len(serve(event("SessionStart")).encode("utf-16-le")) // 2 < 9000
+
+
+@pytest.mark.parametrize("stdin", [b"", b"[1]", event("PreCompact", transcript_path="gone"), event("SessionStart")])
+def test_a_failure_never_blocks_the_agent(stdin):
+    store_folder().mkdir()
+    (store_folder() / "store.sqlite3").write_bytes(b"junk" * 100)
+    done = run("hook", stdin=stdin)
+    assert done.out == ""
+    assert done.err.startswith("memcli hook: ")
+
+
+@pytest.mark.parametrize("settings", [{"model": "é"}, {"hooks": {"Stop": [], "PreCompact": [{"hooks": [OTHER]}]}}])
+def test_install_and_uninstall_change_only_their_own_entries(settings):
+    path = settings_file("claude")
+    path.parent.mkdir()
+    path.write_text(json.dumps(settings))
+    assert (install("claude"), install("claude")) == (True, False)
+    assert path.read_text().count("-m memcli hook") == 2
+    assert (uninstall("claude"), uninstall("claude")) == (True, False)
+    assert json.loads(path.read_bytes()) == settings
+
+
+def test_an_entry_of_an_older_installation_is_replaced():
+    path = settings_file("codex")
+    path.parent.mkdir()
+    old = {"type": "command", "command": "/old/bin/memcli hook"}
+    path.write_text(json.dumps({"hooks": {"SessionStart": [{"matcher": "resume", "hooks": [old, OTHER]}]}}))
+    install("codex")
+    kept, ours = json.loads(path.read_bytes())["hooks"]["SessionStart"]
+    assert kept == {"matcher": "resume", "hooks": [OTHER]}
+    assert ours["hooks"][0]["command"].endswith("-m memcli hook")
+
+
+@pytest.mark.parametrize("text", ["{oops", "[]", '{"hooks": 3}', '{"hooks": {"PreCompact": ["x"]}}'])
+def test_settings_that_are_not_understood_are_left_alone(text):
+    path = settings_file("claude")
+    path.parent.mkdir()
+    path.write_text(text)
+    with pytest.raises(InputError, match="left as it is"):
+        install("claude")
+    assert path.read_text() == text
+
+
+def test_install_needs_a_client():
+    run("hook", "install", status=1)
+    settings_file("codex").parent.mkdir()
+    run("hook", "install")
+    assert (settings_file("claude").exists(), settings_file("codex").exists()) == (False, True)
+
+
+@pytest.mark.parametrize(("client", "flags"), [(Claude, []), (Codex, ["--dangerously-bypass-hook-trust"])])
+def test_a_rule_from_before_a_compaction_reaches_a_real_clients_next_session(client, flags, tmp_path):
+    """Codex runs a hook only once a person has trusted it, or with its flag for hooks vetted elsewhere."""
+    box, rule = client(tmp_path / "box"), "Never deploy on Fridays."
+    assert box.run([*MEMCLI, "hook", "install", box.name]).status == 0
+    # Usage beyond the window makes the client compact at the start of the next turn.
+    box.turn(rule, flags=flags, script=[reply({"text": "Noted."}, input_tokens=990_000)])
+    (log,) = box.sessions()
+    box.turn("Go on", session_id(log), flags=flags)
+    fresh = box.turn("A new session", flags=flags)
+    request = json.dumps(fresh.requests[-1])
+    assert "present instructions take precedence" in request, fresh.err
+    assert rule in request

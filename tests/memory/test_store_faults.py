@@ -1,0 +1,90 @@
+"""No fault loses a fact."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from memcli import recall
+from memcli.errors import StoreError
+from memcli.library.facts import Facts
+from memcli.system.folders import store_folder
+from tests.support import user, write
+
+DIES_AT_A_STATEMENT = """
+import os, sqlite3, sys
+import memcli
+from memcli.library.facts import Facts
+
+def connect(*arguments, real=sqlite3.connect, **options):
+    db = real(*arguments, **options)
+    db.execute("PRAGMA cache_size = 1")  # Changes reach the file before the commit.
+    db.set_trace_callback(lambda sql: sql.startswith(sys.argv[2]) and os._exit(9))
+    return db
+
+sqlite3.connect = connect
+eval(sys.argv[1])
+"""
+
+
+@pytest.mark.parametrize(
+    ("action", "statement"),
+    [
+        ("Facts().remember('ledger new', key='k')", "INSERT INTO facts"),
+        ("Facts().remember('ledger ' * 9999, key='k')", "COMMIT"),
+        ("Facts().forget('k')", "COMMIT"),
+        ("Facts().compact(1)", "UPDATE facts SET text"),
+        ("memcli.recall('ledger')", "INSERT INTO terms"),
+    ],
+)
+def test_a_killed_write_leaves_the_facts_as_they_were(action, statement):
+    before = [Facts().remember("ledger old", key="k"), Facts().remember("ledger other")]
+    assert subprocess.run([sys.executable, "-c", DIES_AT_A_STATEMENT, action, statement]).returncode == 9
+    assert Facts().history() == before
+    assert len(recall("ledger")) == 2
+
+
+WORKER = """
+import sys
+import memcli
+from memcli.library.facts import Facts
+
+for number in range(4):
+    name = f"w{sys.argv[1]}x{number}"
+    Facts().remember(f"ledger {name}")
+    Facts().remember(f"owner {name}", key="owner")
+    assert f"ledger {name}" in [hit.text for hit in memcli.recall(f"ledger {name}")]
+Facts().forget(Facts().remember(f"passing {name}").id)
+"""
+
+
+def test_eight_processes_remember_recall_and_forget_at_once():
+    write([user("a transcript that each of them indexes")])
+    workers = [subprocess.Popen([sys.executable, "-c", WORKER, str(number)]) for number in range(8)]
+    assert [worker.wait() for worker in workers] == [0] * 8
+    assert (len(Facts().history()), len(Facts().current())) == (64, 33)
+    assert len(recall("ledger", top_k=99)) == 32
+
+
+def corrupt(path):
+    path.write_bytes(b"junk" * 25 + path.read_bytes()[100:])
+
+
+def from_the_future(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("PRAGMA user_version = 99")
+
+
+@pytest.mark.parametrize(("damage", "cause"), [(corrupt, "corrupt"), (from_the_future, "newer memcli")])
+def test_a_store_that_cannot_be_used_is_left_as_it_is(damage, cause):
+    facts = Facts()
+    facts.remember("ledger", key="k")
+    path = store_folder() / "store.sqlite3"
+    damage(path)
+    before = path.read_bytes()
+    for action in (lambda: facts.remember("more"), lambda: facts.forget("k"), facts.brief, lambda: recall("ledger")):
+        with pytest.raises(StoreError, match=cause):
+            action()
+    assert path.read_bytes() == before
