@@ -28,7 +28,7 @@ def summary_lines(report: Inspection, width: int) -> Iterator[Line]:
     yield from _chart(report, width)
     yield from heading("Heaviest messages")
     heaviest = sorted(report.rows, key=lambda row: -row.tokens)[:_HEAVIEST_ROWS]
-    yield from MessageTable(report.rows, width).lines(heaviest)
+    yield from MessageTable(heaviest, width).lines(heaviest)
     if report.findings:
         yield from _findings(report, width)
 

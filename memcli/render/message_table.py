@@ -7,7 +7,7 @@ from memcli.library.inspection import Row
 from memcli.render.lines import LEVEL_STYLES, Line, fit
 from memcli.render.text import short_number
 
-_DECORATION = re.compile(r"\x1b\[[\d;]*m|[\u2500-\u257f]+|\b\d{1,6}→|</(?:tool_use_error|output)>")
+_DECORATION = re.compile(r"\x1b\[[\d;]*m|[\u2500-\u257f\u2600-\u26ff\ufe0f]+|\b\d{1,6}→|</(?:tool_use_error|output)>")
 _SHORTER = [
     (re.compile(long), short)
     for long, short in (
@@ -33,7 +33,8 @@ class MessageTable:
         longest = max((len(_what(row)) for row in rows), default=0)
         self._what = min(max(longest, len("kind, tool")), max(width // 5 + 1, 10), 32)
         left = max(width - self._step - self._what - _FIXED_CELLS, 20)
-        self._why = min(max(left * 2 // 5, min(left // 2, 17)), 36)
+        longest = max((len("; ".join(row.reasons)) for row in rows), default=0)
+        self._why = min(max(left * 2 // 5, min(left // 2, 17)), max(longest, len("why")), 36)
         self._preview = left - self._why
 
     def header(self) -> Line:
@@ -53,7 +54,7 @@ class MessageTable:
 
 
 def plain(text: str) -> str:
-    """Without colour codes, box drawing, line numbers and closing wrappers, which would fill a short preview."""
+    """Without colour codes, box drawing, pictographs, line numbers and closing wrappers, which would fill a short preview."""
     return _DECORATION.sub("", text)
 
 
