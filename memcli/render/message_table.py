@@ -54,7 +54,7 @@ class MessageTable:
 
 
 def plain(text: str) -> str:
-    """Without colour codes, box drawing, pictographs, line numbers and closing wrappers, which would fill a short preview."""
+    """Without colour codes, box drawing, pictographs, line numbers and closing wrappers."""
     return _DECORATION.sub("", text)
 
 
