@@ -48,9 +48,9 @@ def calls_of(record: Json, path: JsonPath = (), list_key: str = "tool_calls") ->
     """The calls of the message at `path`. Their fields lie under `function`, or else in the call itself."""
     calls = []
     for index, call in enumerate(map(as_dict, as_list(record.get(list_key)))):
-        holder = "custom" if "custom" in call else "function" if "function" in call else None
+        holder = "function" if call.get("function") else "custom" if call.get("custom") else None
         function = as_dict(call[holder]) if holder else call
-        key = "input" if "input" in function else "args" if "args" in function else "arguments"
+        key = "input" if holder == "custom" else "args" if "args" in function else "arguments"
         place = (*path, list_key, index, holder, key) if holder else (*path, list_key, index, key)
         calls.append(call_part(call.get("id"), function.get("name"), function.get(key), place))
     if function := as_dict(record.get("function_call")):

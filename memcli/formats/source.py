@@ -115,12 +115,11 @@ class Source:
         weakref.finalize(self, self._text.close)
 
     def _unpacked(self) -> Iterator[bytes]:
-        allowed = max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self.saved_size)
         self._saved.seek(0)
         try:
             with gzip.GzipFile(fileobj=self._saved, mode="rb") as packed:
                 while chunk := packed.read(CHUNK_BYTES):
-                    if packed.tell() > allowed:
+                    if packed.tell() > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self._saved.tell()):
                         times = limits.MAX_EXPANSION
                         raise InputError(f"{self.name}: decompresses past the limit of {times} times its size")
                     yield chunk

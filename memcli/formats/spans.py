@@ -43,7 +43,8 @@ class Scanner:
             if closing == "]":
                 inside[len(inside)] = span = self._value(at)
             else:
-                self._past('"', at)
+                if not self._text.startswith('"', at):
+                    raise json.JSONDecodeError("Expecting a key in double quotes", self._text, at)
                 key, at = _DECODER.raw_decode(self._text, at)
                 at = self._past(":", self._skip(at))
                 inside[key] = span = self._opened(at) if key in self._opened_keys else self._value(at)

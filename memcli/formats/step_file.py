@@ -10,7 +10,7 @@ from memcli.formats.changes import Changes
 from memcli.formats.content import Origin, call_part, envelope_messages, messages_of, result_part
 from memcli.formats.document import Document, unreadable
 from memcli.formats.turns import NO_RESULT, Call, Turn, turns_of
-from memcli.formats.values import Json, as_dict, as_list, as_str, as_text
+from memcli.formats.values import Json, as_count, as_dict, as_list, as_str, as_text
 from memcli.model import Kind, Message, Part, Role, Step
 from memcli.model.markers import find_digest
 
@@ -51,8 +51,7 @@ def read(document: Document, log: Log) -> None:
     for index, line, record in document.records():
         origin = Origin(line, index, timestamp=as_str(record.get("timestamp")) or None)
         if _is_header(record):
-            if record.get("version", VERSION) != VERSION:
-                found = as_text(record["version"])
+            if (found := as_count(record.get("version"))) > VERSION:
                 raise InputError(f"{document.source.name}:{line}: step file version {found} needs a newer memcli")
         elif not _is_step(record):
             expected = f"`type` action with `thought` or a list of `calls`, or {', '.join(_TEXT_STEPS)} with `text`"

@@ -73,7 +73,11 @@ def as_str(value: Any) -> str:
 
 
 def as_count(value: Any) -> int:
-    return value if type(value) is int and 0 <= value < 2**53 else 0
+    """Data frames write whole numbers as 12.0, and some loggers as "12"."""
+    if type(value) is not int:
+        is_number = value.isdecimal() and len(value) < 16 if type(value) is str else type(value) is float
+        return int(float(value)) if is_number and 0 <= float(value) < 2**53 else 0
+    return value if 0 <= value < 2**53 else 0
 
 
 def as_id(value: Any) -> str:

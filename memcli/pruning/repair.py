@@ -119,7 +119,7 @@ def _sound_messages(transcript: FileTranscript, moved: dict[int, Answer]) -> Ite
     numbers = _call_numbers(transcript)
     current = None
     for message in transcript.messages:
-        parts = []
+        parts: list[Part] = []
         for part in message.parts:
             if part.kind == "result" and part.call_id is not None:
                 if (exchange := answering.get(part)) is None:

@@ -50,7 +50,7 @@ def test_what_is_not_sent_is_not_read():
 
 
 def test_a_request_counts_its_system_prompt_tools_and_usage_once():
-    usage = {"prompt_tokens": 90, "completion_tokens": 9}
+    usage = {"prompt_tokens": 90.0, "completion_tokens": "9"}
     request = {"system": "Be brief.", "tools": [{"name": "ls"}], "messages": [user("go")], "usage": usage}
     transcript = transcript_of([request | {"fncall_messages": [user("go")]}])
     assert kinds(transcript) == ["system", "tools", "task"]
