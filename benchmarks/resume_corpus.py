@@ -40,8 +40,12 @@ def resume(box: Sandbox, path: Path, options: list[str]) -> tuple[str, str]:
     after = box.obey(done.stdout.strip())
     if after.status != 0 or len(after.requests) != 1:
         return "failed", f"exit status {after.status} after {len(after.requests)} requests: {after.err[-200:]}"
+    if memcli.load(copy).compactions != pruned.compactions:
+        return "failed", "the client compacted it"
     old, (new,) = before.requests[0], after.requests
-    details = f"{size(old):,} -> {size(new):,} characters; {len(before.requests)} -> 1 requests"
+    details = f"{size(old):,} -> {size(new):,} characters"
+    if len(memcli.load(original).compactions) > len(pruned.compactions):
+        details += "; the client compacted the original"
     if problems := [*differences(pruned, new), *broken_rules(new)]:
         return "differs", f"{details}; {len(problems)} problems, such as: {problems[0]}"
     return "exact", details

@@ -121,7 +121,9 @@ def differences(transcript, request):
 
     replies = [part.text.strip() for message, part in parts if message.role == "assistant" and part.kind == "text"]
     sent_replies = [piece.text.strip() for piece in sent if piece.kind == "assistant"]
-    if [text for text in replies if text not in _FILLERS] != [text for text in sent_replies if text not in _FILLERS]:
+    # pi sends another model's thinking as plain text.
+    ignored = {*_FILLERS, *(part.text.strip() for _, part in parts if part.kind == "thinking")}
+    if [text for text in replies if text not in ignored] != [text for text in sent_replies if text not in ignored]:
         yield f"{len(sent_replies)} replies were sent, which are not the {len(replies)} live ones"
 
     said, position = "\n".join(piece.text for piece in sent), 0

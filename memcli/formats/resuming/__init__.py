@@ -15,6 +15,9 @@ from memcli.formats.source import Source
 from memcli.formats.values import compact, encode
 
 _CLIENTS: dict[str, type[Client]] = {"claude-code": ClaudeCode, "codex": Codex, "pi": Pi}
+_MOST_UNRECORDED_TOKENS = 50_000
+"""A generous allowance for the client's own prompt and tools."""
+_LEAST_CHARS_PER_TOKEN = 2
 
 
 class Resumable(NamedTuple):
@@ -44,9 +47,19 @@ def prepare(pruned: FileTranscript, original: Path, prompt_tokens: int, *, in_pl
     new_id = None if in_place else str(uuid.uuid4())
     path = original.with_name(client.file_name(original, new_id)) if new_id else original
     changes = Changes(pruned.document)
-    client.adjust(changes, max(prompt_tokens, 1))
+    client.adjust(changes, _plausible(prompt_tokens, pruned))
     command = client.command(path.absolute(), new_id) if path.suffix == ".jsonl" else ""
     return Resumable(Source.of_chunks(_lines(changes, client, new_id), source.name), path, command)
+
+
+def _plausible(prompt_tokens: int, pruned: FileTranscript) -> int:
+    """An estimate is fitted to recorded usage, which one odd figure can inflate until the client compacts anyway.
+
+    Too low a figure does no harm, as the next request corrects it. Clients skip a figure of zero.
+    """
+    parts = (part for message in pruned.messages for part in message.parts)
+    most = sum(len(part.text) // _LEAST_CHARS_PER_TOKEN + part.media_tokens for part in parts)
+    return max(min(prompt_tokens, most + _MOST_UNRECORDED_TOKENS), 1)
 
 
 def _lines(changes: Changes, client: Client, new_id: str | None) -> Iterator[bytes]:

@@ -48,7 +48,8 @@ class Pi(Client):
         for entry in entries.by_id.values():
             record = changes.edit(entry.record)
             record |= {"id": entry.id, "parentId": entry.parent}
-            if record.pop("firstKeptEntryIndex", None) is not None:
+            if entry.type == "compaction":
+                record.pop("firstKeptEntryIndex", None)
                 record["firstKeptEntryId"] = entry.target
             if as_dict(record.get("message")).get("role") == "hookMessage":
                 record["message"]["role"] = "custom"
