@@ -42,23 +42,22 @@ def queries(words):
         "middling words": " ".join(words[100:103]),
         "a typo": f"{rare[:2]}{rare[3]}{rare[2]}{rare[4:]} {words[50]}",
         "a long question": " ".join(words[rank] for rank in (0, 3, 10, 30, 100, 300, 1000, 3000)),
-        "nonsense": "qqxzzyvvk jjwpfgh",
     }
 
 
-def cpu_seconds(command):
+def cpu_seconds(command, status=0):
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
-    if done.returncode > 1:
-        sys.exit(done.stderr.decode())
+    if done.returncode != status or b"Traceback" in done.stderr:
+        sys.exit(f"{command} ended with status {done.returncode}: {done.stderr.decode()}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def ratio(command, runs):
+def ratio(command, runs, status=0):
     """Each run is paired with one of the baseline, so that a busy machine slows both."""
-    cpu_seconds(command)
-    return round(median(cpu_seconds(command) / cpu_seconds(BASELINE) for _ in range(runs)), 2)
+    cpu_seconds(command, status)
+    return round(median(cpu_seconds(command, status) / cpu_seconds(BASELINE) for _ in range(runs)), 2)
 
 
 def main():
@@ -86,6 +85,7 @@ def main():
         facts = "".join(json.dumps({"text": " ".join(words[at : at + 12])}) + "\n" for at in range(0, 600, 12))
         subprocess.run([*MEMCLI, "memory", "import", "-"], input=facts.encode(), capture_output=True, check=True)
         report |= {name: ratio([*MEMCLI, "recall", query], args.runs) for name, query in queries(words).items()}
+        report["nonsense"] = ratio([*MEMCLI, "recall", "qqxzzyvvk jjwpfgh"], args.runs, status=1)
         print(json.dumps(report | {"brief": ratio([*MEMCLI, "brief"], args.runs)}))
 
 

@@ -66,6 +66,8 @@ _MIGRATIONS: Migrations = [
         )""",
         "CREATE INDEX facts_by_key ON facts (scope, key, superseded)",
         "CREATE INDEX facts_by_fingerprint ON facts (scope, fingerprint)",
+        "CREATE INDEX facts_folded ON facts (folded_into) WHERE folded_into IS NOT NULL",
+        "CREATE INDEX facts_ending ON facts (scope) WHERE coalesce(superseded, expires) IS NOT NULL",
         # What the user has forgotten, so that the next checkpoint does not bring it back.
         """CREATE TABLE forgotten (
             scope TEXT NOT NULL, fingerprint BLOB NOT NULL, PRIMARY KEY (scope, fingerprint)

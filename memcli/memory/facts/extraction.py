@@ -57,7 +57,8 @@ def by_rules(transcript: Transcript) -> Iterator[Json]:
 
 def by_extractor(transcript: Transcript, extractor: Extractor) -> Iterator[Json]:
     spoken = _spoken(every_message(transcript))
-    for found in extractor(Transcript(spoken, source=transcript.source, session=transcript.session)):
+    answer = extractor(Transcript(spoken, source=transcript.source, session=transcript.session))
+    for found in [answer] if isinstance(answer, str) else answer:
         yield {name: found.get(name) for name in _FIELDS} if isinstance(found, Mapping) else {"text": found}
 
 

@@ -12,7 +12,9 @@ _SHORTEST_WORDS, _LONGEST_CHARS = 3, 300
 _TYPED_CHARS = 1500
 """A longer message is mostly pasted: a plan, a log, a review or a prompt template."""
 
-_QUOTED = re.compile(r'```.*?(?:```|\Z)|""".*?(?:"""|\Z)|<([\w-]+)[^<>]{0,200}>.*?</\1>|^[ \t]*>.*?$', re.S | re.M)
+_QUOTED = re.compile(
+    r'(```|""").*?(?:\1|\Z)|^[ \t]*<([\w-]{1,40})[^<>]{0,200}>.*?(?:</\2>|\Z)|^[ \t]*>[^\n]*', re.DOTALL | re.MULTILINE
+)
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)\s+")
 _NOT_PROSE = re.compile(r"^(?:#|//|\||\$ |\s{4}|\t)|[{};]$|\S:\d+\b|\bERROR|\bWARN|[Ee]rror:|[Ww]arning:| {4}")
@@ -22,7 +24,7 @@ _OPENER = re.compile(
     re.I,
 )
 _DOUBT = re.compile(
-    r"\?|:$|\b(?:maybe|perhaps|might|not sure|i (?:wonder|guess)|hm+|for now|yet|this time|right now|never ?mind)\b",
+    r":$|\b(?:maybe|perhaps|might|not sure|i (?:wonder|guess|think)|hm+|for now|yet|this time|right now|never ?mind)\b",
     re.I,
 )
 _DANGLING = re.compile(
@@ -44,7 +46,8 @@ _SUBJECT = re.compile(rf"^(?:the|our|my) ((?:[\w-]+ ){{0,2}}[\w-]+?) {_CHANGE} \
 _SETTING_SUBJECT = re.compile(
     rf"^(?:(?:the|our|my) )?((?:[\w-]+ ){{0,2}}{_SETTING}) (?:{_CHANGE}|is|will be) "
     r"(?!not |still |down|up|wrong|broken|missing|slow|out |being |\w+(?:ing|ed)\b(?<!staging)(?<!called)(?<!named))\S"
-    r"|^my (name) is \S",
+    r"|^my (name) is \S"
+    rf"|^(?:switch|change|move) (?:the|our) ((?:[\w-]+ ){{1,2}}{_SETTING}) (?:from \S+ )?to \S",
     re.I,
 )
 _LABEL = re.compile(
@@ -54,15 +57,17 @@ _LABEL_KINDS = {"rule": "constraint", "requirement": "constraint", "todo": "task
 _REMEMBER = re.compile(r"^(?:remember|keep in mind|don'?t forget|for future reference)(?: that|[:,])\s+", re.I)
 
 _ACTIONS = "use|commit|push|deploy|touch|modify|edit|change|delete|remove|add|install|merge|run|store|log|upgrade"
-_ORDER = r"(?:never|always) (?!\w\w+[^e](?:ed|ing)\b|(?:been|seen|had|got|saw|heard|know|t?here|happy|glad)\b)\w"
+_ORDER = r"(?:never|always) (?!\w\w+[^e](?:ed|ing)\b|(?:been|seen|had|got|saw|heard|know|t?here|happy|glad|good)\b)\w"
 _GUESS = r"(?:have been|have had|feel|really|be (?:an?|the|some\w*|so|such|quite|really|very|wrong|broken|missing))\b"
 _RULES = {
     "constraint": (
         rf"(?:^(?:you |we )?|[,:;] (?:and |but |so |please )*){_ORDER}",
+        rf"\band (?:never|do not|don'?t) (?:{_ACTIONS}) ",
         rf"^(?:do not|don'?t) (?:ever|{_ACTIONS}) ",
-        rf"(?<!\bit)(?<!that)(?<!\ba) must(?:n'?t)? (?!{_GUESS})",
+        rf"^(?!`)(?:\S+ ){{1,8}}(?<!\bit )(?<!that )(?<!\ba )must(?:n'?t)? (?!{_GUESS})",
         r"(?<!that )\bshould (?:never|always)\b|\bunder no circumstances|\b(?:is|are) (?:not allowed|forbidden)\b",
-        r"^(?:we|you) (?:can ?not|can'?t) use\b|^only (?:ever )?use\b",
+        r"^(?:we|you) (?:can ?not|can'?t) use\b|^only (?:ever )?use\b|^we (?:need|have) to (?:support|stay)\b",
+        r"^(?:no|i (?:don'?t|do not) want any) (?:new|more|external|breaking) \w+\W*$",
         r"^(?:make sure|remember|i (?:want|need) you) (?:to |you )(?:always|never)\b",
         r"^(?:i am|i'm) (?:allergic|vegetarian|vegan)\b",
     ),
@@ -72,7 +77,8 @@ _RULES = {
         r"^(?:i|we) (?:really |generally |usually )?like (?!your |th|what|how|\w+ing\b)",
         r"^we (?:explicitly |really )?(?:don'?t|do not) (?:want|use|support|allow)\b",
         r"^prefer \w|^my (?:preference|preferred|favou?rite)\b|^call me \w",
-        r"^keep (?:your |the |all )?(?:answers|replies|responses|commits|commit messages|comments)\b",
+        r"(?:^|you to )keep (?:your |the |all )?(?:answers|replies|responses|commits|commit messages|comments)\b",
+        r"^use \S+(?: \S+){0,3}? (?:everywhere|throughout|(?:for|in) (?:all|every))\b",
         r"\b(?:from now on|going forward|in (?:the )?future,|by convention|our convention)",
     ),
     "decision": (
@@ -110,8 +116,7 @@ def from_agent(text: str) -> Iterator[Statement]:
 
 
 def _unquoted(text: str) -> str:
-    # Only the start is read, since an unclosed tag costs a scan to the end.
-    return _QUOTED.sub("\n", text[: 10 * _TYPED_CHARS].replace("\u2019", "'"))
+    return _QUOTED.sub("\n", text.replace("\u2019", "'"))
 
 
 def _sentences(text: str) -> Iterator[str]:
@@ -125,12 +130,12 @@ def _judge(sentence: str) -> Statement | None:
     label = _LABEL.match(sentence)
     asked = label or _REMEMBER.match(sentence)
     text = sentence[asked.end() :] if asked else sentence
-    if len(text.split()) < _SHORTEST_WORDS - bool(asked) or len(text) > _LONGEST_CHARS:
+    if len(text.split()) < _SHORTEST_WORDS - bool(asked) or len(text) > _LONGEST_CHARS or "?" in text.rstrip()[-2:]:
         return None
     if not asked and (_DOUBT.search(text) or _DANGLING.search(text)):
         return None
     subject = _SETTING_SUBJECT.match(text) or (_SUBJECT.match(text) if asked else None)
-    key = "-".join((subject[1] or subject[2]).lower().split()) if subject else None
+    key = "-".join(subject[subject.lastindex or 1].lower().split()) if subject else None
     if key and "-" not in key and key != "name" and not asked and not re.search(_CHANGE, text):
         key = None  # "The server is" mostly opens a complaint.
     kind = next((kind for kind, pattern in _PATTERNS.items() if pattern.search(text)), None)

@@ -25,7 +25,8 @@ def current(db: sqlite3.Connection, scope: str) -> list[Fact]:
 
 def outdated(db: sqlite3.Connection, scope: str) -> list[int]:
     """The ids of the facts that are superseded or expired."""
-    sql = "SELECT id FROM facts WHERE scope = ? AND (superseded IS NOT NULL OR expires <= ?)"
+    sql = """SELECT id FROM facts WHERE scope = ? AND coalesce(superseded, expires) IS NOT NULL
+        AND (superseded IS NOT NULL OR expires <= ?)"""
     return [number for (number,) in db.execute(sql, (scope, now()))]
 
 
@@ -124,7 +125,7 @@ def set_folded(db: sqlite3.Connection, summary_and_fact_ids: Iterable[tuple[int,
 
 def refresh_summaries(db: sqlite3.Connection, scope: str) -> None:
     """A summary must stop quoting a value once a newer one holds its key."""
-    sql = "SELECT DISTINCT folded_into FROM facts WHERE scope = ? AND superseded IS NOT NULL AND folded_into"
+    sql = "SELECT DISTINCT folded_into FROM facts WHERE folded_into > 0 AND +scope = ? AND superseded IS NOT NULL"
     for (summary,) in db.execute(sql, (scope,)).fetchall():
         db.execute("UPDATE facts SET folded_into = NULL WHERE folded_into = ? AND superseded IS NOT NULL", (summary,))
         _rewrite_summary(db, summary)

@@ -28,6 +28,8 @@ class Passage(NamedTuple):
     key: str = ""
     tags: str = ""
     """A fact's tags, as a JSON list."""
+    piece: int = 0
+    """How many passages of the same message's text come just before it."""
 
     @property
     def is_spoken(self) -> bool:

@@ -1,11 +1,12 @@
 """The second pass of a search: reading the likeliest passages, scoring them and merging their copies."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from memcli.memory.search.candidates import candidates
-from memcli.memory.search.index import THREAD_BITS, Filter, Index
+from memcli.memory.search.index import Filter, Index
 from memcli.memory.search.passages import Passage
 from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
@@ -85,23 +86,18 @@ def best_first(found: Iterable[Found]) -> list[Found]:
     for item in found:
         by_text.setdefault(" ".join(item.passage.text.split()), []).append(item)
     merged = sorted(map(_merge, by_text.values()), key=lambda item: (item.score, item.age_order), reverse=True)
-    by_message: dict[object, Found] = {}
+    by_whole: dict[object, Found] = {}
     for item in merged:
-        passage = item.passage
-        # In a file that is one line of JSON, every message has the same line.
-        is_placed = passage.line > 1 and not (passage.fact or passage.kind == "document")
-        message = (
-            (item.shelf, item.id >> THREAD_BITS, passage.source, passage.line, passage.kind) if is_placed else item[1:3]
-        )
-        by_message.setdefault(passage.ref or message, item)
-    return list(by_message.values())
+        by_whole.setdefault(item.passage.fact or item.passage.ref or (item.shelf, item.id - item.passage.piece), item)
+    return list(by_whole.values())
 
 
 def _merge(copies: list[Found]) -> Found:
     shown = max(copies, key=lambda item: (bool(item.passage.fact), item.passage.is_spoken, item.age_order))
     ref = next((item.passage.ref for item in (shown, *copies) if item.passage.ref), "")
     score = max(item.score for item in copies)
-    return shown._replace(score=score, passage=shown.passage._replace(ref=ref), copies=len(copies))
+    count = max(Counter(item.shelf for item in copies).values())  # A cut is not a copy of its own original.
+    return shown._replace(score=score, passage=shown.passage._replace(ref=ref), copies=count)
 
 
 def _match(sequence: list[str], query: Query) -> _Match:

@@ -109,8 +109,8 @@ class FileReader:
                 kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
                 tool = self._tool_of(part, message)
                 speaker = message.name if message.role != "tool" else ""
-                for _, piece in pieces(readable(part.text, part.kind)):
-                    yield Passage(piece, message.role, kind, tool, speaker, timestamp, line=line)
+                for number, (_, text) in enumerate(pieces(readable(part.text, part.kind))):
+                    yield Passage(text, message.role, kind, tool, speaker, timestamp, line=line, piece=number)
 
     def _tool_of(self, part: Part, message: Message) -> str:
         if part.kind == "result":

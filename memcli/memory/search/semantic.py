@@ -23,7 +23,7 @@ except ImportError as error:
 _MODEL_FILES = ("onnx/model.onnx", "model.onnx")
 _MOST_TOKENS = 256
 _BATCH = 16
-_UNRELATED = 0.15
+_UNRELATED = 0.1
 """The similarity below which a passage that shares no word with the query is not a hit."""
 _WORDS_SHARE = 0.5
 

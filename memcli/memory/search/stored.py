@@ -52,7 +52,7 @@ def _position(name: Table) -> tuple[str, int]:
 def _facts(scope: str, after: int, newest: int) -> Iterator[Passage]:
     """A summary is left out, as the facts that it stands for are searched themselves."""
     with open_store() as db:
-        summaries = "SELECT folded_into FROM facts WHERE folded_into"
+        summaries = "SELECT folded_into FROM facts WHERE folded_into > 0"
         facts = table.select(db, f"scope = ? AND id > ? AND id <= ? AND id NOT IN ({summaries})", scope, after, newest)
     for fact in facts:
         labels = Passage("", kind=fact.kind, timestamp=fact.created, source=fact.source or "", line=fact.line or 0)
