@@ -58,7 +58,7 @@ def shelves_of_store(scope: str | None, everywhere: bool) -> list[Shelf]:
                 shelves.append(Shelf(IndexName("added", own), own, files))
     if scope is None:
         # Finding out which of these are transcripts would cost more than the search, and the index remembers it.
-        local = (*Path.cwd().glob("*.jsonl"), *(log.path for log in agent_logs_of(Path.cwd())))
+        local = (*map(str, Path.cwd().glob("*.jsonl")), *(log.path for log in agent_logs_of(Path.cwd())))
         added = {file for shelf in shelves for file in shelf.files}
         found = dict.fromkeys(os.path.realpath(path) for path in local)
         if files := [file for file in found if file not in added and Path(file).is_file()]:

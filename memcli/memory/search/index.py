@@ -18,6 +18,7 @@ THREAD_BITS = 32
 _POSTINGS = ("spoken", "logged")
 """Kept apart, so that any number of log lines cannot crowd a person's words out of a bounded read."""
 _BATCH = 5000
+_CACHE_KILOBYTES = 32_768
 
 SCHEMA: Migrations = [
     [
@@ -72,6 +73,7 @@ class Index:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         db.execute("PRAGMA synchronous = OFF")  # What a power cut damages is rebuilt.
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
 
     def signatures(self) -> dict[bytes, str]:
         return dict(self.db.execute("SELECT name, signature FROM threads"))
