@@ -78,6 +78,16 @@ def hooks_speak_beside_the_chain(log):
     log.reply("A_2")
 
 
+@sends(ClaudeLog, "P_1 A_1 P_2 CALL_1 RESULT_1 CALL_2 CALL_3 RESULT_2 RESULT_3 A_2")
+def parallel_calls_are_siblings(log):
+    log.user("P_2")
+    fork = log.exchange("1")
+    second, third = log.call("2", "m"), log.call("3", "m", parent=fork)
+    result = log.result("2", parent=second)
+    log.result("3", parent=third)
+    log.reply("A_2", parent=result)
+
+
 @sends(ClaudeLog, "P_1 A_1 P_2 CALL_1 RESULT_1 A_2")
 def progress_forks_the_chain_and_links_it(log):
     log.user("P_2")

@@ -60,6 +60,8 @@ def _strays(reply: list[Node], beside: _Children) -> list[Node]:
                 pending.append(child)
             elif child.kind == "progress":
                 pending.append(child)
+            elif child.kind == "reply":  # It may belong to the next reply.
+                beside.setdefault(node.uuid, []).append(child)
     return found
 
 

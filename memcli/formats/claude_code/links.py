@@ -4,7 +4,7 @@ import uuid
 
 from memcli.formats.ancestry import Ancestry
 from memcli.formats.base import Log
-from memcli.formats.billing import OUR_KEY, carry_billed
+from memcli.formats.billing import carry_billed, notes_of
 from memcli.formats.changes import Changes
 from memcli.formats.claude_code.records import LOCAL_MODEL
 from memcli.formats.claude_code.tree import Tree
@@ -89,8 +89,9 @@ def _keep_billed(changes: Changes, tree: Tree) -> None:
             continue
         if request.measured and (heir := last_left.get(reply_ids.get(index))) is not None:
             source, record = changes.document.value(index), changes.edit(heir)
-            record["message"]["usage"] = source["message"]["usage"]
-            record.update({OUR_KEY: source[OUR_KEY]} if OUR_KEY in source else {})
+            record["message"]["usage"] = source["message"].get("usage")
+            if overwritten := notes_of(source).get("usage"):
+                notes_of(record)["usage"] = overwritten
         else:
             lost.append((index, request))
     staying = (node for node in tree.live if node.kind != "progress" and node.record not in changes.dropped)

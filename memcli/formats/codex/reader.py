@@ -39,6 +39,7 @@ class _Reader:
         self._items = ItemReader(log.faults)
         self._instructions: list[Message] = []
         self._totals: set[str] = set()
+        self._turn_starts: list[int] = []
         self._reply_line = 0
         """Where the reply starts that the next count is for."""
 
@@ -67,7 +68,7 @@ class _Reader:
         if record_type == "response_item":
             if payload.get("role") != "system":  # The client drops these on loading.
                 messages = self._items.read(payload, ("payload",), origin)
-                self._log.messages += messages
+                self._extend(messages)
                 if not self._reply_line and any(m.role == "assistant" and m.kind != "digest" for m in messages):
                     self._reply_line = origin.line
         elif record_type == "compacted":
@@ -111,27 +112,26 @@ class _Reader:
         log, history = self._log, payload.get("replacement_history")
         earlier = log.messages
         log.compact(origin.line)
-        self._reply_line = 0
+        self._reply_line, self._turn_starts = 0, []
         if not isinstance(history, list):
             summary = messages_of("user", [Part("text", as_str(payload.get("message")))], origin, "summary")
-            log.messages = [_fixed(message) for message in (*_retained(earlier), *summary) if message.text]
+            self._extend([_fixed(message) for message in (*_retained(earlier), *summary) if message.text])
             return
         for position, item in enumerate(history):
             path = ("payload", "replacement_history", position)
-            log.messages += self._items.read(as_dict(item), path, origin._replace(path=path))
+            self._extend(self._items.read(as_dict(item), path, origin._replace(path=path)))
 
     def _roll_back(self, turns: int) -> None:
-        messages = self._log.messages
-        start = len(messages)
-        for position in range(len(messages) - 1, -1, -1):
-            if not turns:
-                break
-            if messages[position].kind == "task":
-                start, turns = position, turns - 1
-        if self._log.wants_history:
-            self._log.history += messages[start:]
-        del messages[start:]
-        self._reply_line = 0
+        if undone := self._turn_starts[-turns:] if turns else []:
+            log = self._log
+            if log.wants_history:
+                log.history += log.messages[undone[0] :]
+            del log.messages[undone[0] :], self._turn_starts[-turns:]
+            self._reply_line = 0
+
+    def _extend(self, messages: list[Message]) -> None:
+        self._turn_starts += (at for at, m in enumerate(messages, len(self._log.messages)) if m.kind == "task")
+        self._log.messages += messages
 
 
 def _retained(messages: list[Message]) -> list[Message]:

@@ -136,16 +136,13 @@ def _live_messages(document: Document, entries: Entries, said: dict[int, list[Me
     before_compaction = set(kept)
     live: list[Message] = []
     for entry in branch:
-        if edit := edits.get(entry.id):
+        edit = edits.get(entry.id)
+        if edit or (messages := said.pop(entry.record, None)) is None:
+            record = document.value(entry.record)
+            origin = _origin(record, entry)._replace(record=(edit or entry).record)
+            messages = entry_messages(record, origin, document.value(edit.record) if edit else None)
+        if edit:
             entries.edits[edit.record] = entry
-            record = document.value(entry.record)
-            live += entry_messages(
-                record, _origin(record, entry)._replace(record=edit.record), document.value(edit.record)
-            )
-            continue
-        if (messages := said.pop(entry.record, None)) is None:
-            record = document.value(entry.record)
-            messages = entry_messages(record, _origin(record, entry))
         # A compaction holds the whole system prompt, in place of the changes before it.
         live += [m for m in messages if m.role != "system"] if entry in before_compaction else messages
     return live
