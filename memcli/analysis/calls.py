@@ -46,6 +46,8 @@ _POLL_WORDS = frozenset({"wait", "poll", "sleep", "output", "status"})
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULTILINE)
 _LEADING_CD = re.compile(r"\s*cd \S+ *(?:&&|;)\s*")
+_COMMAND_SEPARATOR = re.compile(r" *(?:&&|; |\n) *")
+_MOST_COMMAND_CHARS = 1000
 _FILE = r"""['"]?([\w~./@+-]*[./][\w./@+-]+)['"]?"""
 _SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {_FILE}\s*(\|.*)?")
 _SHELL_WRITE = re.compile(rf"(?:cat (?:<<\s?\S+ )?>(>?) ?{_FILE}|sed -i .* {_FILE}\s*$)")
@@ -128,6 +130,9 @@ def _shell(command: str, signature: str) -> Call:
     if write := _SHELL_WRITE.match(first_line):
         path = write[2] or write[3]
         return Call("write", command, signature, (path,), whole=write[1] == "")
-    if first_line == command and (read := _SHELL_READ.fullmatch(command)):
-        return Call("read", command, signature, (read[2],), whole=read[1].startswith(("cat", "nl")) and not read[3])
+    pieces = _COMMAND_SEPARATOR.split(command) if len(command) < _MOST_COMMAND_CHARS else []
+    if reads := [read for piece in pieces if (read := _SHELL_READ.fullmatch(piece))]:
+        whole = len(pieces) == 1 and reads[0][1].startswith(("cat", "nl")) and not reads[0][3]
+        effect: Effect = "read" if len(reads) == len(pieces) else "other"
+        return Call(effect, command, signature, tuple(dict.fromkeys(read[2] for read in reads)), whole)
     return Call("poll" if command.startswith("sleep ") else "other", command, signature)

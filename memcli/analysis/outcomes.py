@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from memcli.analysis.calls import Call, describe
+from memcli.analysis.previews import unwrapped
 from memcli.model import ActionStep, Exchange, Step
 from memcli.model.markers import find_cut
 
@@ -69,7 +70,7 @@ class _Later:
         if call.effect == "poll" and success:
             return "polled", success
         if call.effect == "read":
-            path = call.files[0] if call.files else ""
+            path = call.files[0] if len(call.files) == 1 else ""
             if step := self.reads.get(call.signature) or self.whole_files.get(path):
                 return "superseded", step
             if step := self.edited_files.get(path):
@@ -96,4 +97,6 @@ class _Later:
 
 
 def _result_key(text: str, call: Call) -> tuple[str, str]:
+    if text.startswith(("Chunk ID:", "Exit code:")):  # Codex opens each result with its own id and timing.
+        text = unwrapped(text, len(text))
     return text, "" if len(text) >= _DISTINCTIVE_CHARS and call.effect != "write" else call.signature

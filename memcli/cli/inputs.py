@@ -46,7 +46,12 @@ def _is_piped() -> bool:
 
 
 def each_result(
-    files: Sequence[str] | None, work: Callable[[FileTranscript], T], reading: Reading, jobs: int | None
+    files: Sequence[str] | None,
+    work: Callable[[FileTranscript], T],
+    reading: Reading,
+    jobs: int | None,
+    *,
+    shows_progress: bool = True,
 ) -> Iterator[T]:
     """Run `work` on every conversation. Errors are reported as they come, and decide the exit status."""
     files = files or [default_input()]
@@ -54,7 +59,9 @@ def each_result(
         format_named(reading.format)
     results = work_on(conversations(files), work, reading, jobs)
     # On a terminal the results themselves show progress.
-    yield from past_errors(results if sys.stdout.isatty() else with_progress(results, "Reading"), files)
+    yield from past_errors(
+        with_progress(results, "Reading") if shows_progress and not sys.stdout.isatty() else results, files
+    )
 
 
 def past_errors(results: Iterable[T | MemcliError], files: Sequence[str]) -> Iterator[T]:

@@ -25,12 +25,12 @@ def note(message: str) -> None:
     print(inert(message), file=sys.stderr)
 
 
-def warn_of(source: str, faults: "Iterable[Fault]") -> None:
+def warn_of(source: str, faults: "Iterable[Fault]", label: str = "warning") -> None:
     faults = list(faults)
     for fault in faults[:_MOST_WARNINGS]:
-        note(f"warning: {source}:{fault.line}: {fault.message}")
+        note(f"{label}: {source}:{fault.line}: {fault.message}")
     if len(faults) > _MOST_WARNINGS:
-        note(f"warning: {source}: {len(faults) - _MOST_WARNINGS:,} more; `memcli check` lists them all")
+        note(f"{label}: {source}: {len(faults) - _MOST_WARNINGS:,} more")
 
 
 def json_line(report: dict[str, Any]) -> bytes:

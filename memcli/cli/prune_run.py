@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memcli.cli.inputs import past_errors
 from memcli.cli.output import console, json_line, note, print_json, progress, warn_of, write_bytes
+from memcli.cli.report_files import check_report_path, write_report
 from memcli.errors import MemcliError, UsageError
 from memcli.formats.source import STDIN, Source
 from memcli.library.batch import BadEntryError
@@ -29,6 +30,10 @@ class Delivery:
 
 
 def run(name: str, job: Job, delivery: Delivery) -> None:
+    for report in filter(None, (delivery.report, delivery.html)):
+        check_report_path(str(report), [name])
+        if str(report) == STDIN or (delivery.output and report.resolve() == delivery.output.resolve()):
+            raise UsageError(f"{report}: a report needs a file of its own; --json prints it")
     if str(delivery.output) == STDIN:
         delivery = replace(delivery, output=None)
     has_file = bool(delivery.output or job.in_place or job.options.resumable)
@@ -55,8 +60,7 @@ def _run_file(opened: Source, job: Job, delivery: Delivery) -> None:
         if not job.options.dry_run:
             _deliver(output, job, delivery)
         if delivery.html:
-            with atomic_write(delivery.html) as file:
-                file.write(page.encode(errors="replace"))
+            write_report(str(delivery.html), page.encode(errors="replace"))
 
 
 def _deliver(output: Output, job: Job, delivery: Delivery) -> None:
@@ -115,8 +119,7 @@ class _Reporter:
         self._before += event.tokens_before
         self._after += event.tokens_after
         warn_of(event.source, event.faults)
-        for fault in event.repaired:
-            note(f"repaired: {event.source}:{fault.line}: {fault.message}")
+        warn_of(event.source, event.repaired, "repaired")
         for remark in event.notes:
             note(f"{event.place}: {remark}")
         if not event.budget_met:

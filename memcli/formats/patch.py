@@ -4,13 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from memcli.errors import MemcliError, UsageError
+from memcli.errors import UsageError
 from memcli.formats.changes import Changes
 from memcli.formats.content import MEDIA_TYPES, TEXT_TYPES
-from memcli.formats.document import Document
-from memcli.formats.layout import split
-from memcli.formats.reading import FileTranscript, read
-from memcli.formats.source import Source
+from memcli.formats.reading import FileTranscript
 from memcli.formats.values import Json, as_dict, as_str, at, parse, strings
 from memcli.model import JsonPath, Message, Part
 
@@ -64,14 +61,6 @@ def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
     if spec.relink:
         spec.relink(changes, transcript.log)
     return changes
-
-
-def reread(transcript: FileTranscript, changes: Changes) -> FileTranscript:
-    """The transcript as it reads once the changes are written."""
-    document = split(Source.of_chunks(changes.chunks(), transcript.source))
-    if not isinstance(document, Document):
-        raise MemcliError(f"{transcript.source}: the output would no longer be one conversation")
-    return read(document, transcript.format)
 
 
 _HOLE = object()

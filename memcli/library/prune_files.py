@@ -17,6 +17,7 @@ from memcli.library.discovery import files_under
 from memcli.library.pruning import Options, prune_conversation
 from memcli.memory.archive import archive_cuts, archive_prune
 from memcli.memory.cuts import Cut
+from memcli.model import ActionStep
 from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
 from memcli.system.files import atomic_write, require_unchanged
@@ -58,7 +59,7 @@ class Output:
         return self.content.source if isinstance(self.content, Document) else self.content
 
     def chunks(self) -> Iterable[bytes]:
-        return self.opened.as_saved(self.source.chunks())
+        return self.source.as_saved(self.source.chunks())
 
 
 def prune_file(opened: Source, job: Job, on_event: Callable[[Event], None]) -> Output:
@@ -66,7 +67,7 @@ def prune_file(opened: Source, job: Job, on_event: Callable[[Event], None]) -> O
     if job.redact:
         from memcli.pruning.redaction import redact
 
-        original, secrets = redact(opened)
+        original, secrets = redact(opened, job.reading.format)
     if job.in_place and (opened.path is None or job.options.to):
         raise UsageError("--in-place needs a regular file, and keeps its format")
     found = split(original)
@@ -77,8 +78,9 @@ def prune_file(opened: Source, job: Job, on_event: Callable[[Event], None]) -> O
     elif job.options.resumable:
         raise UsageError(f"{opened.name}: a dataset cannot be resumed")
     else:
+        chunks = _pruned_dataset(original, found, job, on_event)
         output = Output(
-            opened, original, Source.of_chunks(_pruned_dataset(original, found, job, on_event), opened.name)
+            opened, original, Source.of_chunks(chunks if job.options.to else original.as_saved(chunks), opened.name)
         )
     return replace(output, secrets=secrets, path=output.path or (opened.path if job.in_place else None))
 
@@ -143,10 +145,17 @@ def _prune_document(opened: Source, document: Document, job: Job) -> Output:
     output = Output(opened, document.source, content, pruned.cuts, pruned)
     if for_client and opened.path and (job.options.resumable or pruned.report.edits):
         assert isinstance(pruned.after.transcript, FileTranscript)
-        prompt_tokens = pruned.report.provider_estimate or pruned.report.tokens_after
-        prepared = prepare(pruned.after.transcript, opened.path, prompt_tokens, in_place=job.in_place)
+        prepared = prepare(pruned.after.transcript, opened.path, _last_prompt_tokens(pruned), in_place=job.in_place)
         output.content, output.path, output.command = prepared.source, prepared.path, prepared.command
     return output
+
+
+def _last_prompt_tokens(pruned: Pruned) -> int:
+    """What the provider would now count before the newest reply. Clients add the rest themselves."""
+    steps = pruned.after.transcript.steps
+    newest = max((index for index, step in enumerate(steps) if isinstance(step, ActionStep)), default=0)
+    tokens = sum(pruned.after.sizes[message] for step in steps[:newest] for message in step.messages)
+    return pruned.before.calibration.provider_tokens(tokens) if pruned.before.calibration else tokens
 
 
 def _prune_entry(options: Options, transcript: FileTranscript) -> tuple[bytes, PruneReport, list[Cut]]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from memcli.memory.blobs import get_blob, put_blob
 from memcli.memory.cuts import FOLD
 from memcli.memory.database import transaction
+from memcli.memory.search.folder import discard_indexes
 from memcli.memory.store import open_store
 from memcli.memory.summaries import expire_summaries
 
@@ -40,6 +41,8 @@ def expire(before: datetime, *, dry_run: bool = False) -> Expiry:
             _repack(db, {blob for (blob,) in packs})
             db.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM cuts UNION SELECT blob FROM originals)")
     expire_summaries(before)
+    if expiry.cuts:
+        discard_indexes("cuts")
     return expiry
 
 

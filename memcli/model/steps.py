@@ -108,7 +108,7 @@ class ActionStep(Step):
         parts = [Part("text", thought)] if thought else []
         results = []
         for number, call in enumerate(tool_calls, 1):
-            call_id = call.id or f"call_{step_number}_{number}"
+            call_id = call.id or f"call_{number}"
             arguments = call.arguments
             if not isinstance(arguments, str):
                 arguments = json.dumps(dict(arguments), ensure_ascii=False)

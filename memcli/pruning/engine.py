@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from memcli.analysis.context import Context
 from memcli.errors import BudgetError
-from memcli.formats.patch import patch, reread
-from memcli.formats.reading import FileTranscript
+from memcli.formats.patch import patch
+from memcli.formats.reading import FileTranscript, reread
 from memcli.memory.cuts import Cut
 from memcli.model import Transcript
 from memcli.pruning.edits import Brief, Edit
@@ -84,7 +84,7 @@ def _written(before: Context, planned: Context) -> Context:
     if not isinstance(before.transcript, FileTranscript):
         return planned
     changes = patch(before.transcript, planned.transcript.messages)
-    after = replace(before, transcript=reread(before.transcript, changes))
+    after = replace(before, transcript=reread(before.transcript, changes.chunks()))
     verify(before, planned.transcript.messages, planned.total, after)
     return after
 

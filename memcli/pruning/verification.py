@@ -24,6 +24,10 @@ def verify(before: Context, planned: Sequence[Message], planned_tokens: int, aft
     raise MemcliError(f"{before.transcript.source}: the output was not written, because {problem}; {hint}")
 
 
-def _texts(messages: Iterable[Message]) -> list[str]:
+def _texts(messages: Iterable[Message]) -> list[tuple[str, str]]:
     """Arguments are left out: each format spells the same JSON in its own way."""
-    return [part.tool if part.kind == "call" else part.text for message in messages for part in message.parts]
+    return [
+        (message.role, part.tool if part.kind == "call" else part.text)
+        for message in messages
+        for part in message.parts
+    ]

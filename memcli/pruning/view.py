@@ -50,6 +50,10 @@ class View:
         # The history has to open with the user, and to end where the agent stopped.
         anchors = {m for messages in spoken[:1] for m in messages if m.role == "user"}
         anchors.update(*(step.messages for step, messages in groups if spoken and messages is spoken[-1]))
+        # Some messages are read from a file without being records of it, and no edit can take them out.
+        anchors.update(
+            message for message in self.context.transcript.messages if message.record is None and message.line
+        )
         fixed = self.critical | anchors
         return [Block(step, tuple(messages), fixed.isdisjoint(messages)) for step, messages in groups]
 

@@ -11,9 +11,8 @@ from memcli.pruning.selection.temperament import Temperament
 from memcli.pruning.selection.worth import weigh_lines
 from memcli.pruning.view import View
 
-_HORIZON_BUDGETS = 4
-_LEAST_HORIZON_TOKENS = 300_000
-"""Tool output further back than both of these would not be chosen, so it is not weighed."""
+_HORIZON_BUDGETS = 3
+"""Tool traffic further back than this many budgets would not be chosen, so it is not weighed."""
 _CLOSE_ENOUGH = 0.997
 
 
@@ -28,13 +27,13 @@ def fit(view: View, budget: int, temperament: Temperament) -> list[Edit]:
     if room <= 0:
         return deepest
 
-    material = gather(view, max(_HORIZON_BUDGETS * budget, _LEAST_HORIZON_TOKENS))
+    material = gather(view, _HORIZON_BUDGETS * budget)
     names = weigh_names(view, material, temperament)
-    worth = weigh_lines(view, material, names, temperament)
+    worth = weigh_lines(material, names.heat, temperament)
     layout = Layout(view, material, temperament, room)
     unthink = view.unthink("earlier thinking")
 
-    given = [line for p in material.passages for line in (p.fixed if p in worth.is_spent else p.lines)]
+    given = [line for p in material.passages for line in (p.fixed if p.is_spent else p.lines)]
     everything = Layout(view, material, temperament, room)
     everything.keep_all_in_place()
     if (

@@ -8,14 +8,13 @@ from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.model import JsonPath
 from memcli.model.markers import GAP
 from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
+from memcli.pruning.selection.digest import DigestWriter
 from memcli.pruning.selection.passages import Material, Passage
 from memcli.pruning.selection.temperament import Temperament
 from memcli.pruning.view import View
 
 _MARKER_TOKENS = 19
 _GAP_TOKENS = 4
-_NEARLY_ALL = 0.9
-_SPEAKERS = {"answer": "Answered", "remark": "Said", "notice": "Notice"}
 
 
 class Layout:
@@ -55,13 +54,14 @@ class Layout:
                 return not self._is_whole(block, kept)
             if (block in self.in_place and block in self._skeletons) or block in spoken:
                 return False
-            return tokens.get(block, 0) < self._temperament.standalone_tokens
+            return tokens.get(block, 0) < self._temperament.standalone_tokens + 2 * self._skeletons.get(block, 0)
 
+        digests = DigestWriter(material, kept)
         edits: list[Edit] = []
         folded: set[Block] = set()
         for run in runs(self._view.blocks, folds):
             if not self._is_as_cheap_in_place(run):
-                body = "\n".join(self._digest(run, kept))
+                body = digests.body(run)
                 edits.append(Fold(run, "old step, folded into a digest", body, "folded" if body else "removed"))
                 folded.update(run)
         for block, passages in material.by_block.items():
@@ -81,9 +81,7 @@ class Layout:
         return total
 
     def _is_whole(self, block: Block, kept: dict[Passage, list[int]]) -> bool:
-        return all(
-            p.lines and p.is_complete and len(kept.get(p, ())) == len(p.lines) for p in self._material.by_block[block]
-        )
+        return all(p.lines and len(kept.get(p, ())) == len(p.lines) for p in self._material.by_block[block])
 
     def _is_as_cheap_in_place(self, run: Sequence[Block]) -> bool:
         """A digest has a price of its own, which one small step does not repay."""
@@ -96,7 +94,7 @@ class Layout:
             texts: dict[JsonPath, str] = {}
             for passage in group:
                 lines = self._without_small_gaps(passage, sorted({*kept.get(passage, ()), *passage.fixed}))
-                if len(lines) < len(passage.lines) or not passage.is_complete:
+                if len(lines) < len(passage.lines):
                     texts[passage.path] = self._excerpt(passage, lines)
             if texts:
                 yield Shorten(part, texts, _reason(passage))
@@ -114,7 +112,8 @@ class Layout:
 
     def _excerpt(self, passage: Passage, lines: Sequence[int]) -> str:
         texts = self._material.texts
-        pieces, expected = [], passage.lines.start
+        pieces: list[str] = []
+        expected = passage.lines.start
         for line in lines:
             if line != expected:
                 at_line_start = texts[line - 1].endswith("\n")
@@ -126,51 +125,8 @@ class Layout:
             pieces.append("\n")
         return "".join(pieces)
 
-    def _digest(self, run: Sequence[Block], kept: dict[Passage, list[int]]) -> Iterator[str]:
-        """An entry for each thing said or tried that has a kept line. What a tool printed is quoted."""
-        for block in run:
-            chosen = [passage for passage in self._material.by_block.get(block, ()) if passage in kept]
-            calls = {passage.outcome.exchange.call: passage.outcome for passage in chosen if passage.outcome}
-            for passage in chosen:
-                if passage.source == "digest":
-                    yield self._quoted(passage, kept[passage], "")
-                elif not passage.outcome:
-                    label = _SPEAKERS.get(passage.source, "Result")
-                    yield f"- {label}: {self._quoted(passage, kept[passage], '  ').lstrip()}"
-            for call, outcome in calls.items():
-                head = self._material.heads.get(call, [])
-                about = " ".join(self._head_text(line) for line in head) or outcome.call.target[:80]
-                failed = outcome.exchange.result is not None and outcome.exchange.result.failed
-                ending = " (failed; later succeeded)" if outcome.status == "resolved" else " (failed)" * failed
-                yield f"- {call.tool}: {about}{ending}"
-                for passage in chosen:
-                    if passage.outcome is outcome and (rest := [line for line in kept[passage] if line not in head]):
-                        yield self._quoted(passage, rest, _margin(passage), skipped=head)
-
-    def _head_text(self, line: int) -> str:
-        text = self._material.texts[line]
-        return text.strip() if text.endswith("\n") or line + 1 not in self._material.owners[line].lines else text + GAP
-
-    def _quoted(self, passage: Passage, lines: list[int], margin: str, skipped: Sequence[int] = ()) -> str:
-        """Each gap is marked at the end of the line before it, which costs less than a line of its own."""
-        texts = self._material.texts
-        pieces = []
-        for line, following in zip(lines, [*lines[1:], passage.lines.stop], strict=True):
-            is_gap = following != line + 1 or (line == lines[-1] and not passage.is_complete)
-            pieces.append(f"{texts[line].rstrip()} {GAP}\n" if is_gap else texts[line])
-        if lines[0] != passage.lines.start and lines[0] - 1 not in skipped:
-            pieces[0] = f"{GAP} {pieces[0].lstrip()}"
-        return "\n".join(margin + row for row in "".join(pieces).split("\n") if row.strip())
-
-
-def _margin(passage: Passage) -> str:
-    return "> " if passage.source == "result" else "  "
-
 
 def _reason(passage: Passage) -> str:
-    if passage.source == "result" and passage.outcome and passage.outcome.status not in ("ordinary", "fetched"):
+    if passage.part.kind == "result" and passage.outcome and passage.outcome.status not in ("ordinary", "fetched"):
         return explain(passage.outcome)
-    if passage.part.kind == "reminder":
-        return "injected reminder"
-    noun = {"argument": "arguments", "remark": "reply", "request": "user message"}.get(passage.source, passage.source)
-    return f"{noun} cut to the lines most likely to be needed"
+    return "injected reminder" if passage.part.kind == "reminder" else "lines unlikely to be needed"

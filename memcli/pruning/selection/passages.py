@@ -1,7 +1,6 @@
 """The texts that can be cut, as numbered lines. A line too long to be a unit is split into several."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,18 +11,34 @@ from memcli.model import JsonPath, Message, Part
 from memcli.model.markers import find_digest
 from memcli.pruning.edits import Block
 from memcli.pruning.excerpts import texts_of
+from memcli.pruning.selection.lines import LINE_CHARS, split_coarsely, split_lines
 from memcli.pruning.view import View
 
-Source = Literal["request", "answer", "remark", "notice", "digest", "argument", "result"]
+Source = Literal[
+    "request",  # typed by the user
+    "answer",  # the reply that ends a turn
+    "remark",  # any other text of the agent's
+    "notice",
+    "digest",
+    "command",
+    "argument",
+    "written",  # text that the agent put into a file
+    "replaced",  # text that an edit took out of a file
+    "echo",  # the file as a tool showed it after an edit
+    "worked",  # a read of a file that the agent changes
+    "read",  # a read of any other file
+    "output",
+]
+FILE_TEXT: tuple[Source, ...] = ("written", "echo", "worked", "read")
+"""These are only of use in unbroken runs."""
 
-_LINE = re.compile(
-    r"\s*?[^\n]{1,300}(?:\n(?:[ \t\r]*\n)*|\Z)"
-    r"|.{60,240}?(?:[.!?] |\\n|\}, ?|\u3002)"  # The end of a sentence, an escaped line, or a JSON record.
-    r"|.{60,240}[ ,]|.{1,240}",
-    re.DOTALL,
-)
+_SPENT = ("duplicate", "polled", "superseded", "resolved")
+_REPLACED_KEYS = ("old_string", "old_str", "oldText", "old_text", "old")
+_DETAILED_TOKENS = 350_000
+"""Tool traffic further back than this is kept or cut in stretches, which bounds the work."""
 _SHORT_CHARS = 100
 """A text this short costs about as much as the marker that would replace it."""
+_MOST_RECEIPT_LINES = 3
 _MOST_HEAD_ARGUMENTS = 4
 _MARKUP_LINE = ("<", "```", "Action")
 _EXIT_LINE = re.compile(r"exit(?:ed with)? (?:code|status)|returncode", re.IGNORECASE)
@@ -42,10 +57,15 @@ class Passage:
     lines: range
     age: int
     """In steps; the newest step has age 0."""
-    is_complete: bool
-    """Whether `lines` cover the whole text. Of very old texts, only the opening is considered."""
     fixed: list[int] = field(default_factory=list)
     """The lines that stay whenever the step stays in place."""
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether it costs the agent nothing to lose."""
+        if self.part.kind == "result":
+            return self.outcome is not None and self.outcome.status in _SPENT
+        return self.part.kind == "reminder"
 
 
 @dataclass
@@ -55,6 +75,8 @@ class Material:
     passages: list[Passage] = field(default_factory=list)
     by_block: dict[Block, list[Passage]] = field(default_factory=dict)
     texts: list[str] = field(default_factory=list)
+    readable: list[str] = field(default_factory=list)
+    """The same, with stretches left blank."""
     sizes: list[int] = field(default_factory=list)
     owners: list[Passage] = field(default_factory=list)
     heads: dict[Part, list[int]] = field(default_factory=dict)
@@ -66,63 +88,95 @@ class Material:
 
 def gather(view: View, horizon_tokens: int) -> Material:
     """Tool traffic counts up to `horizon_tokens` back from the end; before that, only what was said."""
-    context = view.context
-    outcomes = {part: o for o in context.outcomes for part in (o.exchange.call, o.exchange.result) if part}
-    distant, tokens = set(), 0
-    for block in reversed(view.blocks):
-        if tokens > horizon_tokens:
-            distant.add(block)
-        tokens += sum(context.sizes[message] for message in block.messages if message not in view.critical)
-
-    material = Material()
-    media: dict[int, int] = {}  # Each is weighed as one line with no text.
-    for block in view.blocks:
-        age = len(context.transcript.steps) - block.step.step_number
-        for message, part, source in _parts(block, view, block in distant):
-            passages = []
-            for path, text in texts_of(part).items():
-                if source == "digest" and (marker := find_digest(text)):
-                    text = text[marker.end() :].lstrip("\n")
-                considered = text[:2000] if block in distant else text
-                start = len(material.texts)
-                material.texts += _LINE.findall(considered)
-                if part.media_tokens:
-                    media[len(material.texts)] = part.media_tokens
-                    material.texts.append("")
-                lines, whole = range(start, len(material.texts)), considered is text
-                passages.append(Passage(block, message, part, path, source, outcomes.get(part), lines, age, whole))
-                material.owners += [passages[-1]] * len(lines)
-            if part.tool:
-                material.heads[part] = _head(passages, material)
-            for passage in passages:
-                passage.fixed = _fixed(passage, material, view)
-            material.passages += passages
-            material.by_block.setdefault(block, []).extend(passages)
-    material.sizes = context.tokens.of_texts(material.texts)
-    for line, size in media.items():
-        material.sizes[line] = size
-    return material
+    gatherer = _Gatherer(view)
+    sizes = [sum(view.context.sizes[m] for m in block.messages if m not in view.critical) for block in view.blocks]
+    distance = sum(sizes)
+    for block, size in zip(view.blocks, sizes, strict=True):
+        distance -= size
+        gatherer.add(block, distance > _DETAILED_TOKENS, distance > max(horizon_tokens, _DETAILED_TOKENS))
+    return gatherer.finish()
 
 
-def _parts(block: Block, view: View, is_distant: bool) -> Iterator[tuple[Message, Part, Source]]:
-    answer = final_answer(block.step)
-    for message in block.messages:
-        for part in message.parts if message not in view.critical else ():
-            if source := _source(part, message, message is answer):
-                if not (is_distant and block.is_removable) or source in ("request", "answer", "digest"):
-                    yield message, part, source
+class _Gatherer:
+    def __init__(self, view: View) -> None:
+        outcomes = view.context.outcomes
+        self._view = view
+        self._outcomes = {part: o for o in outcomes for part in (o.exchange.call, o.exchange.result) if part}
+        self._changed = {_file_name(file) for o in outcomes if o.call.effect == "write" for file in o.call.files}
+        self._material = Material()
+        self._media: dict[int, int] = {}
+        """Each image or document is weighed as one line with no text."""
+
+    def add(self, block: Block, is_old: bool, is_distant: bool) -> None:
+        answer = final_answer(block.step)
+        for message in block.messages:
+            is_said = message is answer or message.kind in ("task", "digest")
+            if message in self._view.critical or (is_distant and block.is_removable and not is_said):
+                continue
+            for part in message.parts:
+                if part.kind not in ("thinking", "opaque"):
+                    self._add_part(block, message, part, _source(part, message, answer), is_old and not is_said)
+
+    def finish(self) -> Material:
+        material = self._material
+        material.readable = [text if len(text) <= LINE_CHARS else "" for text in material.texts]
+        material.sizes = self._view.context.tokens.of_texts(material.texts)
+        for line, size in self._media.items():
+            material.sizes[line] = size
+        return material
+
+    def _add_part(self, block: Block, message: Message, part: Part, source: Source, is_old: bool) -> None:
+        material, outcome = self._material, self._outcomes.get(part)
+        age = len(self._view.context.transcript.steps) - block.step.step_number
+        is_copy = part.kind == "result" and outcome is not None and outcome.status == "duplicate"
+        split = split_coarsely if (is_old or is_copy) and not (part.failed or part.kind == "text") else split_lines
+        passages = []
+        for path, text in texts_of(part).items():
+            if source == "digest" and (marker := find_digest(text)):
+                text = text[marker.end() :].lstrip("\n")
+            start = len(material.texts)
+            material.texts += split(text)
+            if part.media_tokens:
+                self._media[len(material.texts)] = part.media_tokens
+                material.texts.append("")
+            lines = range(start, len(material.texts))
+            source = _tool_source(part, path, outcome, self._changed) if outcome else source
+            passages.append(Passage(block, message, part, path, source, outcome, lines, age))
+            material.owners += [passages[-1]] * len(lines)
+        if part.tool:
+            material.heads[part] = _head(passages, material)
+        for passage in passages:
+            passage.fixed = _fixed(passage, material, self._view)
+        material.passages += passages
+        material.by_block.setdefault(block, []).extend(passages)
 
 
-def _source(part: Part, message: Message, is_answer: bool) -> Source | None:
-    if part.kind in ("thinking", "opaque"):
-        return None
-    if part.kind in ("call", "result"):
-        return "argument" if part.kind == "call" else "result"
+def _source(part: Part, message: Message, answer: Message | None) -> Source:
+    if part.kind == "result":
+        return "output"
     if part.kind == "reminder" or message.kind in ("notice", "result"):
         return "notice"
     if message.kind in ("task", "digest"):
         return "request" if message.kind == "task" else "digest"
-    return "answer" if is_answer else "remark"
+    return "answer" if message is answer else "remark"
+
+
+def _tool_source(part: Part, path: JsonPath, outcome: Outcome, changed: set[str]) -> Source:
+    call = outcome.call
+    if part.kind != "result":
+        if call.effect == "write":
+            return "replaced" if path and path[-1] in _REPLACED_KEYS else "written"
+        return "command" if path and path[0] in ("command", "cmd") else "argument"
+    if part.failed or not call.files:
+        return "output"
+    if call.effect == "write":
+        return "echo" if part.text.count("\n") > _MOST_RECEIPT_LINES else "output"
+    return "worked" if changed.intersection(map(_file_name, call.files)) else "read"
+
+
+def _file_name(path: str) -> str:
+    """The same file is named by absolute and by relative paths."""
+    return path.rpartition("/")[2]
 
 
 def _head(passages: list[Passage], material: Material) -> list[int]:
@@ -134,10 +188,20 @@ def _head(passages: list[Passage], material: Material) -> list[int]:
     if opening := target.partition("\n")[0][:50]:
         for passage in passages:
             lines = passage.lines[::-1] if passage.part.kind == "text" else passage.lines[:5]
-            if (line := next((line for line in lines if opening in material.texts[line]), None)) is not None:
+            if (
+                line := next(
+                    (
+                        line
+                        for line in lines
+                        if opening in material.texts[line] and len(material.texts[line]) <= LINE_CHARS
+                    ),
+                    None,
+                )
+            ) is not None:
                 return [line]
     shallow = min(len(passage.path) for passage in passages)
-    return [passage.lines[0] for passage in passages if len(passage.path) == shallow][:_MOST_HEAD_ARGUMENTS]
+    first_lines = [passage.lines[0] for passage in passages if len(passage.path) == shallow]
+    return first_lines[: _MOST_HEAD_ARGUMENTS if shallow == 1 else 1]
 
 
 def _fixed(passage: Passage, material: Material, view: View) -> list[int]:

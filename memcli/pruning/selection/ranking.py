@@ -1,21 +1,32 @@
 """Ordering lines greedily by what each adds per token, given all that is ahead of it."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from memcli.model import Part
 from memcli.pruning.selection.names import Names
-from memcli.pruning.selection.passages import Material, Passage
+from memcli.pruning.selection.passages import FILE_TEXT, Material, Passage
 from memcli.pruning.selection.worth import Worth
 
-P = dict(run=6, gap=4, copy=0.1, names=1.0, near=1.3, head=0.15)
+_RUN_LINES = 6
+_GAP_TOKENS = 4
+_BESIDE_KEPT, _COPY, _LONE_FILE_LINE, _STALE_NAME = 1.15, 0.1, 0.3, 0.3
+"""Factors for lines that extend a kept run, repeat a kept line, stand alone in a file, or are out of date."""
 _WHOLE_REQUEST_TOKENS = 700
 _OUTCOME_TOKENS = 15
 """Enough of an answer to tell how it ended: "Done!" alone is not."""
+_SLACK = 0.9
+"""A unit this near to the best is taken at once, rather than queued again."""
+
+_Unit = tuple[int, int]
+"""Lines that are taken together, as the start and stop of their range."""
 
 
 class Ranking:
-    """`order` grows on demand. Any prefix of it is a sensible selection."""
+    """`order` grows on demand. Any prefix of it is a sensible selection.
+
+    The queue holds upper bounds. A unit's true worth per token is only worked out when it comes to the top.
+    """
 
     def __init__(self, material: Material, names: Names, worth: Worth, given: Iterable[int]) -> None:
         self.order: list[int] = []
@@ -25,84 +36,83 @@ class Ranking:
         self._said: set[str | None] = set()
         self._tokens = 0
         self._needs = _prerequisites(material)
-        self._units = [unit for passage in material.passages for unit in self._units_of(passage)]
-        self._beside: dict[int, list[int]] = {}
-        self._waiting: dict[int, list[int]] = {}
+        self._waiting: dict[int, list[tuple[float, _Unit]]] = {}
+        self._queue: list[tuple[float, _Unit]] = []
         self._take(given)
         self.given = len(self.order)
-        self._heap = [(-self._gain(unit) / self._own_cost(unit), index) for index, unit in enumerate(self._units)]
-        heapq.heapify(self._heap)
+        self._own = worth.of_line
+        weight = self._weight.__getitem__
+        bounds = [own + sum(map(weight, found)) for own, found in zip(self._own, self._names, strict=True)]
+        self._queue = [entry for passage in material.passages for entry in self._entries(passage, bounds)]
+        heapq.heapify(self._queue)
 
     def extend_to(self, tokens: float) -> bool:
         """Rank on until the lines add up to `tokens`. Returns whether any are left."""
-        heap, taken, sizes, owners = self._heap, self._taken, self._material.sizes, self._material.owners
-        while heap and self._tokens < tokens:
-            _, index = heapq.heappop(heap)
-            unit = self._units[index]
-            lines = [line for line in unit if not taken[line]]
-            if not lines:
+        queue, taken, sizes, owners = self._queue, self._taken, self._material.sizes, self._material.owners
+        while queue and self._tokens < tokens:
+            _, unit = heapq.heappop(queue)
+            start, stop = unit
+            if not (lines := [line for line in range(start, stop) if not taken[line]]):
                 continue
-            owner = owners[unit.start]
-            needed = [line for line in self._needs.get(owner, ()) if not taken[line] and line not in unit]
-            cost = sum([sizes[line] + 1 for line in lines + needed])
-            before, after = unit.start - 1, unit.stop
-            joins = (before in owner.lines and taken[before]) or (after in owner.lines and taken[after])
-            gain = self._gain(unit) + (self._names_gain(needed) if needed else 0)
-            ratio = gain / cost * P["near"] if joins else gain / (cost + P["gap"])
-            if heap and ratio < -heap[0][0]:
-                # Its turn has not come, unless a neighbour or a prerequisite is taken and makes it cheaper.
-                heapq.heappush(heap, (-ratio, index))
-                for line in needed[:1] or (() if joins else (before, after)):
-                    self._waiting.setdefault(line, []).append(index)
-                continue
-            self._take(needed + lines)
-        return bool(heap)
+            owner = owners[start]
+            needed = [line for line in self._needs.get(owner, ()) if not taken[line] and not start <= line < stop]
+            gain, cost = self._gain(lines, stop - start == 1), sum(map(sizes.__getitem__, lines)) + len(lines)
+            at_best = gain / cost * _BESIDE_KEPT
+            joins = (start > owner.lines.start and taken[start - 1]) or (stop < owner.lines.stop and taken[stop])
+            if needed:
+                gain += self._gain(needed, False)
+                ratio = gain / (cost + _GAP_TOKENS + sum(map(sizes.__getitem__, needed)))
+            else:
+                ratio = at_best if joins else gain / (cost + _GAP_TOKENS)
+            if queue and ratio < -queue[0][0] * _SLACK:
+                heapq.heappush(queue, (-ratio, unit))
+                # Its turn comes sooner if a prerequisite or a neighbour is taken, which makes it cheaper.
+                for line in needed[:1] or (() if joins else (start - 1, stop)):
+                    self._waiting.setdefault(line, []).append((-at_best, unit))
+            else:
+                self._take(needed + lines)
+        return bool(queue)
 
     def _take(self, lines: Iterable[int]) -> None:
         for line in lines:
-            if self._taken[line]:
-                continue
-            self._taken[line] = True
-            self.order.append(line)
-            self._tokens += self._material.sizes[line]
-            self._said.add(self._worth.keys[line])
-            for name in self._names[line]:
-                self._weight[name] = 0.0
-            for index in dict.fromkeys(self._waiting.pop(line, ())):
-                unit = self._units[index]
-                heapq.heappush(self._heap, (-self._gain(unit) / self._own_cost(unit) * P["near"], index))
+            if not self._taken[line]:
+                self._taken[line] = True
+                self.order.append(line)
+                self._tokens += self._material.sizes[line]
+                self._said.add(self._worth.keys[line])
+                for name in self._names[line]:
+                    self._weight[name] = 0.0
+                for entry in self._waiting.pop(line, ()):
+                    heapq.heappush(self._queue, entry)
 
-    def _own_cost(self, unit: range) -> int:
-        sizes, taken = self._material.sizes, self._taken
-        return sum([sizes[line] + 1 for line in unit if not taken[line]]) or 1
-
-    def _gain(self, unit: range) -> float:
-        worth, sizes, taken, said = self._worth, self._material.sizes, self._taken, self._said
-        owner = self._material.owners[unit.start]
+    def _gain(self, lines: list[int], is_lone: bool) -> float:
+        keys, said, own = self._worth.keys, self._said, self._own
+        owner = self._material.owners[lines[0]]
         gain = 0.0
-        for line in unit:
-            if not taken[line]:
-                key = worth.keys[line]
-                is_copy = key is not None and key in said and owner.source != "request"
-                gain += worth.per_token[line] * sizes[line] * (P["copy"] if is_copy else 1)
-        if len(unit) == 1 and len(owner.lines) > 1 and owner in worth.is_file_text:
-            gain *= 0.3  # A lone line of a file is only good for the names in it.
-        return gain + self._names_gain(unit) * (0.3 if owner in worth.is_spent else 1)
+        names: dict[str, None] = {}
+        for line in lines:
+            is_copy = keys[line] is not None and keys[line] in said and owner.source != "request"
+            gain += own[line] * _COPY if is_copy else own[line]
+            names.update(self._names[line])
+        if is_lone and len(owner.lines) > 1 and owner.source in FILE_TEXT:
+            gain *= _LONE_FILE_LINE  # A lone line of a file is good for little but the names in it.
+        return gain + sum(map(self._weight.__getitem__, names)) * (
+            _STALE_NAME if owner.is_spent or owner.source == "replaced" else 1
+        )
 
-    def _names_gain(self, lines: Sequence[int]) -> float:
-        names = self._names[lines[0]] if len(lines) == 1 else dict.fromkeys(n for i in lines for n in self._names[i])
-        return sum(map(self._weight.__getitem__, names)) * P["names"]
-
-    def _units_of(self, passage: Passage) -> Iterator[range]:
-        lines = passage.lines
-        if passage.source == "request" and sum(self._material.sizes[lines.start : lines.stop]) <= _WHOLE_REQUEST_TOKENS:
-            yield from [lines] if lines else []
-        elif passage in self._worth.is_file_text and len(lines) > 1:
-            run = int(P["run"])
-            yield from (lines[start : start + run] for start in range(0, len(lines), run))
-            yield from (range(line, line + 1) for line in lines if self._names[line])
-        else:
-            yield from (range(line, line + 1) for line in lines)
+    def _entries(self, passage: Passage, bounds: list[float]) -> Iterator[tuple[float, _Unit]]:
+        """Tool output comes in runs, and a line also comes alone if it stands out from its run."""
+        sizes, lines = self._material.sizes, passage.lines
+        is_whole = passage.source == "request" and sum(sizes[lines.start : lines.stop]) <= _WHOLE_REQUEST_TOKENS
+        in_runs = passage.source in ("output", "notice", "replaced", *FILE_TEXT)
+        length = len(lines) + 1 if is_whole else _RUN_LINES if in_runs else 1
+        for start in lines[::length]:
+            stop = min(start + length, lines.stop)
+            bound = sum(bounds[start:stop]) / (sum(sizes[start:stop]) + stop - start)
+            yield -bound * _BESIDE_KEPT, (start, stop)
+            for line in range(start, stop) if in_runs and stop - start > 1 else ():
+                if (ratio := bounds[line] / (sizes[line] + 1 + _GAP_TOKENS)) > bound:
+                    yield -ratio, (line, line + 1)
 
 
 def _prerequisites(material: Material) -> dict[Passage, list[int]]:
@@ -114,6 +124,8 @@ def _prerequisites(material: Material) -> dict[Passage, list[int]]:
         if passage.outcome:
             call: Part = passage.outcome.exchange.call
             needs[passage] = material.heads.get(call, [])
+        elif passage.source == "answer":
+            needs[passage] = _opening(passage, material)
         if passage.source == "request":
             needs[passage], is_turn_end = outcome, True
         elif is_turn_end and passage.source != "notice":

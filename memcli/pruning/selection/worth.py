@@ -1,162 +1,162 @@
-"""What each line is worth per token for what it is, apart from the names that it holds."""
+"""What each line is worth for what it is, apart from the names that it holds.
+
+The unit is arbitrary, and shared with `names`. Only ratios matter.
+"""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
-from memcli.pruning.selection.names import Names
-from memcli.pruning.selection.passages import Material, Passage
+from memcli.pruning.selection.lines import LINE_CHARS
+from memcli.pruning.selection.passages import Material, Passage, Source
 from memcli.pruning.selection.temperament import Temperament
-from memcli.pruning.view import View
-from memcli.pruning.wording import DECISION, ERROR_LINE
+from memcli.pruning.wording import CONSTRAINT, DECISION, ERROR_LINE
 
-_LINE_NUMBER = re.compile(r"\s*(?:[\w./-]*[:-])?\d+(?:\u2192|\t|[:|-]| )|[+-]\s*\d+ |[+-]")
-_DIGITS = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
+_NEW_LINE: dict[Source, float] = {
+    "request": 300,
+    "command": 15,
+    "argument": 4,
+    "written": 4,
+    "echo": 3.5,
+    "worked": 2.4,
+    "answer": 1.2,
+    "digest": 2,
+    "read": 0.8,
+    "output": 0.5,
+    "remark": 0.3,
+    "notice": 0.2,
+    "replaced": 0.1,
+}
+"""A typical line of the newest step. Agents mostly come back to what they typed, and to the files that they edit."""
+_OUTCOME, _ERROR, _DECISION = 30, 6, 3
+"""Added for the opening line of an answer, a line that reports an error, and one that records a decision."""
+
+_TYPICAL_TOKENS = 12
+_TYPED_CHARS = 2500
+"""A longer message is mostly pasted, and only its edges were typed."""
 _DISTINCT_CHARS = 12
 """Shorter lines, such as `}` or `else:`, repeat by chance."""
 _ROUTINE_COPIES = 6
 _MOST_ERROR_LINES = 5
-_SPENT = ("duplicate", "polled", "superseded", "resolved")
-_REPLACED_KEYS = ("old_string", "old_str", "oldText", "old_text", "old")
 
-P = dict(
-    request=6.0,
-    answer=0.12,
-    remark=0.05,
-    command=0.5,
-    arg=0.15,
-    written=0.25,
-    echo=0.25,
-    worked=0.12,
-    read=0.05,
-    result=0.03,
-    focus=3.0,
-    spread=0.85,
-    anchor=1.0,
-    error=0.3,
-    decision=0.15,
-    old=0.15,
-    filelife=0.5,
-    head=0.1,
-    power=1.0,
-    cmdage=0.25,
-    base=0.5,
-)
+_LINE_NUMBER = re.compile(r"\s*(?:[\w./-]*[:-])?\d+(?:\u2192|\t|[:|-]| )|[+-]\s*\d+ |[+-]")
+_WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 
 
 @dataclass
 class Worth:
-    per_token: list[float]
+    of_line: list[float]
     keys: list[str | None]
     """Equal for lines that say the same, whatever their line numbers. Only the first copy kept has worth."""
-    is_file_text: set[Passage]
-    """Passages that are only of use in unbroken runs."""
-    is_spent: set[Passage]
-    """Passages that cost the agent nothing to lose."""
 
 
-def weigh_lines(view: View, material: Material, names: Names, temperament: Temperament) -> Worth:
-    keys = [_key(text) for text in material.texts]
-    worth = Worth([], keys, set(), set())
-    newest = len(view.context.transcript.steps)
-    touched, changed = {}, set()
-    for outcome in view.context.outcomes:
-        for file in map(_file_name, outcome.call.files):
-            touched[file] = newest - outcome.step
-            if outcome.call.effect == "write":
-                changed.add(file)
-    edited: dict[str | None, float] = {}
-    shapes: Counter[str] = Counter()
-    for passage in material.passages:
-        kind = _kind(passage, changed)
-        if kind in ("written", "old"):
-            edited.update(
-                dict.fromkeys(keys[passage.lines.start : passage.lines.stop], temperament.freshness(passage.age))
-            )
-        elif kind == "result":
-            shapes.update(_DIGITS.sub("", material.texts[line]) for line in passage.lines)
-    edited.pop(None, None)
+def weigh_lines(material: Material, heat: list[float], temperament: Temperament) -> Worth:
+    weigher = _Weigher(material, heat, temperament)
+    return Worth([value for passage in material.passages for value in weigher.weigh(passage)], weigher.keys)
 
-    for passage in material.passages:
-        kind = _kind(passage, changed)
-        texts = material.texts[passage.lines.start : passage.lines.stop]
-        age: float = passage.age
-        if kind in ("written", "echo", "worked", "read") and passage.outcome:
-            worth.is_file_text.add(passage)
-            # A file's text is as fresh as the agent's interest in the file.
-            last_touch = min((touched[_file_name(file)] for file in passage.outcome.call.files), default=age)
-            age += (last_touch - age) * P["filelife"]
-        base = P[kind] * temperament.freshness(age * (P["cmdage"] if kind == "command" else 1)) ** P["power"]
-        if passage.source == "request":
-            values = _request(texts, passage, temperament)
-        elif passage.source in ("answer", "remark", "digest"):
-            values = _prose(texts, base, passage, temperament)
-        elif kind in ("command", "arg", "old"):
-            values = [base / (1 + index / 10) for index in range(len(texts))]
+
+class _Weigher:
+    def __init__(self, material: Material, heat: list[float], temperament: Temperament) -> None:
+        self.keys = [_key(text) for text in material.readable]
+        self._material, self._heat, self._temperament = material, heat, temperament
+        self._authored: Counter[str | None] = Counter()
+        """How many calls hold each line. What the agent has typed twice, it is likely to type again."""
+        self._edited: dict[str | None, float] = {}
+        """How recently each line was written or replaced."""
+        self._shapes: Counter[str] = Counter()
+        for passage in material.passages:
+            lines = slice(passage.lines.start, passage.lines.stop)
+            if passage.part.kind == "call":
+                self._authored.update(set(self.keys[lines]))
+            if passage.source in ("written", "replaced"):
+                self._edited |= dict.fromkeys(self.keys[lines], temperament.freshness(passage.age))
+            elif passage.source == "output":
+                self._shapes.update([text.translate(_WITHOUT_DIGITS) for text in material.readable[lines]])
+        self._authored.pop(None, None)
+        self._edited.pop(None, None)
+
+    def weigh(self, passage: Passage) -> list[float]:
+        lines = slice(passage.lines.start, passage.lines.stop)
+        texts, sizes, keys = self._material.readable[lines], self._material.sizes[lines], self.keys[lines]
+        source = passage.source
+        if source == "request":
+            values = self._request(passage)
+            return [value * size / _TYPICAL_TOKENS for value, size in zip(values, sizes, strict=True)]
+        base = self._base(passage)
+        if passage.part.kind == "call":
+            values = [base * max(self._authored[key], 1) ** 0.75 for key in keys]
+        elif source in ("echo", "worked"):  # The next edit tends to be near the last one.
+            values = [base * (1 + near) for near in _spread([self._edited.get(key, 0.0) for key in keys], 0.85)]
+        elif source in ("output", "read", "notice"):
+            values = [base * (0.7 + warmth) for warmth in _spread(self._heat[lines], 0.5)]
         else:
-            heat = [
-                max(map(names.heat.get, words, _ZEROS), default=0.0)
-                for words in names.words_in_line[passage.lines.start : passage.lines.stop]
-            ]
-            if kind in ("worked", "echo", "read"):
-                heat = [
-                    max(h, P["anchor"] * edited.get(keys[line], 0.0))
-                    for h, line in zip(heat, passage.lines, strict=True)
-                ]
-            values = [
-                base * (P["base"] + P["focus"] * h)
-                for h in _spread(heat, P["spread"] if passage in worth.is_file_text else 0.5)
-            ]
-            if kind == "result":
-                _weigh_output(values, texts, shapes, passage, temperament)
-        if _is_spent(passage):
-            worth.is_spent.add(passage)
-            values = [value * 0.05 for value in values]
-        elif passage.outcome and passage.outcome.status == "fetched":
-            values = [value + 1 for value in values]
-        worth.per_token += values
-    return worth
+            values = self._prose(passage, texts, base)
+        if source == "output":
+            self._weigh_output(passage, texts, values)
+        return [value * _length_factor(size) for value, size in zip(values, sizes, strict=True)]
+
+    def _base(self, passage: Passage) -> float:
+        freshness = self._temperament.freshness(passage.age)
+        # The longer a text, the smaller the chance that any one line of it is wanted.
+        base: float = _NEW_LINE[passage.source] * freshness**0.8 * (10 / max(len(passage.lines), 10)) ** 0.15
+        if passage.source == "read":  # A file that was only just read is often the next to be edited.
+            base *= 1 + 2 * freshness**2
+        if passage.outcome and passage.outcome.status == "fetched":  # The agent has asked for this a second time.
+            return max(base, _NEW_LINE["request"] / 4 * freshness)
+        return base / 10 if passage.is_spent else base
+
+    def _request(self, passage: Passage) -> list[float]:
+        """What the user typed outranks all else."""
+        texts = self._material.texts[passage.lines.start : passage.lines.stop]
+        total = len(passage.part.text)
+        typed = _NEW_LINE["request"] * (1 + self._temperament.freshness(passage.age / 20)) / 2
+        if total <= _TYPED_CHARS:
+            return [typed] * len(texts)
+        pasted = _NEW_LINE["answer"] * self._temperament.freshness(passage.age / 5)
+        values, offset = [], 0
+        for text in texts:
+            from_edge = min(offset, 2 * (total - offset - len(text)))
+            values.append(pasted + typed / 10 / (1 + from_edge / 150) ** 2 + _DECISION * bool(CONSTRAINT.search(text)))
+            offset += len(text)
+        return values
+
+    def _prose(self, passage: Passage, texts: list[str], base: float) -> list[float]:
+        """An answer leads with its outcome, and may end on a question. Decisions count wherever they stand."""
+        lasting = self._temperament.freshness(passage.age / 5)
+        values = [
+            base * (0.5 + 1 / number) + (_DECISION * lasting if DECISION.search(text) else 0)
+            for number, text in enumerate(texts, 1)
+        ]
+        if passage.source == "answer" and texts:
+            values[0] += _OUTCOME * lasting
+            values[-1] += _DECISION * lasting * ("?" in texts[-1])
+        return values
+
+    def _weigh_output(self, passage: Passage, texts: list[str], values: list[float]) -> None:
+        """Routine lines and terminal noise sink. Errors rise, and so does the line that says how it ended."""
+        copies = [self._shapes[text.translate(_WITHOUT_DIGITS)] for text in texts]
+        for index, text in enumerate(texts):
+            if copies[index] >= _ROUTINE_COPIES or "\r" in text.rstrip() or "\x1b[" in text:
+                values[index] *= 0.3
+        is_open = passage.outcome is not None and passage.outcome.status == "unresolved"
+        errors = [index for index, text in enumerate(texts) if ERROR_LINE.search(text)]
+        errors = errors or list(range(len(texts)))[-1:] * is_open
+        errors.sort(key=lambda index: (copies[index], min(index, len(texts) - index)))
+        error = _ERROR * self._temperament.error_weight * self._temperament.freshness(passage.age / 5)
+        for rank, index in enumerate(errors[:_MOST_ERROR_LINES], 1):
+            values[index] += error * (3 if is_open else 0.1 if passage.is_spent else 0.7) / rank
+        if values:
+            values[-1] *= 3
 
 
-class _Zeros:
-    def __iter__(self) -> "_Zeros":
-        return self
-
-    def __next__(self) -> float:
-        return 0.0
-
-
-from itertools import repeat
-
-_ZEROS = repeat(0.0)
-
-
-def _kind(passage: Passage, changed: set[str]) -> str:
-    if passage.source in ("notice", "digest"):
-        return "result" if passage.source == "notice" else "answer"
-    if passage.outcome is None or passage.source not in ("argument", "result"):
-        return passage.source if passage.source != "argument" else "arg"
-    call = passage.outcome.call
-    if passage.source == "argument":
-        if call.effect == "write":
-            return "old" if passage.path and passage.path[-1] in _REPLACED_KEYS else "written"
-        return "command" if passage.path and passage.path[0] in ("command", "cmd") else "arg"
-    if passage.part.failed or not call.files:
-        return "result"
-    if call.effect == "write":
-        return "echo" if len(passage.lines) > 3 else "result"
-    return "worked" if _file_name(call.files[0]) in changed else "read"
-
-
-def _is_spent(passage: Passage) -> bool:
-    if passage.source == "result":
-        return passage.outcome is not None and passage.outcome.status in _SPENT
-    return passage.part.kind == "reminder"
-
-
-def _file_name(path: str) -> str:
-    """The same file is named by absolute and by relative paths."""
-    return path.rpartition("/")[2]
+@cache
+def _length_factor(tokens: int) -> float:
+    """A line twice as long is not twice as likely to be needed, and a bare bracket says nothing."""
+    share = tokens / _TYPICAL_TOKENS
+    if tokens > LINE_CHARS // 3:  # A stretch of many lines.
+        return share / 2
+    return float(min(share * 1.2, share**0.4))
 
 
 def _key(text: str) -> str | None:
@@ -167,7 +167,7 @@ def _key(text: str) -> str | None:
 
 def _spread(heat: list[float], falloff: float) -> list[float]:
     """Lines near a hot line are warm."""
-    for indexes in (range(len(heat)), reversed(range(len(heat)))):
+    for indexes in (range(len(heat)), reversed(range(len(heat)))) if any(heat) else ():
         carried = 0.0
         for index in indexes:
             carried *= falloff
@@ -175,49 +175,3 @@ def _spread(heat: list[float], falloff: float) -> list[float]:
                 carried = heat[index]
             heat[index] = carried
     return heat
-
-
-def _request(texts: list[str], passage: Passage, temperament: Temperament) -> list[float]:
-    """What the user typed outranks all else. A long message is mostly pasted, and only its edges were typed."""
-    total = sum(map(len, texts))
-    top = P["request"] * (0.5 + temperament.freshness(passage.age / 20) / 2)
-    if total <= 2500:
-        return [top] * len(texts)
-    values, offset = [], 0
-    for text in texts:
-        edge = min(offset, 2 * (total - offset))
-        values.append(top * 0.1 / (1 + edge / 150) ** 2 + P["read"] * temperament.freshness(passage.age))
-        offset += len(text)
-    return values
-
-
-def _prose(texts: list[str], base: float, passage: Passage, temperament: Temperament) -> list[float]:
-    """An answer leads with its outcome, and may end on a question. Decisions count wherever they stand."""
-    lasting = P["decision"] * temperament.freshness(passage.age / 5)
-    values = [
-        base * (0.5 + 1 / (1 + index)) + (lasting if DECISION.search(text) else 0) for index, text in enumerate(texts)
-    ]
-    if passage.source == "answer" and texts and "?" in texts[-1]:
-        values[-1] += lasting
-    return values
-
-
-def _weigh_output(
-    values: list[float], texts: list[str], shapes: Counter[str], passage: Passage, temperament: Temperament
-) -> None:
-    """Routine lines sink; errors, and the line that says how it ended, rise."""
-    is_open = passage.outcome is not None and passage.outcome.status == "unresolved"
-    error = P["error"] * temperament.error_weight * temperament.freshness(passage.age / 5) * (2 if is_open else 0.5)
-    errors = []
-    for index, text in enumerate(texts):
-        if shapes[_DIGITS.sub("", text)] >= _ROUTINE_COPIES or "\r" in text.rstrip() or "\x1b[" in text:
-            values[index] *= 0.3
-        if ERROR_LINE.search(text):
-            errors.append(index)
-    if is_open and texts and not errors:
-        errors = [len(texts) - 1]
-    errors.sort(key=lambda index: (shapes[_DIGITS.sub("", texts[index])], min(index, len(texts) - index)))
-    for rank, index in enumerate(errors[:_MOST_ERROR_LINES]):
-        values[index] += error / (1 + rank)
-    if values:
-        values[-1] *= 3

@@ -36,7 +36,7 @@ class Balanced(_Weighted):
 
     name = "balanced"
     default_share = 0.5
-    temperament = Temperament(half_life_steps=5, error_weight=1, skeleton_share=0.15, standalone_tokens=250)
+    temperament = Temperament(half_life_steps=5, error_weight=1, skeleton_share=0.08, standalone_tokens=250)
 
 
 @dataclass(frozen=True)

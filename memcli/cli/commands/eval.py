@@ -1,0 +1,60 @@
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from memcli.cli import options
+from memcli.cli.output import console, print_json, progress
+from memcli.errors import NotFoundError
+
+app = options.new_app()
+
+
+@app.command()
+def evaluate(
+    files: options.Files = None,
+    strategy: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A strategy to try. Repeatable.")] = None,
+    budget: Annotated[
+        list[str] | None, typer.Option(metavar="TOKENS", help="A budget to try; 50% and 25% by default. Repeatable.")
+    ] = None,
+    model: options.Model = None,
+    tokenizer: options.Tokenizer = None,
+    format: options.Format = None,
+    strict: options.Strict = False,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Compare strategies and budgets on your own transcripts.
+
+    Each transcript is stopped part-way and pruned. Its own next replies show which names and lines the agent
+    needed, and the score is the share of them still there. Nothing is written or archived.
+
+    \b
+    Examples:
+      memcli eval session.jsonl
+      memcli eval logs/ --strategy balanced --strategy aggressive --budget 25% --budget 10%
+    """
+    from memcli.analysis.replay import LEAST_ACTIONS
+    from memcli.analysis.tokens import encoding_for
+    from memcli.cli.inputs import each_result
+    from memcli.library import evaluation
+    from memcli.library.batch import Reading
+    from memcli.render.evaluation import score_lines
+    from memcli.render.lines import print_lines
+
+    trials = evaluation.trials(strategy or (), budget or ())
+    work = partial(evaluation.evaluate, trials, encoding_for(model, tokenizer))
+    totals, transcripts = evaluation.total(trials, ()), 0
+    try:
+        with progress("Replaying") as advance:
+            for found in each_result(files, work, Reading(format, strict, history=True), jobs, shows_progress=False):
+                advance()
+                totals = evaluation.total(trials, [*totals, *found.scores])
+                transcripts += found.scores[0].replays > 0
+                if json:
+                    print_json({"source": found.source, "results": [score.to_json() for score in found.scores]})
+    finally:  # A bad input ends the loop with an exit status, after the good ones have been scored.
+        if transcripts and not json:
+            print_lines(console(), score_lines(totals, transcripts))
+    if not transcripts:
+        raise NotFoundError(f"nothing to replay: a transcript needs at least {LEAST_ACTIONS} replies")

@@ -1,0 +1,82 @@
+"""Pruning in this process, and the promises that every result is held to."""
+
+from collections import Counter
+
+import memcli
+from memcli.analysis.context import Context
+from memcli.formats.source import Source
+from memcli.library.restoring import restore
+from memcli.memory.cuts import CutReader
+from memcli.memory.store import open_store
+from memcli.model.markers import GAP, find_cut
+from memcli.pruning.excerpts import texts_of
+from tests.support import assistant, exchange, user
+
+
+def log(name, count=120):
+    """Distinct, unremarkable output."""
+    return "\n".join(f"{name} processed batch {n} of the nightly queue without trouble" for n in range(count))
+
+
+def work(steps=8, count=120):
+    """A task, some actions with long results, and a final answer."""
+    actions = [exchange(f"c{n}", "run", {"command": f"job {n}"}, log(f"job{n}", count)) for n in range(steps)]
+    return [
+        user("Run the nightly jobs."),
+        *(message for action in actions for message in action),
+        assistant("All done."),
+    ]
+
+
+def text_of(result):
+    return "\n".join(message.text for message in result.transcript.messages)
+
+
+def shown(ref):
+    with open_store() as db:
+        return CutReader(db).text(ref)
+
+
+def restored(path):
+    return b"".join(restore(Source.open(path)).source.saved_chunks())
+
+
+def assert_promises(before, path):
+    """`before` is the transcript that was pruned, and `path` holds the output."""
+    old, new = Context(before), Context(memcli.load(path))
+    assert new.transcript.format == before.format or {before.format, new.transcript.format} == {
+        "anthropic",
+        "openai-chat",
+    }
+    assert new.total <= old.total
+    assert not Counter(f.code for f in new.faults) - Counter(f.code for f in old.faults)
+    kept = Counter(part.text for message in new.transcript.messages for part in message.parts)
+    for message, rating in old.importance.items():
+        if rating.level == "critical":
+            assert all(kept[part.text] for part in message.parts if not part.signed)
+    old_results = Counter(e.call.tool for o in old.outcomes if (e := o.exchange).result is None)
+    assert not Counter(e.call.tool for o in new.outcomes if (e := o.exchange).result is None) - old_results
+    _assert_verbatim(old, new)
+
+
+def _assert_verbatim(old, new):
+    """Excerpts are pieces of their originals, in order, and the user's role holds nothing from a tool."""
+    originals = {}
+    for message in old.transcript.messages:
+        for part in message.parts:
+            originals.setdefault(message.role, []).extend(texts_of(part).values())
+    for message in new.transcript.messages:
+        for part in message.parts:
+            if message.kind == "digest" or part.kind == "reminder":
+                continue
+            for text in texts_of(part).values() if find_cut(part.text) or part.kind == "call" else [part.text]:
+                pieces = [piece.strip() for piece in text.split(GAP)]
+                assert any(_in_order(pieces, original) for original in originals[message.role]), text
+
+
+def _in_order(pieces, original):
+    position = 0
+    for piece in pieces:
+        if (position := original.find(piece, position)) < 0:
+            return False
+    return True
