@@ -82,7 +82,7 @@ def as_count(value: Any) -> int:
 
 def as_id(value: Any) -> str:
     """Some logs number their calls."""
-    return str(value) if isinstance(value, str | int) else ""
+    return value if isinstance(value, str) else str(value) if type(value) is int and abs(value) < 2**63 else ""
 
 
 def as_text(value: Any) -> str:

@@ -29,6 +29,8 @@ _REMEDIES = {
     "unanswered-call": "added one that says so",
     "unreadable-line": "removed the torn end of the file",
 }
+_MAX_ROUNDS = 3
+"""Removing a record can bring a damaged branch to life."""
 _LINK_KEYS = {"claude-code": ("uuid", "parentUuid"), "pi": ("id", "parentId")}
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
 """Group 1 is half of a surrogate pair. The other choices only step over what would look like one."""
@@ -38,6 +40,16 @@ _Splice = tuple[int, int, bytes]
 
 def repair(transcript: FileTranscript) -> tuple[FileTranscript, list[Fault]]:
     """The mended transcript, and each fault that is gone, with its line in the input and what was done about it."""
+    fixes: list[Fault] = []
+    for _ in range(_MAX_ROUNDS):
+        transcript, more = _round(transcript)
+        if not more:
+            break
+        fixes += more
+    return transcript, fixes
+
+
+def _round(transcript: FileTranscript) -> tuple[FileTranscript, list[Fault]]:
     faults = structure_faults(transcript)
     if not any(fault.code in _REMEDIES for fault in faults):
         return transcript, []

@@ -85,6 +85,15 @@ def test_anthropic_results_of_one_reply_share_a_message():
     assert [block.get("content", block.get("text")) for block in blocks] == [NO_RESULT, "Error", "stop"]
 
 
+def test_calls_inside_a_codex_compaction_are_answered_in_place():
+    asks = [{"type": "custom_tool_call", "call_id": name, "name": "exec", "input": "ls"} for name in "abc"]
+    history = [user("go"), *asks[:2], user("on"), asks[2], user("stop")]
+    transcript, _ = mended([{"type": "compacted", "payload": {"replacement_history": history}}])
+    items = json.loads(bytes_of(transcript))["payload"]["replacement_history"]
+    assert "".join(item.get("call_id", "-") for item in items) == "-abab-cc-"
+    assert items[3]["type"] == "custom_tool_call_output"
+
+
 def test_a_step_file_call_gets_its_observation():
     steps = [{"type": "action", "calls": [{"tool": "ls"}]}, {"type": "task", "text": "go on"}]
     assert calls(mended(steps)[0])[0].observation == NO_RESULT
@@ -115,6 +124,11 @@ def test_only_damaged_records_change():
     ]
     assert bytes_of(transcript).startswith(sound)
     assert [text for _, text in said(transcript)[1:]] == ["a \ufffd b \U0001f600", "x", "y", "z"]
+
+
+def test_signed_thinking_is_removed_rather_than_altered():
+    blocks = [{"type": "thinking", "thinking": "a \ud83d", "signature": "s"}, {"type": "text", "text": "done"}]
+    assert said(mended([user("go"), assistant(blocks)])[0]) == [("task", "go"), ("reply", "done")]
 
 
 def test_an_unreadable_line_in_the_middle_stays_and_is_not_listed():
