@@ -92,6 +92,12 @@ def test_a_typo_that_is_another_word_is_told_by_its_neighbours():
     assert lines("path form session", path)[0] == 2
 
 
+def test_a_phrase_with_a_typo_may_hold_an_identifier():
+    decoys = [user(f"a summary of the project, export {n} and its interface") for n in range(80)]
+    path = write([*exchange("c", "sh", {}, "export interface ProjectSummary"), *decoys])
+    assert lines("export interfacce ProjectSummary", path)[0] == 2
+
+
 def test_the_newer_of_equal_matches_wins_and_a_question_does_not():
     said = [
         "the deploy target is Netlify",

@@ -1,6 +1,7 @@
 """The first pass of a search: from posting lists alone, which passages are worth reading."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import mul
 from typing import NamedTuple
 
 from memcli.memory.search.index import THREAD_BITS, Filter, Index
@@ -8,15 +9,16 @@ from memcli.memory.search.query import Phrase, Query, Word
 
 _RARE_WORD = 1000
 """Up to this many passages, a word's postings are read whole."""
-_NEWEST_POSTINGS = 150
+_NEWEST_POSTINGS = 100
 """How many are read of anything more common."""
-_PHRASE_WORK = 10_000
-"""How many passages may be tested for a phrase, and as many again for its respellings."""
+_PHRASE_TESTS, _RESPELLING_TESTS = 3000, 10_000
+"""How many passages may be tested for the phrase as typed, and for all its respellings together."""
 
 _NEARBY = {2: 0.4, -2: 0.5, 1: 0.5, -1: 0.7}
 """What a word is worth to a passage that lacks it, by the position of one that has it. Answers follow questions."""
 _SAME_FILE = 0.2
 _LOGGED, _PHRASE = 0.7, 2
+_SHORTLIST = 600
 
 
 class Candidate(NamedTuple):
@@ -29,30 +31,34 @@ def candidates(index: Index, query: Query, allowed: Filter, wanted: int) -> Iter
     """The passages that hold any of the words: the likeliest first, and among equals the newest."""
     postings = _Postings(index, allowed, query.searched, _NEWEST_POSTINGS + wanted)
     with_phrase = postings.with_phrase(query.phrases)
-    numbers = list(with_phrase.union(*postings.held))
-    contexts = [_contexts(numbers, held) for held in postings.held]
-    estimates = [0.0] * len(numbers)
-    for word, held, context in zip(query.searched, postings.held, contexts, strict=True):
-        weight, worths = word.weight, map(held.get, numbers, context)
-        estimates = [estimate + weight * worth for estimate, worth in zip(estimates, worths, strict=True)]
-    whole = _PHRASE * sum(word.weight for word in query.searched)
-    ranked = (
-        ((whole if number in with_phrase else estimate) * (1 if number in postings.spoken else _LOGGED), number, row)
-        for row, (number, estimate) in enumerate(zip(numbers, estimates, strict=True))
-    )
-    for _, number, row in sorted(ranked, reverse=True):
-        yield Candidate(number, tuple(context[row] for context in contexts))
+    weights = [word.weight for word in query.searched]
+    own: dict[int, float] = {}
+    for weight, held in zip(weights, postings.held, strict=True):
+        for number, worth in held.items():
+            own[number] = own.get(number, 0) + weight * worth
+    own.update(dict.fromkeys(with_phrase, _PHRASE * sum(weights)))
+
+    def ranked(estimates: Iterable[tuple[int, float]]) -> list[int]:
+        weighed = [(estimate if n in postings.spoken else estimate * _LOGGED, n) for n, estimate in estimates]
+        return [number for _, number in sorted(weighed, reverse=True)]
+
+    numbers = ranked(own.items())
+    for start in range(0, len(numbers), _SHORTLIST):  # The first batch is nearly always the last.
+        batch = numbers[start : start + _SHORTLIST]
+        contexts = dict(zip(batch, zip(*(_contexts(batch, held) for held in postings.held), strict=True), strict=True))
+        order = ranked((number, own[number] + sum(map(mul, weights, contexts[number]))) for number in batch)
+        yield from (Candidate(number, contexts[number]) for number in order)
 
 
 def _contexts(numbers: list[int], held: dict[int, float]) -> list[float]:
-    """What one word is worth to each passage, given those that hold it."""
+    """What one word is worth to each passage that lacks it, given those that hold it."""
     best = max(held.values(), default=0)
     sure = [number for number, worth in held.items() if worth == best]
     nearby: dict[int, float] = {}
     for position, worth in _NEARBY.items():
         nearby.update(dict.fromkeys([number - position for number in sure], worth * best))
     files = {number >> THREAD_BITS: _SAME_FILE * best for number in sure}
-    return [nearby.get(number) or files.get(number >> THREAD_BITS, 0) for number in numbers]
+    return [0 if n in held else nearby.get(n) or files.get(n >> THREAD_BITS, 0) for n in numbers]
 
 
 class _Postings:
@@ -83,11 +89,11 @@ class _Postings:
         for phrase in phrases:
             counts = self._index.counts(phrase.terms)
             count, rarest = min((counts.get(term, 0), term) for term in phrase.terms)
-            if phrase.worth < 1 and work + count > _PHRASE_WORK:
+            if phrase.worth < 1 and work + count > _RESPELLING_TESTS:
                 continue
             work += count if phrase.worth < 1 else 0
             if count:
-                among = (rarest, _PHRASE_WORK // 2) if count > _PHRASE_WORK else None
+                among = (rarest, _PHRASE_TESTS) if count > _PHRASE_TESTS else None
                 found.update(self._read(f'"{" ".join(phrase.terms)}"', self._limit, among))
             if found and phrase.worth == 1:
                 break

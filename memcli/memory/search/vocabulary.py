@@ -43,7 +43,8 @@ class Vocabulary:
         count = sum(exact.values())
         near = self._near(word) if count <= _RARE and len(word) > _SHORTEST_GUESSED else {}
         likelier = {term: own for term, own in near.items() if own > 2 * count}
-        return _with(dict.fromkeys(exact, 1.0), likelier | longer, _BESIDE_EXACT)
+        own_first = sorted(exact, key=lambda term: term != stem(word))
+        return _with(dict.fromkeys(own_first, 1.0), likelier | longer, _BESIDE_EXACT)
 
     def neighbours(self, word: str) -> list[str]:
         """The terms one slip away, commonest first."""
