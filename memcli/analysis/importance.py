@@ -104,11 +104,7 @@ def _critical(transcript: Transcript, protection: Protection) -> Iterator[tuple[
     messages, steps = transcript.messages, transcript.steps
     yield from ((m, ("critical", _ALWAYS_CRITICAL[m.kind])) for m in messages if m.kind in _ALWAYS_CRITICAL)
     tasks = [message for message in messages if message.kind == "task"]
-    yield from each(tasks[:1], "first task")
-    if tasks and tasks[0].text.lstrip().startswith("<command-message>"):
-        # A slash command says little; the request is in what the client expands it to.
-        following = messages[messages.index(tasks[0]) + 1 :][:1]
-        yield from each((message for message in following if message.role == "user"), "first task")
+    yield from each(_opening_request(messages, tasks), "first task")
     yield from each(tasks[-1:], "latest user message")
     for age, step in enumerate(_conversation(steps)[::-1][: protection.keep_last]):
         yield from each(step.messages, "--keep-last" if age else "newest step")
@@ -117,6 +113,16 @@ def _critical(transcript: Transcript, protection: Protection) -> Iterator[tuple[
     for pin in protection.pins:
         search = re.compile(pin).search
         yield from each((message for message in messages if search(message.text)), f"pinned by {pin}")
+
+
+def _opening_request(messages: Sequence[Message], tasks: Sequence[Message]) -> list[Message]:
+    """A message that is all markup is a slash command or some client's preamble, and the request follows it."""
+    for first in tasks[:1]:
+        text = first.prose.strip()
+        if text.startswith("<") and text.endswith(">"):
+            following = messages[messages.index(first) + 1 :][:1]
+            return [first, *(message for message in following if message.role == "user")]
+    return list(tasks[:1])
 
 
 def _by_content(steps: Sequence[Step], outcomes: Sequence[Outcome]) -> Iterator[tuple[Message, _Verdict]]:

@@ -16,6 +16,7 @@ FRAMING_TOKENS = 4
 """What a message costs besides its content: the role and the separators around it."""
 
 _BUILT_IN = ("o200k_base", "cl100k_base")
+_BATCH_PARTS = 500
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TIKTOKEN_CHARS = 50_000
 """tiktoken overflows its stack on very long runs of one character, so it gets such text in pieces."""
@@ -40,6 +41,7 @@ class Tokens:
     def __init__(self, encoding: str = DEFAULT_ENCODING) -> None:
         self.encoding = encoding
         self._parts: dict[Part, int] = {}
+        self._names: dict[str, int] = {}
 
     def of_texts(self, texts: Sequence[str]) -> list[int]:
         if self.encoding not in _BUILT_IN:
@@ -70,13 +72,19 @@ class Tokens:
     def total(self, messages: Iterable[Message]) -> int:
         return sum(self.of_messages(messages))
 
-    def _count(self, parts: list[Part], batch_size: int = 500) -> None:
-        for start in range(0, len(parts), batch_size):
-            batch = parts[start : start + batch_size]
-            texts = self.of_texts([part.text for part in batch])
-            names = self.of_texts([part.tool if part.kind == "call" else "" for part in batch])
-            for part, text, name in zip(batch, texts, names, strict=True):
-                self._parts[part] = text + name + part.media_tokens
+    def of_name(self, part: Part) -> int:
+        """What a call costs besides its arguments."""
+        if part.kind != "call":
+            return 0
+        if part.tool not in self._names:
+            self._names[part.tool] = self.of_text(part.tool)
+        return self._names[part.tool]
+
+    def _count(self, parts: list[Part]) -> None:
+        for start in range(0, len(parts), _BATCH_PARTS):
+            batch = parts[start : start + _BATCH_PARTS]
+            for part, size in zip(batch, self.of_texts([part.text for part in batch]), strict=True):
+                self._parts[part] = size + self.of_name(part) + part.media_tokens
 
 
 def _disposable(text: str) -> str:

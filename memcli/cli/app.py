@@ -111,6 +111,7 @@ def main() -> None:
         try:
             app(prog_name="memcli")
         finally:
+            gc.freeze()  # Nor is there any point in one last scan on the way out.
             sys.stdout.flush()
     except MemcliError as error:
         note(f"error: {error}")

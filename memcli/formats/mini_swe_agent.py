@@ -1,8 +1,7 @@
 """mini-swe-agent trajectories: chat messages in a wrapper. Version 1 writes its commands as text."""
 
-from functools import partial
-
-from memcli.formats.base import Format, Sample
+from memcli.formats.base import Format, Log, Sample
+from memcli.formats.document import Document
 from memcli.formats.message_list import insert_message, read_message_list
 from memcli.formats.values import as_str
 
@@ -11,6 +10,9 @@ def detect(sample: Sample) -> bool:
     return as_str(sample.envelope.get("trajectory_format")).startswith("mini-swe-agent")
 
 
-FORMAT = Format(
-    "mini-swe-agent", "mini-swe-agent", detect, partial(read_message_list, results_as_user=True), insert_message
-)
+def read(document: Document, log: Log) -> None:
+    # Later versions can call tools natively, and then a user message is a person's.
+    read_message_list(document, log, results_as_user=document.envelope.get("trajectory_format") == "mini-swe-agent-1")
+
+
+FORMAT = Format("mini-swe-agent", "mini-swe-agent", detect, read, insert_message)

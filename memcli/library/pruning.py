@@ -106,6 +106,8 @@ def _brief(transcript: Transcript, budget: int, dry_run: bool) -> str:
 
     facts = Facts()
     if not dry_run:
+        if isinstance(transcript, FileTranscript) and transcript.compactions:
+            transcript = read(transcript.document, transcript.format, history=True)
         facts.checkpoint(transcript)
     return facts.brief(budget=min(_BRIEF_TOKENS, max(int(budget * _BRIEF_SHARE), 100)))
 
@@ -114,5 +116,5 @@ def _converted(transcript: Transcript, target: str, one_line: bool, notes: list[
     from memcli.formats.conversion import convert
 
     converted = convert(transcript, target, one_line=one_line)
-    notes += (f"not carried over: {loss}" for loss in converted.lost)
+    notes += (f"converted: {loss}" for loss in converted.lost)
     return Source.of_bytes(converted.data, transcript.source)

@@ -4,6 +4,8 @@ import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from memcli.errors import StoreError
@@ -32,7 +34,7 @@ class Match(NamedTuple):
 
 def archive_cuts(cuts: Iterable[Cut]) -> None:
     with open_store(write=True) as db, transaction(db):
-        put_cuts(db, cuts, str(project_root()), _now())
+        put_cuts(db, _located(cuts), str(project_root()), _now())
 
 
 def archive_prune(original: Source | None, output: Source | Document, destination: str, cuts: Iterable[Cut]) -> None:
@@ -46,9 +48,9 @@ def archive_prune(original: Source | None, output: Source | Document, destinatio
         for count, running in _record_digests(output):  # noqa: B007 - only the last is wanted
             fingerprint = running
     scope, now = str(project_root()), _now()
-    names = (name.encode(errors="replace").decode() for name in (source.name, destination))
+    names = (name.encode(errors="replace").decode() for name in (_absolute(source.name), destination))
     with open_store(write=True) as db, transaction(db):
-        put_cuts(db, cuts, scope, now)
+        put_cuts(db, _located(cuts), scope, now)
         row = (now, scope, *names, source.size, digest.digest(), count, fingerprint)
         prune = db.execute("INSERT INTO prunes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         for position, chunk in enumerate(original.saved_chunks() if original else ()):
@@ -86,6 +88,16 @@ def _record_digests(document: Document) -> Iterator[tuple[int, bytes]]:
     for index, _, record in document.records():
         digest.update(encode(compact(record)))
         yield index + 1, digest.digest()
+
+
+def _located(cuts: Iterable[Cut]) -> Iterator[Cut]:
+    absolute = cache(_absolute)
+    return (cut._replace(source=absolute(cut.source)) for cut in cuts)
+
+
+def _absolute(name: str) -> str:
+    """The store outlasts the current folder. Names such as "standard input" stay as they are."""
+    return str(Path(name).resolve()) if name and Path(name).is_file() else name
 
 
 def _now() -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from memcli.analysis.context import Context
-from memcli.analysis.tokens import FRAMING_TOKENS
+from memcli.analysis.tokens import FRAMING_TOKENS, Tokens
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Part, Role, SystemPromptStep
 from memcli.model.markers import BRIEF_HEADING, CONTINUATION, digest_marker, find_digest
@@ -63,6 +63,8 @@ class _Builder:
     def __init__(self, context: Context, references: References) -> None:
         self._context = context
         self._references = references
+        self._tokens = Tokens(context.tokens.encoding)
+        """For new messages. Most belong to drafts, which the context's counter should not hold on to."""
         self._removed: dict[Message, tuple[str, str | None]] = {}
         self._added: dict[Message, Change] = {}
         """By the message that each goes before."""
@@ -74,9 +76,10 @@ class _Builder:
         # What a tool printed must never come to stand in the user's role.
         role: Role = "user" if all(message.role == "user" for message in messages) else "assistant"
         text = "\n".join(filter(None, [digest_marker(_steps_in(edit), edit.verb, ref), edit.body]))
-        if FRAMING_TOKENS + self._context.tokens.of_text(text) < sum(map(self._context.sizes.__getitem__, messages)):
+        digest = Message(role, "digest", (Part("text", text),))
+        if self._tokens.of_message(digest) < sum(map(self._context.sizes.__getitem__, messages)):
             self._removed.update(dict.fromkeys(messages, (edit.reason, ref)))
-            self._added[messages[0]] = Change(None, Message(role, "digest", (Part("text", text),)), edit.reason, ref)
+            self._added[messages[0]] = Change(None, digest, edit.reason, ref)
 
     def brief(self, edit: Brief) -> None:
         transcript, text = self._context.transcript, f"{BRIEF_HEADING}\n{edit.text}"
@@ -94,11 +97,9 @@ class _Builder:
         edits = [edit for edit in edits if message_of[edit.part] not in self._removed]
         refs = [self._references.of_part(edit.part, message_of[edit.part]) for edit in edits]
         texts = [shortened(edit.part, edit.kept, ref) for edit, ref in zip(edits, refs, strict=True)]
-        names = tokens.of_texts([edit.part.tool if edit.part.kind == "call" else "" for edit in edits])
-        for edit, ref, text, size, name in zip(edits, refs, texts, tokens.of_texts(texts), names, strict=True):
-            if size + name < tokens.of_part(edit.part):
-                part = replace(edit.part, text=text, media_tokens=0)
-                self._parts[edit.part] = _Outcome(part, size + name, edit.reason, ref)
+        for edit, ref, text, size in zip(edits, refs, texts, tokens.of_texts(texts), strict=True):
+            if (size := size + tokens.of_name(edit.part)) < tokens.of_part(edit.part):
+                self._parts[edit.part] = _Outcome(replace(edit.part, text=text, media_tokens=0), size, edit.reason, ref)
 
     def unthink(self, edits: list[Unthink], kept: Collection[Part]) -> None:
         message_of = self._context.message_of
@@ -121,7 +122,7 @@ class _Builder:
             assert change.after
             messages.append(change.after)
             changes.append(change)
-            return FRAMING_TOKENS + context.tokens.of_text(change.after.text)
+            return self._tokens.of_message(change.after)
 
         for message in context.transcript.messages:
             if message in self._added:

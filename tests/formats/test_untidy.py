@@ -39,7 +39,7 @@ def test_the_way_a_file_was_saved_changes_nothing(sample, form):
     assert [request[1:] for request in untidy.requests] == [request[1:] for request in clean.requests]
 
 
-@pytest.mark.parametrize("sample", [path for path in SAMPLE_FILES if path.stem != "pi"], ids=lambda path: path.name)
+@pytest.mark.parametrize("sample", SAMPLE_FILES, ids=lambda path: path.name)
 def test_roles_in_another_letter_case(sample):
     role = rb'("(?:role|from|source)": ?|^    "type": |^{"type": (?="\w+", "t))("\w+")'
     data = re.sub(role, lambda match: match[1] + match[2].upper(), sample.read_bytes(), flags=re.MULTILINE)

@@ -54,9 +54,12 @@ def assert_promises(before, path):
     for message, rating in old.importance.items():
         if rating.level == "critical":
             assert all(kept[part.text] for part in message.parts if not part.signed)
-    old_results = Counter(e.call.tool for o in old.outcomes if (e := o.exchange).result is None)
-    assert not Counter(e.call.tool for o in new.outcomes if (e := o.exchange).result is None) - old_results
+    assert not _open_calls(new) - _open_calls(old)
     _assert_verbatim(old, new)
+
+
+def _open_calls(context):
+    return Counter(outcome.exchange.call.tool for outcome in context.outcomes if outcome.exchange.result is None)
 
 
 def _assert_verbatim(old, new):
@@ -77,6 +80,8 @@ def _assert_verbatim(old, new):
 def _in_order(pieces, original):
     position = 0
     for piece in pieces:
-        if (position := original.find(piece, position)) < 0:
+        position = original.find(piece, position)
+        if position < 0:
             return False
+        position += len(piece)
     return True

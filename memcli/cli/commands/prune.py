@@ -14,7 +14,9 @@ app = options.new_app()
 def prune(
     file: Annotated[
         str | None,
-        typer.Argument(help="A file, folder or session id; - is standard input. By default, as for inspect."),
+        typer.Argument(
+            metavar="[FILE]", help="A file, folder or session id; - is standard input. By default, as for inspect."
+        ),
     ] = None,
     strategy: options.Strategies = None,
     budget: Annotated[str | None, options.settable("budget", "TOKENS", "A hard limit, such as 40k or 25%.")] = None,

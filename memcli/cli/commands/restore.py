@@ -13,7 +13,7 @@ app = options.new_app()
 
 @app.command()
 def restore(
-    file: Annotated[str, typer.Argument(help="A pruned file or session id; - is standard input.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A pruned file or session id; - is standard input.")],
     output: options.Output = None,
     in_place: options.InPlace = False,
 ) -> None:

@@ -12,7 +12,9 @@ app = options.new_app()
 @app.command()
 def show(
     what: Annotated[str, typer.Argument(metavar="REF|FILE", help="The reference in a marker, or a transcript.")],
-    step: Annotated[int | None, typer.Argument(help="With a transcript: the step, as inspect numbers them.")] = None,
+    step: Annotated[
+        int | None, typer.Argument(metavar="[STEP]", help="With a transcript: the step, as inspect numbers them.")
+    ] = None,
     format: options.Format = None,
     json: options.Json = False,
 ) -> None:

@@ -21,18 +21,18 @@ def entry_messages(entry: Json, origin: Origin, edit: Json | None = None) -> lis
             return []
         content, path = replacement.get("content"), ("replacement", "content")
 
-    role = message.get("role")
+    role = as_str(message.get("role")).lower()
     if role == "assistant":
         failed = message.get("stopReason") in FAILED
         return [] if failed else messages_of("assistant", _reply_parts(content, path), origin)
-    if role == "toolResult":
+    if role == "toolresult":
         result = result_part(message.get("toolCallId"), content, path, message.get("isError") is True)
         return messages_of("tool", [result], origin)
     if role == "user":
         return messages_of("user", parts_of(content, path), origin)
     if role in ("custom", "hookMessage") or entry_type == "custom_message":
         return messages_of("user", parts_of(content, path), origin, "notice")
-    if role == "bashExecution":
+    if role == "bashexecution":
         return [] if message.get("excludeFromContext") else [_shell_command(message, origin)]
     if role == "system":
         return _prompt(message, origin)

@@ -6,7 +6,7 @@ from itertools import groupby
 from memcli.analysis.importance import explain
 from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.model import JsonPath
-from memcli.model.markers import GAP
+from memcli.model.markers import GAP, has_cut
 from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
 from memcli.pruning.selection.digest import DigestWriter
 from memcli.pruning.selection.passages import Material, Passage
@@ -15,6 +15,9 @@ from memcli.pruning.view import View
 
 _MARKER_TOKENS = 19
 _GAP_TOKENS = 4
+_LEAST_SAVING = 10
+"""Tokens that a cut must save, past its marker, to be worth the agent's doubt about what is missing."""
+_MILD_CUT = 0.45
 
 
 class Layout:
@@ -23,7 +26,8 @@ class Layout:
         self._skeletons = {block: self._skeleton_tokens(block) for block in material.by_block}
         self.in_place: set[Block] = set()
         """The blocks that stay in place whatever is kept of them."""
-        allowance = room * temperament.skeleton_share
+        # Folding is the last resort, so the milder the cut, the more goes to keeping steps in place.
+        allowance = room * temperament.skeleton_share * (1 + (room / view.context.total / _MILD_CUT) ** 3)
         for block in reversed(view.blocks):
             if block.is_removable:
                 if (allowance := allowance - self._skeletons.get(block, FRAMING_TOKENS)) < 0:
@@ -62,7 +66,7 @@ class Layout:
         for run in runs(self._view.blocks, folds):
             if not self._is_as_cheap_in_place(run):
                 body = digests.body(run)
-                edits.append(Fold(run, "old step, folded into a digest", body, "folded" if body else "removed"))
+                edits.append(Fold(run, "old; folded into a digest", body, "folded" if body else "removed"))
                 folded.update(run)
         for block, passages in material.by_block.items():
             if block not in folded and block.messages[0].kind != "digest":
@@ -90,13 +94,16 @@ class Layout:
         return sum(self._skeletons[block] for block in run) <= 2 * (_MARKER_TOKENS + FRAMING_TOKENS)
 
     def _excerpts(self, passages: list[Passage], kept: dict[Passage, list[int]]) -> Iterator[Shorten]:
+        sizes = self._material.sizes
         for part, group in groupby(passages, lambda passage: passage.part):
             texts: dict[JsonPath, str] = {}
+            saved = 0
             for passage in group:
                 lines = self._without_small_gaps(passage, sorted({*kept.get(passage, ()), *passage.fixed}))
                 if len(lines) < len(passage.lines):
                     texts[passage.path] = self._excerpt(passage, lines)
-            if texts:
+                    saved += sum(sizes[passage.lines.start : passage.lines.stop]) - sum(map(sizes.__getitem__, lines))
+            if saved >= _LEAST_SAVING + (0 if has_cut(part.text) else _MARKER_TOKENS):
                 yield Shorten(part, texts, _reason(passage))
 
     def _without_small_gaps(self, passage: Passage, lines: list[int]) -> list[int]:
@@ -129,4 +136,4 @@ class Layout:
 def _reason(passage: Passage) -> str:
     if passage.part.kind == "result" and passage.outcome and passage.outcome.status not in ("ordinary", "fetched"):
         return explain(passage.outcome)
-    return "injected reminder" if passage.part.kind == "reminder" else "lines unlikely to be needed"
+    return "injected reminder" if passage.part.kind == "reminder" else "lines least likely needed"

@@ -117,5 +117,5 @@ def _weight(name: str, sightings: _Sightings, temperament: Temperament) -> float
         weight = max(weight, _USED * (used / seen) ** 0.5 * used**0.2 * recency)
     elif _HASH.fullmatch(name):
         weight *= _UNUSED_HASH
-    weight *= temperament.freshness(sightings.last_seen[name]) ** 0.8
-    return weight * _NUMBER if _FIGURE.fullmatch(name) else weight
+    recency = temperament.freshness(sightings.last_seen[name]) ** 0.8
+    return float(weight * recency * (_NUMBER if _FIGURE.fullmatch(name) else 1))

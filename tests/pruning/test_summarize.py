@@ -1,0 +1,86 @@
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+import memcli
+from tests.pruning.support import log, work
+from tests.support import assistant, exchange, run, user, write
+
+
+def story():
+    return [
+        user("Move the importer to the new API."),
+        *exchange("a", "read", {"path": "src/importer.py"}, log("source")),
+        assistant("I read it. Which database?"),
+        user("Use Postgres. Never touch the billing tables."),
+        *exchange("b", "edit", {"path": "src/importer.py"}, "ok", "I chose batches because the API is rate limited."),
+        *exchange("c", "run", {"command": "pytest"}, "Error: exit 1\nKeyError: 'region'\n" + log("tests")),
+        assistant("One test still fails."),
+        user("Carry on."),
+        *work(4)[1:],
+    ]
+
+
+def summary_of(messages):
+    (summary,) = [message for message in messages if "steps summarized" in (message["content"] or "")]
+    assert summary["role"] == "assistant"
+    return summary["content"]
+
+
+def program(code):
+    return shlex.join([sys.executable, "-c", f"import sys, time; prompt = sys.stdin.read(); {code}"])
+
+
+def test_the_summary_has_each_section_from_the_transcripts_own_words():
+    summary = summary_of(memcli.prune(story(), "summarize").messages)
+    expected = [
+        *("Goal:", "Move the importer to the new API.", "Constraints:", "Never touch the billing tables."),
+        *("Decisions:", "I chose batches because", "Files touched:", "src/importer.py (changed)"),
+        *("What failed:", "KeyError: 'region'", "Open:", "run pytest has not succeeded"),
+    ]
+    position = 0
+    for text in expected:
+        position = summary.index(text, position)
+
+
+def test_summarizing_again_carries_the_earlier_summary_forward():
+    once = memcli.prune(story(), "summarize").messages
+    later = [user("One more."), *exchange("z", "run", {}, log("z")), assistant("Done again.")]
+    summary = summary_of(memcli.prune([*once, *later], "summarize:keep_last_n=1").messages)
+    assert "Never touch the billing tables." in summary
+
+
+def test_a_program_writes_the_summary_once_and_the_budget_holds():
+    command = program("open('calls', 'a').write('x'); print('Postgres' in prompt, 'blah ' * 9000)")
+    arguments = (
+        "prune",
+        write(story()),
+        "--strategy",
+        "summarize:keep_last_n=1",
+        "--summarizer",
+        command,
+        "--budget",
+        400,
+    )
+    first = run(*arguments)
+    assert "]\nTrue blah blah" in summary_of(first.json_lines)
+    assert memcli.prune(first.json_lines, "no-pruning").tokens_before <= 400
+    assert run(*arguments).data == first.data
+    assert Path("calls").read_text() == "x"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (program("sys.exit('no model')"), "exit status 1: no model"),
+        (program("pass"), "printed no summary"),
+        (program("time.sleep(60)"), "did not answer within 2 seconds"),
+        ("no-such-program", "cannot run"),
+    ],
+)
+def test_nothing_is_written_if_the_program_fails(command, cause):
+    done = run("prune", write(story()), "--summarizer", command, "--timeout", 2, "-o", "out.jsonl", status=2)
+    assert cause in done.err
+    assert not Path("out.jsonl").exists()

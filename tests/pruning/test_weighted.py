@@ -1,0 +1,113 @@
+"""What the importance-driven strategies keep, and in which order they give things up."""
+
+import json
+import re
+
+import pytest
+
+import memcli
+from tests.pruning.support import log, shown, text_of, work
+from tests.support import SAMPLES, assistant, exchange, user
+
+
+def with_early(*messages, steps=8):
+    task, *rest = work(steps)
+    return [task, *messages, *rest]
+
+
+@pytest.mark.parametrize(("strategy", "share"), [("conservative", 0.75), ("balanced", 0.5), ("aggressive", 0.25)])
+def test_each_lands_just_under_its_default_share(strategy, share):
+    result = memcli.prune(memcli.load(SAMPLES / "session.jsonl"), strategy)
+    assert share - 0.02 < result.tokens_after / result.tokens_before <= share
+
+
+def test_with_no_budget_getting_as_near_as_is_allowed_is_success():
+    result = memcli.prune([user(log("task")), *exchange("a", "run", {}, log("x", 10)), assistant("Done.")])
+    assert result.tokens_before / 2 < result.tokens_after < result.tokens_before
+
+
+def test_conservative_keeps_more_steps_in_place_than_aggressive():
+    transcript = memcli.load(SAMPLES / "session.jsonl")
+    steps = [len(memcli.prune(transcript, name, "25%").transcript.steps) for name in ("conservative", "aggressive")]
+    assert steps[0] > 1.3 * steps[1]
+
+
+def test_what_costs_nothing_goes_first():
+    copy = [*exchange("d1", "get", {"id": 7}, log("same")), *exchange("d2", "get", {"id": 7}, log("same"))]
+    result = memcli.prune(with_early(*copy), budget="93%")
+    assert [(edit["step"], edit["reason"]) for edit in result.report["edits"]] == [(2, "repeated exactly at step 3")]
+
+
+def test_an_error_in_the_middle_of_a_long_result_is_kept():
+    lines = log("build", 300).split("\n")
+    lines[150] = "ERROR could not link the payment module"
+    result = memcli.prune(with_early(*exchange("e", "run", {"command": "build"}, "\n".join(lines))), budget="5%")
+    assert re.search(r"build\n> (\[…\] )?ERROR could not link the payment module \[…\]", text_of(result))
+
+
+def test_an_error_in_the_middle_of_a_huge_result_is_kept():
+    huge = "\n".join([log("a", 5000), "ERROR could not link the payment module", log("b", 5000)])
+    result = memcli.prune([user("Build it."), *exchange("e", "run", {}, huge)], budget=500, keep_last=0)
+    assert "ERROR could not link the payment module" in result.messages[-1]["content"]
+
+
+def test_a_request_keeps_its_outcome():
+    turn = [user("Also refund order 55."), *exchange("r", "refund", {"order_id": 55}, log("refund"))]
+    turn += [assistant("The refund went through.\n" + log("detail", 30)), user("Now the rest.")]
+    text = text_of(memcli.prune(with_early(*turn), budget="3%"))
+    assert text.index("Also refund order 55.") < text.index("The refund went through.")
+
+
+def test_ids_survive_in_one_line_json_from_an_unknown_tool():
+    rows = [{"note": "standard economy fare with no changes allowed", "cabin": "economy"} for _ in range(150)]
+    rows[70] = {"reservation": "ZFA04Y", "payment": "gift_card_7791"}
+    lookup = exchange("l", "qx_lookup", {"who": "mia"}, json.dumps(rows))
+    assert '"reservation": "ZFA04Y", "payment": "gift_card_7791"' in text_of(
+        memcli.prune(with_early(*lookup), budget="6%")
+    )
+
+
+def test_the_file_being_edited_stays_in_an_unbroken_run_around_the_edit():
+    code = [f"    total = total + price of item number {n} in the basket" for n in range(300)]
+    read = exchange("r", "view", {"path": "cart.py"}, "\n".join(code))
+    edit = exchange("w", "edit", {"path": "cart.py", "old_string": code[200], "new_string": "    pass"}, "ok")
+    *older, answer = work()
+    assert "\n".join(code[197:200]) in text_of(memcli.prune([*older, *read, *edit, answer], budget="8%"))
+
+
+def test_large_arguments_stay_valid_json_with_their_other_values():
+    arguments = {"path": "big.txt", "content": log("content", 400), "serial": 10**29}
+    *older, answer = work(1, 5)
+    result = memcli.prune([*older, *exchange("w", "write", arguments, "ok"), answer], budget="40%")
+    kept = json.loads(result.messages[-3]["tool_calls"][0]["function"]["arguments"])
+    assert (kept["path"], kept["serial"]) == ("big.txt", 10**29)
+    assert json.loads(shown(re.search(r"memcli show (\d+)", kept["content"])[1])) == arguments
+
+
+def test_text_that_the_agent_fetched_back_is_not_cut_first():
+    fetched = exchange("f", "run", {"command": "memcli show 123456789012345"}, log("wanted", 40))
+    assert log("wanted", 40) in text_of(memcli.prune(with_early(*fetched), budget="20%"))
+
+
+def test_a_digest_is_the_assistants_and_says_what_was_tried_and_how_it_ended():
+    failed = exchange("x", "run", {"command": "deploy --prod"}, "Error: quota exceeded\n" + log("x"))
+    digest = memcli.prune(with_early(*failed, steps=30), budget=500).messages[1]
+    assert digest["role"] == "assistant"
+    assert "- run: deploy --prod (failed)\n> Error: quota exceeded […]" in digest["content"]
+
+
+def test_digests_can_be_cut_further():
+    once = memcli.prune(work(60), budget=1200)
+    twice = memcli.prune(once.messages, budget=300)
+    assert 250 < twice.tokens_after <= 300
+    everything = "\n".join(shown(ref) for ref in re.findall(r"memcli show (\d+)", text_of(twice)))
+    assert all(log(f"job{n}") in everything for n in range(60))
+    assert "saved intact" not in everything
+
+
+def test_an_old_image_becomes_a_marker():
+    image = {"type": "image_url", "image_url": {"url": "data:image/jpeg;base64," + "A" * 5000}}
+    shown_image = [user([{"type": "text", "text": "See this."}, image]), assistant("I see."), user("Go on.")]
+    result = memcli.prune(with_early(*shown_image, steps=1), budget=900)
+    assert result.messages[1]["content"][0]["text"] == "See this."
+    assert result.messages[1]["content"][1]["text"].startswith("[media cut, saved intact")
