@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import multiprocessing
 import os
 import random
 import subprocess
@@ -47,7 +48,7 @@ def all_errors(rng, scale):
 
 
 def dataset(rng, scale):
-    return ({"messages": list(chat(exchange(n, output(rng, 20)) for n in range(3)))} for _ in range(2000 * scale))
+    return ({"messages": list(chat(exchange(n, output(rng, 20)) for n in range(3)))} for _ in range(500 * scale))
 
 
 def bookkeeping(rng, scale):
@@ -62,6 +63,11 @@ def bookkeeping(rng, scale):
 
 
 SHAPES = {shape.__name__: shape for shape in (ordinary, one_line, tiny_messages, all_errors, dataset, bookkeeping)}
+
+
+def generate(name, scale, path):
+    with path.open("w") as file:
+        file.writelines(json.dumps(record) + "\n" for record in SHAPES[name](random.Random(0), scale))
 
 
 def measure(*arguments):
@@ -82,8 +88,10 @@ def main():
         for scale in (1, 10):
             with tempfile.TemporaryDirectory() as scratch:
                 path = Path(scratch, "input.jsonl")
-                with path.open("w") as file:
-                    file.writelines(json.dumps(record) + "\n" for record in SHAPES[name](random.Random(0), scale))
+                # In a process of its own, since a child's peak memory starts from that of its parent.
+                writer = multiprocessing.Process(target=generate, args=(name, scale, path))
+                writer.start()
+                writer.join()
                 budget = "50%" if name == "dataset" else "20k"
                 figures = measure("inspect", str(path), "--json"), measure("prune", str(path), "--budget", budget)
                 print(f"| {name} | {path.stat().st_size / 1e6:,.1f} MB | {' | '.join(figures)} |", flush=True)

@@ -8,6 +8,8 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+SLOW_MODULES = ("test_corpus.py", "test_real_files.py", "test_live_context.py", "test_resuming.py", "test_install.py")
+
 
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
@@ -29,3 +31,9 @@ def scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.chdir(work)
     return work
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.name in SLOW_MODULES:
+            item.add_marker(pytest.mark.slow)

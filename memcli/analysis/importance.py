@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from memcli.analysis.calls import arguments_of
 from memcli.analysis.outcomes import Outcome, Status
 from memcli.errors import UsageError
+from memcli.formats.values import strings
 from memcli.model import ActionStep, Message, Step, SystemPromptStep, Transcript
 
 Level = Literal["critical", "high", "medium", "low", "temp"]
@@ -112,7 +114,15 @@ def _critical(transcript: Transcript, protection: Protection) -> Iterator[tuple[
         yield from each(step.messages, "--keep-first")
     for pin in protection.pins:
         search = re.compile(pin).search
-        yield from each((message for message in messages if search(message.text)), f"pinned by {pin}")
+        yield from each((message for message in messages if any(map(search, _pinnable(message)))), f"pinned by {pin}")
+
+
+def _pinnable(message: Message) -> Iterator[str]:
+    """A call's JSON may spell its strings with escapes, which no one would write in a pin."""
+    yield message.text
+    for part in message.parts:
+        if part.kind == "call" and "\\" in part.text:
+            yield from (text for _, text in strings(arguments_of(part)))
 
 
 def _opening_request(messages: Sequence[Message], tasks: Sequence[Message]) -> list[Message]:

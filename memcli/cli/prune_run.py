@@ -70,7 +70,7 @@ def _deliver(output: Output, job: Job, delivery: Delivery) -> None:
             note(f"wrote {destination}; resume it with:")
             print(output.command, file=sys.stderr if delivery.json or delivery.diff else sys.stdout)
     else:
-        archive(output, job, None)
+        archive(output, job, "standard output")
         write_bytes(output.chunks())
 
 

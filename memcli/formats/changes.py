@@ -1,11 +1,11 @@
 """Edits to a document's records, written as splices so that every other byte is copied."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from memcli.formats import exact
 from memcli.formats.document import Document
 from memcli.formats.values import Json, encode
 
@@ -25,8 +25,7 @@ class Changes:
     def edit(self, index: int) -> Json:
         """The record's value, to be changed in place."""
         if index not in self.edited:
-            # Not orjson, which would turn a 30-digit integer into a float.
-            self.edited[index] = json.loads(self.document.raw(index))
+            self.edited[index] = exact.loads(self.document.raw(index))
         return self.edited[index]
 
     def chunks(self) -> Iterator[bytes]:
@@ -75,7 +74,7 @@ class Changes:
         escape = raw.isascii() and _ESCAPED.search(raw) is not None
         if indented := _INDENTED.match(raw):
             margin = raw[raw.rindex(b"\n") + 1 : -1]
-            text = json.dumps(value, ensure_ascii=escape, indent=indented[1][len(margin) :].decode())
+            text = exact.dumps(value, ensure_ascii=escape, indent=indented[1][len(margin) :].decode())
             return encode(text).replace(b"\n", (b"\r\n" if b"\r" in indented[0] else b"\n") + margin)
         separators = (", ", ": ") if _SPACED.match(raw) else (",", ":")
-        return encode(json.dumps(value, ensure_ascii=escape, separators=separators))
+        return encode(exact.dumps(value, ensure_ascii=escape, separators=separators))

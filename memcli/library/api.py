@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from memcli.analysis.importance import Protection
 from memcli.analysis.tokens import encoding_for
@@ -76,7 +76,7 @@ def prune(
 
     The input is not changed. Raises BudgetError if the budget cannot be met, unless `best_effort` is set.
     """
-    protection = Protection([pin] if isinstance(pin, str) else pin, keep_first, keep_last)
+    protection = Protection([pin] if isinstance(pin, str) else pin or (), keep_first, keep_last)
     encoding = encoding_for(model, tokenizer)
     job = Job(Options(strategies_of(strategy), budget, None, protection, encoding, best_effort, archive=archive))
     if isinstance(transcript_or_messages, FileTranscript):
@@ -88,7 +88,7 @@ def prune(
     if output.pruned is None:
         raise UsageError("prune takes one conversation, not a list of them")
     if output.pruned.report.edits:
-        archive_output(output, job, None)
+        archive_output(output, job, "the result of memcli.prune")
     return PruneResult(output)
 
 
@@ -112,8 +112,13 @@ def strategies_of(given: AnyStrategy | Sequence[AnyStrategy]) -> list[Strategy]:
         return [parse_strategy(given)]
     if isinstance(given, Strategy):
         return [given]
+    for factory in (keep_last_n_steps, prune_old_observations, no_pruning):
+        if given is cast(object, factory):  # Named without being called.
+            return [factory()]
     if callable(given):
         return [Custom(given)]
+    if not isinstance(given, Sequence):
+        raise UsageError(f"a strategy is a name, a function or a list of them, not {given!r}")
     return [strategy for item in given for strategy in strategies_of(item)]
 
 

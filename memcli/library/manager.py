@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -44,13 +45,15 @@ class MemoryManager:
         self,
         strategy: AnyStrategy | Sequence[AnyStrategy] = "balanced",
         *,
-        max_tokens: int | None = None,
-        target_tokens: int | None = None,
+        max_tokens: int | str | None = None,
+        target_tokens: int | str | None = None,
         step_callbacks: Iterable[Callable[[Step], object]] = (),
         archive: bool = True,
         model: str | None = None,
         tokenizer: str | None = None,
     ) -> None:
+        max_tokens = None if max_tokens is None else parse_tokens(max_tokens)
+        target_tokens = None if target_tokens is None else parse_tokens(target_tokens, max_tokens)
         if target_tokens is not None and (max_tokens is None or not 0 <= target_tokens <= max_tokens):
             raise UsageError("target_tokens needs a max_tokens that is at least as large")
         self.max_tokens = max_tokens
@@ -81,7 +84,8 @@ class MemoryManager:
         """Returns the step as it is held: numbered, and with an id for each call that had none."""
         if not isinstance(step, Step):
             raise UsageError(f"add takes a step, such as TaskStep or ActionStep, not {type(step).__name__}")
-        held = type(step)._of(self._with_unused_ids(step.messages), len(self._steps) + 1)
+        held = copy(step)
+        held._fill(self._with_unused_ids(step.messages), len(self._steps) + 1)
         self._steps.append(held)
         self._size += self._tokens.total(held.messages)
         for callback in self.step_callbacks:

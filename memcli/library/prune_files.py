@@ -85,21 +85,20 @@ def prune_file(opened: Source, job: Job, on_event: Callable[[Event], None]) -> O
     return replace(output, secrets=secrets, path=output.path or (opened.path if job.in_place else None))
 
 
-def archive(output: Output, job: Job, destination: Path | None) -> None:
+def archive(output: Output, job: Job, destination: str) -> None:
     if not job.options.archive:
         return
-    name = str(destination.resolve()) if destination else "standard output"
     if output.source is output.original:
         with suppress(StoreError):  # Nothing was cut, so nothing can be lost.
-            archive_prune(None, output.content, name, ())
+            archive_prune(None, output.content, destination, ())
     else:
         with _naming_the_way_out():
-            archive_prune(output.original, output.content, name, output.cuts)
+            archive_prune(output.original, output.content, destination, output.cuts)
 
 
 def write(output: Output, job: Job, destination: Path) -> None:
     """Archive, then write atomically."""
-    archive(output, job, destination)
+    archive(output, job, str(destination.resolve()))
     if job.in_place and output.source is output.opened:
         return
     check = partial(require_unchanged, destination, output.opened.stat, output.opened.saved_size)
@@ -109,7 +108,8 @@ def write(output: Output, job: Job, destination: Path) -> None:
 
 def prune_folder(folder: Path, target: Path | None, job: Job) -> Iterator[Event]:
     """Each transcript under `folder` goes to the same place under `target`, or replaces itself."""
-    paths = [path for path in files_under(folder) if not (target and path.resolve().is_relative_to(target.resolve()))]
+    inner = target.resolve() if target and target.resolve().is_relative_to(folder.resolve()) else None
+    paths = [path for path in files_under(folder) if not (inner and path.resolve().is_relative_to(inner))]
     work = partial(_prune_in_folder, folder, target, replace(job, jobs=1))
     return (
         event for events in map_in_order(work, paths, lambda path: path.stat().st_size, job.jobs) for event in events
@@ -122,6 +122,8 @@ def _prune_in_folder(folder: Path, target: Path | None, job: Job, path: Path) ->
         output = prune_file(Source.open(path), job, events.append)
         if not job.options.dry_run:
             destination = target / path.relative_to(folder) if target else path
+            if job.options.to == "markdown":
+                destination = destination.with_name(f"{destination.name}.md")
             destination.parent.mkdir(parents=True, exist_ok=True)
             write(output, job, destination)
     except NotTranscriptError:

@@ -1,10 +1,10 @@
 """Undoing prunes: the original of a file, with whatever the agent has added since."""
 
-import json
 from itertools import chain
 from typing import NamedTuple
 
 from memcli.errors import InputError, NotFoundError
+from memcli.formats import exact
 from memcli.formats.changes import Changes
 from memcli.formats.document import Document
 from memcli.formats.layout import split
@@ -62,7 +62,7 @@ def _with_later_turns(original: Source, pruned: Source, document: Document | Non
     first = _document(original)
     if match.by_records:
         assert document
-        later = [json.loads(document.raw(index)) for index in range(match.length, len(document.starts))]
+        later = [exact.loads(document.raw(index)) for index in range(match.length, len(document.starts))]
     else:
         later = [chunk for chunk in pruned.chunks(match.length) if chunk.strip()][:1]
     if not later:

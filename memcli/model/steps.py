@@ -15,8 +15,9 @@ class ToolCall:
 
     name: str
     arguments: Mapping[str, Any] | str = "{}"
-    observation: str | None = None
-    error: str | None = None
+    observation: Any = None
+    """Anything but a string is shown to the model as JSON."""
+    error: str | BaseException | None = None
     id: str | None = None
 
 
@@ -37,7 +38,7 @@ class Step:
     _kind: ClassVar[Kind]
 
     def __init__(self, text: str, *, step_number: int = 0, timestamp: str | None = None) -> None:
-        message = Message(self._role, self._kind, (Part("text", text),), timestamp=timestamp)
+        message = Message(self._role, self._kind, (Part("text", _as_text(text)),), timestamp=timestamp)
         self._fill([message], step_number)
 
     @classmethod
@@ -105,17 +106,14 @@ class ActionStep(Step):
         step_number: int = 0,
         timestamp: str | None = None,
     ) -> None:
-        parts = [Part("text", thought)] if thought else []
+        parts = [Part("text", _as_text(thought))] if thought else []
         results = []
         for number, call in enumerate(tool_calls, 1):
             call_id = call.id or f"call_{number}"
-            arguments = call.arguments
-            if not isinstance(arguments, str):
-                arguments = json.dumps(dict(arguments), ensure_ascii=False)
-            parts.append(Part("call", arguments, tool=call.name, call_id=call_id))
+            parts.append(Part("call", _as_text(call.arguments), tool=call.name, call_id=call_id))
             failed = call.error is not None
             if (text := call.error if failed else call.observation) is not None:
-                result = Part("result", text, call_id=call_id, failed=failed)
+                result = Part("result", _as_text(text), call_id=call_id, failed=failed)
                 results.append(Message("tool", "result", (result,), timestamp=timestamp))
         kind: Kind = "call" if parts and parts[-1].kind == "call" else "reply"
         self._fill([Message("assistant", kind, tuple(parts), timestamp=timestamp), *results], step_number)
@@ -141,6 +139,14 @@ class ActionStep(Step):
     def is_final(self) -> bool:
         """Whether the reply ends the turn, rather than waiting for a tool."""
         return all(e.call_message is e.result_message for e in self.exchanges) and bool(self.text.strip())
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, BaseException):
+        return f"{type(value).__name__}: {value}"
+    if isinstance(value, str):
+        return value
+    return json.dumps(dict(value) if isinstance(value, Mapping) else value, ensure_ascii=False, default=str)
 
 
 def _pair(messages: Sequence[Message]) -> list[Exchange]:

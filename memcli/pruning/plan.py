@@ -76,6 +76,7 @@ class _Builder:
         # What a tool printed must never come to stand in the user's role.
         role: Role = "user" if all(message.role == "user" for message in messages) else "assistant"
         text = "\n".join(filter(None, [digest_marker(_steps_in(edit), edit.verb, ref), edit.body]))
+        text = text.encode(errors="replace").decode()  # A quote must not spread a lone surrogate to a new message.
         digest = Message(role, "digest", (Part("text", text),))
         if self._tokens.of_message(digest) < sum(map(self._context.sizes.__getitem__, messages)):
             self._removed.update(dict.fromkeys(messages, (edit.reason, ref)))

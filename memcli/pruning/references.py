@@ -24,8 +24,10 @@ class References:
     def of_part(self, part: Part, message: Message) -> str | None:
         if message.kind == "digest" and (marker := find_digest(part.text)):
             return marker[1]
-        if earlier := earlier_cut(part):
-            return earlier.ref
+        earlier = earlier_cut(part)
+        return earlier.ref if earlier else self._new(part, message)
+
+    def _new(self, part: Part, message: Message) -> str | None:
         if self._placeholder or not self._archives:
             return self._placeholder if self._archives else None
         text = "\n".join(filter(None, [part.text, _MEDIA_NOTE])) if part.media_tokens else part.text
@@ -41,7 +43,8 @@ class References:
         if self._placeholder or not self._archives:
             return self._placeholder if self._archives else None
         listing = [
-            (self._heading(part, message), self.of_part(part, message) or "")
+            # Of a text that was cut with no archive, the excerpt is all that is left to keep.
+            (self._heading(part, message), self.of_part(part, message) or self._new(part, message))
             for message in messages
             for part in message.parts
             if part.text.strip() or part.media_tokens

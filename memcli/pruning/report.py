@@ -75,6 +75,7 @@ class PruneReport:
         if not self.edits:
             return f"{self.place}: {self.tokens_before:,} tokens, nothing cut"
         sizes = f"{self.tokens_before:,} -> {self.tokens_after:,} tokens ({self.tokens_after / self.tokens_before:.0%})"
+        sizes += f", about {self.provider_estimate:,} by the provider's count" if self.provider_estimate else ""
         return (
             f"{self.place}: {sizes}; messages: {self.messages_removed:,} removed, {self.messages_shortened:,} shortened"
         )

@@ -6,20 +6,22 @@ from collections.abc import Iterable, Sequence
 from memcli.analysis.calls import arguments_of
 from memcli.analysis.importance import final_answer
 from memcli.analysis.outcomes import Outcome
+from memcli.analysis.previews import unwrapped
 from memcli.formats.values import as_dict, as_list, as_str
 from memcli.model import Message
 from memcli.model.markers import GAP
 from memcli.pruning.edits import Block
 from memcli.pruning.view import View
-from memcli.pruning.wording import CONSTRAINT, DECISION, ERROR_LINE
-
-HEADINGS = ("Goal", "Constraints", "Decisions", "Files touched", "What failed", "Open")
+from memcli.pruning.wording import CONSTRAINT, DECISION, ERROR_LINE, HEADINGS
 
 _ITEM_CHARS = 220
 _MOST_ITEMS = 15
 _TYPED_CHARS = 1500
 """Further into a message, text is pasted rather than typed."""
 _PROMPT_CHARS = 60_000
+_LOOKING = re.compile(
+    r"search|find|list|look|grep|glob|think|todo|(?:ls|rg|git (?:status|log|diff|show))\b", re.IGNORECASE
+)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])|\n+")
 
@@ -41,6 +43,7 @@ def extract_summary(view: View, blocks: Sequence[Block], room: int) -> str:
             if DECISION.search(s) and s[-1] not in "?:"
         ],
         _files(outcomes),
+        _deeds(outcomes),
         [_failure(outcome) for outcome in outcomes if outcome.status in ("resolved", "unresolved")],
         _open_items(view, outcomes),
     )
@@ -132,6 +135,16 @@ def _files(outcomes: Sequence[Outcome]) -> list[str]:
     changed = dict.fromkeys(file for o in done if o.call.effect == "write" for file in o.call.files)
     read = [file for o in done for file in o.call.files if file not in changed]
     return [*(f"{file} (read)" for file in read), *(f"{file} (changed)" for file in changed)]
+
+
+def _deeds(outcomes: Sequence[Outcome]) -> list[str]:
+    """Calls that worked and touched no file. Those that only looked come first, to be left out first."""
+    items = []
+    for (call, _, result, _), _, about, status, _ in outcomes:
+        if result and not result.failed and not about.files and status in ("ordinary", "fetched"):
+            acted = about.effect == "other" and not (_LOOKING.search(call.tool) or _LOOKING.match(about.target))
+            items.append((acted, f"{call.tool} {_clip(about.target, 80)} → {_clip(unwrapped(result.text), 100)}"))
+    return [item for _, item in sorted(items, key=lambda item: item[0])]
 
 
 def _failure(outcome: Outcome) -> str:

@@ -1,6 +1,11 @@
-"""Words that give a line away as an error, a decision or a rule. They are English; other lines rank on their names."""
+"""Words that give a line away. They are English; lines in other languages rank on their names and source."""
 
 import re
+
+ANSWERED = "- Answered: "
+"""Opens the entry of a digest that says how a request ended."""
+HEADINGS = ("Goal", "Constraints", "Decisions", "Files touched", "Done", "What failed", "Open")
+"""The sections of a summary."""
 
 ERROR_LINE = re.compile(
     r"\b(?:[Ee]rror|ERROR|FAIL(?:ED|URE)?|[Ff]ailed|[Ff]atal|FATAL|CRITICAL|panic|denied|refused|not found|No such"

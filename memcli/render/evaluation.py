@@ -22,5 +22,5 @@ def score_lines(scores: Sequence[Score], transcripts: int) -> Iterator[Line]:
     yield []
     yield [(f"Means over {count(scores[0].replays, 'replay')} of {count(transcripts, 'transcript')}.", "dim")]
     if any(score.over_budget for score in scores):
-        yield [("* Protected messages kept some replays over this budget.", "dim")]
+        yield [("* Some replays could not be brought within this budget.", "dim")]
     yield [("This measures the text that is retained, not whether a task would succeed.", "dim")]

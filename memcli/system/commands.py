@@ -8,6 +8,9 @@ from contextlib import suppress
 
 from memcli.errors import MemcliError, UsageError
 
+_LONGEST_SECONDS = 1_000_000
+"""The most that every system can wait for."""
+
 
 def ask(command: str, prompt: str, timeout_seconds: float) -> str:
     """Run `command` without a shell, give it `prompt` on standard input, and return what it prints."""
@@ -24,7 +27,9 @@ def ask(command: str, prompt: str, timeout_seconds: float) -> str:
         raise MemcliError(f"cannot run {command!r}: {error.strerror}") from error
     with process:
         try:
-            output, errors = process.communicate(prompt.encode(errors="replace"), timeout_seconds)
+            output, errors = process.communicate(
+                prompt.encode(errors="replace"), min(timeout_seconds, _LONGEST_SECONDS)
+            )
         except subprocess.TimeoutExpired:
             raise MemcliError(f"{command!r} did not answer within {timeout_seconds:g} seconds") from None
         finally:

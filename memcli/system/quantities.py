@@ -11,8 +11,9 @@ _DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([smhdwy])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 
 
-def parse_tokens(amount: int | str, whole: int | None = None) -> int:
+def parse_tokens(amount: float | str, whole: int | None = None) -> int:
     """`8000`, `8,000`, `40k` or `1.5m`; or a share such as `25%`, where there is a `whole` to take it of."""
+    amount = int(amount) if isinstance(amount, float) and amount >= 1 else amount
     plain = re.sub(r"(?<=\d)[,_](?=\d{3}(?!\d))", "", str(amount).strip().lower())
     if match := _TOKENS.fullmatch(plain):
         number, unit = float(match[1]), match[2]

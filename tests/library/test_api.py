@@ -127,3 +127,10 @@ def test_clear_and_an_empty_manager():
     assert memory.prune()["edits"] == []
     memory.save("empty.jsonl")
     assert MemoryManager.load("empty.jsonl").stats.tokens == 0
+
+
+def test_the_manager_takes_what_python_tools_really_return():
+    memory = MemoryManager(memcli.no_pruning, max_tokens="4k", target_tokens="50%")
+    memory.add(ActionStep("", [ToolCall("get", observation={"a": 1}), ToolCall("put", error=KeyError("a"))]))
+    assert [message["content"] for message in memory.to_messages()[1:]] == ['{"a": 1}', "Error: KeyError: 'a'"]
+    assert memory.target_tokens == 2000

@@ -103,5 +103,6 @@ def test_gc_expires_only_what_is_old_and_leaves_no_trace_of_it():
 
 def test_gc_names_the_files_that_no_longer_restore():
     run("prune", write(work()), "-o", "pruned.jsonl")
+    assert "minutes or months" in run("memory", "gc", "--older-than", "6m", status=2).err
     assert "pruned.jsonl" not in run("memory", "gc", "--older-than", "30d").out
     assert "pruned.jsonl" in run("memory", "gc", "--older-than", "0s").out

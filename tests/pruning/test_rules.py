@@ -121,3 +121,15 @@ def test_the_report_nets_a_chain_and_finds_the_first_change():
 def test_bad_strategies_are_explained(text, problem):
     with pytest.raises(memcli.UsageError, match=problem):
         parse_strategy(text)
+
+
+def test_a_pin_sees_through_the_escapes_of_arguments():
+    task, *rest = work()
+    messages = [task, *exchange("p", "search", {"q": "注文"}, log("pinned")), *rest]
+    assert log("pinned") in results(memcli.prune(messages, "mask-observations", pin="注文"))
+
+
+def test_folding_an_excerpt_that_was_never_archived_keeps_the_excerpt():
+    once = memcli.prune(work(), "prune-old-observations", archive=False)
+    ref = memcli.prune(once.messages, "keep-last-n-steps:n=1").report["edits"][0]["ref"]
+    assert results(once)[0] in shown(ref)

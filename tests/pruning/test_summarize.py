@@ -84,3 +84,9 @@ def test_nothing_is_written_if_the_program_fails(command, cause):
     done = run("prune", write(story()), "--summarizer", command, "--timeout", 2, "-o", "out.jsonl", status=2)
     assert cause in done.err
     assert not Path("out.jsonl").exists()
+
+
+def test_the_summary_says_what_a_support_agent_has_already_done():
+    refund = exchange("r", "issue_refund", {"order_id": 4711}, '{"ok": true, "tx": "TX-5512"}')
+    summary = summary_of(memcli.prune([user("Cancel order 4711."), *refund, *work()[1:]], "summarize").messages)
+    assert 'issue_refund 4711 → {"ok": true, "tx": "TX-5512"}' in summary

@@ -2,12 +2,13 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 import memcli
 from tests.pruning.support import log, shown, text_of, work
-from tests.support import SAMPLES, assistant, exchange, user
+from tests.support import SAMPLES, assistant, exchange, jsonl, user, write
 
 
 def with_early(*messages, steps=8):
@@ -111,3 +112,30 @@ def test_an_old_image_becomes_a_marker():
     result = memcli.prune(with_early(*shown_image, steps=1), budget=900)
     assert result.messages[1]["content"][0]["text"] == "See this."
     assert result.messages[1]["content"][1]["text"].startswith("[media cut, saved intact")
+
+
+def test_arguments_that_cannot_be_cut_do_not_take_the_rest_with_them():
+    rows = exchange("n", "insert", {"values": list(range(3000))}, "ok")
+    *older, answer = work(4)
+    assert log("job3") in text_of(memcli.prune([*older, *rows, answer], budget="50%"))
+
+
+def test_numbers_keep_their_spelling_through_an_edit():
+    arguments = f'{{"amount": 10.10, "big": 1e400, "body": {json.dumps(log("body", 400))}}}'
+    call, result = exchange("w", "post", {}, "ok")
+    call["tool_calls"][0]["function"]["arguments"] = arguments
+    data = jsonl([user("Post it."), call | {"price": 1.5}, result, assistant("Done.")]).replace(b"1.5", b"1.50")
+    memcli.prune(memcli.load(write(data))).save("out.jsonl")
+    output = Path("out.jsonl").read_text(encoding="utf-8")
+    assert len(output) < 0.6 * len(data)
+    assert all(number in output for number in (":10.10,", ":1e400,", '"price": 1.50'))
+
+
+def test_many_prunes_merge_digests_and_keep_each_requests_outcome():
+    messages = work(1)
+    for batch in range(12):
+        messages += [user(f"Now batch {batch}, please."), *work(3)[1:-1], assistant(f"Finished batch {batch}.")]
+        result = memcli.prune(messages, budget=1500)
+        messages = result.messages
+    assert all(f"Now batch {n}," in text_of(result) and f"Finished batch {n}." in text_of(result) for n in range(12))
+    assert "digest digest" not in " ".join(message.kind for message in result.transcript.messages)

@@ -6,6 +6,7 @@ import typer
 
 from memcli.cli import options
 from memcli.cli.output import print_json
+from memcli.errors import UsageError
 from memcli.render.text import count, inert
 
 
@@ -24,6 +25,8 @@ def gc(
     from memcli.memory.expiry import expire
     from memcli.system.quantities import parse_moment
 
+    if older_than.strip().lower().endswith("m"):
+        raise UsageError(f"{older_than!r} could be minutes or months; write it in hours or days, like 12h or 180d")
     expiry = expire(parse_moment(older_than), dry_run=dry_run)
     if json:
         print_json({"dry_run": dry_run, "cuts": expiry.cuts, "prunes": [prune._asdict() for prune in expiry.prunes]})

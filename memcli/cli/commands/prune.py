@@ -91,8 +91,10 @@ def prune(
 
     if (output or to) and (resumable or in_place):
         raise UsageError("--resumable and --in-place choose the file and keep its format; leave out -o and --to")
-    strategies = [parse_strategy(name) for name in strategy or ["summarize" if summarizer else "balanced"]]
-    if summarizer:
+    if resumable and in_place:
+        raise UsageError("--resumable writes a new session, and --in-place replaces this one; choose one")
+    strategies = [parse_strategy(name) for name in strategy or ["balanced" if summarizer is None else "summarize"]]
+    if summarizer is not None:
         if not any(isinstance(chosen, Summarize) for chosen in strategies):
             raise UsageError("--summarizer needs --strategy summarize")
         ask = CommandSummarizer(summarizer, timeout)

@@ -30,7 +30,7 @@ def entry_messages(entry: Json, origin: Origin, edit: Json | None = None) -> lis
         return messages_of("tool", [result], origin)
     if role == "user":
         return messages_of("user", parts_of(content, path), origin)
-    if role in ("custom", "hookMessage") or entry_type == "custom_message":
+    if role in ("custom", "hookmessage") or entry_type == "custom_message":
         return messages_of("user", parts_of(content, path), origin, "notice")
     if role == "bashexecution":
         return [] if message.get("excludeFromContext") else [_shell_command(message, origin)]

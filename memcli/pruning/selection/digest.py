@@ -7,8 +7,9 @@ from memcli.model import Part
 from memcli.model.markers import GAP
 from memcli.pruning.edits import Block
 from memcli.pruning.selection.passages import Material, Passage
+from memcli.pruning.wording import ANSWERED
 
-_SPEAKERS = {"answer": "Answered", "remark": "Said", "notice": "Notice"}
+_SPEAKERS = {"answer": ANSWERED, "remark": "- Said: ", "notice": "- Notice: "}
 _LONG_PATH_CHARS = 30
 
 
@@ -40,7 +41,7 @@ class DigestWriter:
             elif passage.source == "digest":
                 yield None, self._quoted(passage, self._kept[passage], "")
             elif rows := self._quoted(passage, self._kept[passage], "  "):
-                yield None, [f"- {_SPEAKERS.get(passage.source, 'Result')}: {rows[0].lstrip()}", *rows[1:]]
+                yield None, [_SPEAKERS.get(passage.source, "- Result: ") + rows[0].lstrip(), *rows[1:]]
         for outcome, passages in calls.values():
             call, _, result, _ = outcome.exchange
             head = self._material.heads.get(call, [])
@@ -74,12 +75,12 @@ class DigestWriter:
         pieces, follows_gap = [], True
         for line, following in zip(lines, [*lines[1:], passage.lines.stop], strict=True):
             is_gap = following != line + 1
-            text = texts[line].lstrip() if is_gap and follows_gap else texts[line]
-            pieces.append(f"{text.rstrip()} {GAP}\n" if is_gap else text)
+            text = texts[line].lstrip() if is_gap and follows_gap and margin else texts[line]
+            pieces.append(f"{text.rstrip().removesuffix(f' {GAP}')} {GAP}\n" if is_gap else text)
             follows_gap = is_gap
         if lines[0] != passage.lines.start and lines[0] - 1 not in head:
             pieces[0] = f"{GAP} {pieces[0].lstrip()}"
-        return [margin + row for row in "".join(pieces).split("\n") if row.strip()]
+        return [margin + row for row in "".join(pieces).split("\n") if row.replace(GAP, "").strip("> \t\r")]
 
 
 def _margin(passage: Passage) -> str:

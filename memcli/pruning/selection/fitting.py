@@ -1,11 +1,12 @@
 """Keeping as much as the budget allows, by measuring real proposals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
 
-from memcli.pruning.edits import Edit
+from memcli.pruning.edits import Block, Edit
 from memcli.pruning.selection.layout import Layout
 from memcli.pruning.selection.names import weigh_names
-from memcli.pruning.selection.passages import gather
+from memcli.pruning.selection.passages import Material, gather
 from memcli.pruning.selection.ranking import Ranking
 from memcli.pruning.selection.temperament import Temperament
 from memcli.pruning.selection.worth import weigh_lines
@@ -13,6 +14,8 @@ from memcli.pruning.view import View
 
 _HORIZON_BUDGETS = 3
 """Tool traffic further back than this many budgets would not be chosen, so it is not weighed."""
+_LINES_OVERCOUNT = 1.2
+"""Lines counted one by one add up to more than their text, but not by this much."""
 _CLOSE_ENOUGH = 0.997
 
 
@@ -30,32 +33,40 @@ def fit(view: View, budget: int, temperament: Temperament) -> list[Edit]:
     material = gather(view, _HORIZON_BUDGETS * budget)
     names = weigh_names(view, material, temperament)
     worth = weigh_lines(material, names.heat, temperament)
-    layout = Layout(view, material, temperament, room)
+    layout = Layout(view, material, temperament)
     unthink = view.unthink("earlier thinking")
 
-    given = [line for p in material.passages for line in (p.fixed if p.is_spent else p.lines)]
-    everything = Layout(view, material, temperament, room)
-    everything.keep_all_in_place()
-    if (
-        sum(map(material.sizes.__getitem__, given)) < 1.2 * budget
-        and view.size_after([*unthink, *everything.edits(given)]) <= budget
-    ):
-        layout = everything
+    def proposal(lines: list[int]) -> list[Edit]:
+        return [*unthink, *layout.edits(lines)]
+
+    for in_place, given in _starts(view, material, layout, budget, room):
+        layout.in_place = in_place
+        if view.size_after(proposal(given)) <= budget:
+            break
     else:
-        given = list(layout.given_lines())
+        return deepest
     ranking = Ranking(material, names, worth, given)
 
-    def proposal(count: int) -> list[Edit]:
-        return [*unthink, *layout.edits(ranking.order[:count])]
-
+    @cache
     def size(count: int) -> int:
-        return view.size_after(proposal(count))
+        return view.size_after(proposal(ranking.order[:count]))
 
     tokens = float(room)
     while ranking.extend_to(tokens) and size(len(ranking.order)) <= budget:
         tokens *= 1.5
-    count = _longest_fit(size, ranking.given, len(ranking.order), budget)
-    return deepest if count is None else proposal(count)
+    return proposal(ranking.order[: _longest_fit(size, ranking.given, len(ranking.order), budget)])
+
+
+def _starts(
+    view: View, material: Material, layout: Layout, budget: int, room: int
+) -> Iterator[tuple[set[Block], list[int]]]:
+    """The blocks to keep in place and the lines to keep in any case, from the most generous choice to the least."""
+    unspent = [line for p in material.passages for line in (p.fixed if p.is_spent else p.lines)]
+    if sum(map(material.sizes.__getitem__, unspent)) < _LINES_OVERCOUNT * budget:
+        yield set(view.blocks), unspent
+    for in_place in (layout.newest_blocks(room), set()):
+        stay = (p for p in material.passages if p.block in in_place or not p.block.is_removable)
+        yield in_place, [line for passage in stay for line in passage.fixed]
 
 
 def _only_thinking(view: View, budget: int) -> list[Edit]:
@@ -64,14 +75,14 @@ def _only_thinking(view: View, budget: int) -> list[Edit]:
     if not edits or view.size_after(edits) > budget:
         return []
     kept = _longest_fit(lambda count: view.size_after(edits[: len(edits) - count]), 0, len(edits), budget)
-    return edits[: len(edits) - (kept or 0)]
+    return edits[: len(edits) - kept]
 
 
-def _longest_fit(size: Callable[[int], int], low: int, high: int, budget: int) -> int | None:
-    """The largest count in the range that fits, or near it. Sizes grow about evenly, so interpolation finds it fast."""
+def _longest_fit(size: Callable[[int], int], low: int, high: int, budget: int) -> int:
+    """The largest count that fits, or near it, given that `low` does. Sizes grow about evenly, so it interpolates."""
     low_size, high_size = size(low), size(high)
-    if high_size <= budget or low_size > budget:
-        return high if high_size <= budget else None
+    if high_size <= budget:
+        return high
     while high - low > 1 and low_size < budget * _CLOSE_ENOUGH:
         share = (budget * (1 + _CLOSE_ENOUGH) / 2 - low_size) / (high_size - low_size)
         middle = low + max(1, int((high - low) * min(max(share, 0.05), 0.95)))

@@ -1,11 +1,12 @@
 """From a set of kept lines to edits: excerpts for the steps that stay in place, and digests for the rest."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from memcli.analysis.importance import explain
 from memcli.analysis.tokens import FRAMING_TOKENS
-from memcli.model import JsonPath
+from memcli.model import JsonPath, Part
 from memcli.model.markers import GAP, has_cut
 from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
 from memcli.pruning.selection.digest import DigestWriter
@@ -15,33 +16,30 @@ from memcli.pruning.view import View
 
 _MARKER_TOKENS = 19
 _GAP_TOKENS = 4
-_LEAST_SAVING = 10
+_LEAST_SAVING = 5
 """Tokens that a cut must save, past its marker, to be worth the agent's doubt about what is missing."""
 _MILD_CUT = 0.45
+_MOST_SKELETON = 0.8
 
 
 class Layout:
-    def __init__(self, view: View, material: Material, temperament: Temperament, room: int) -> None:
+    def __init__(self, view: View, material: Material, temperament: Temperament) -> None:
         self._view, self._material, self._temperament = view, material, temperament
         self._skeletons = {block: self._skeleton_tokens(block) for block in material.by_block}
         self.in_place: set[Block] = set()
         """The blocks that stay in place whatever is kept of them."""
-        # Folding is the last resort, so the milder the cut, the more goes to keeping steps in place.
-        allowance = room * temperament.skeleton_share * (1 + (room / view.context.total / _MILD_CUT) ** 3)
-        for block in reversed(view.blocks):
+
+    def newest_blocks(self, room: int) -> set[Block]:
+        """Folding is the last resort, so the milder the cut, the more of the room goes to keeping steps in place."""
+        allowance = room * self._temperament.skeleton_share * (1 + (room / self._view.context.total / _MILD_CUT) ** 3)
+        allowance = min(allowance, room * _MOST_SKELETON)
+        newest = set()
+        for block in reversed(self._view.blocks):
             if block.is_removable:
                 if (allowance := allowance - self._skeletons.get(block, FRAMING_TOKENS)) < 0:
                     break
-                self.in_place.add(block)
-
-    def keep_all_in_place(self) -> None:
-        self.in_place = set(self._view.blocks)
-
-    def given_lines(self) -> Iterator[int]:
-        """The lines that are kept in any case."""
-        for passage in self._material.passages:
-            if passage.block in self.in_place or not passage.block.is_removable:
-                yield from passage.fixed
+                newest.add(block)
+        return newest
 
     def edits(self, lines: Iterable[int]) -> list[Edit]:
         material = self._material
@@ -54,8 +52,8 @@ class Layout:
                 spoken.add(passage.block)  # The user's words stay in the user's role.
 
         def folds(block: Block) -> bool:
-            if block.messages[0].kind == "digest":
-                return not self._is_whole(block, kept)
+            if _is_digest(block):
+                return True
             if (block in self.in_place and block in self._skeletons) or block in spoken:
                 return False
             return tokens.get(block, 0) < self._temperament.standalone_tokens + 2 * self._skeletons.get(block, 0)
@@ -64,32 +62,36 @@ class Layout:
         edits: list[Edit] = []
         folded: set[Block] = set()
         for run in runs(self._view.blocks, folds):
-            if not self._is_as_cheap_in_place(run):
+            if not (self._is_as_cheap_in_place(run) or self._is_whole_digest(run, kept)):
                 body = digests.body(run)
                 edits.append(Fold(run, "old; folded into a digest", body, "folded" if body else "removed"))
                 folded.update(run)
         for block, passages in material.by_block.items():
-            if block not in folded and block.messages[0].kind != "digest":
+            if block not in folded and not _is_digest(block):
                 edits += self._excerpts(passages, kept)
         return edits
 
     def _skeleton_tokens(self, block: Block) -> int:
         """Roughly what a block costs in place when none of its lines is chosen."""
         sizes, tokens = self._material.sizes, self._view.context.tokens
+        loose: Counter[Part] = Counter()
+        for passage in self._material.by_block[block]:
+            loose[passage.part] += sum(sizes[line] for line in set(passage.lines).difference(passage.fixed))
         total = sum(FRAMING_TOKENS for message in block.messages if not message.parts[-1].signed)
-        total += sum(tokens.of_part(p) for m in block.messages for p in m.parts if p.path is None and not p.signed)
-        for part, group in groupby(self._material.by_block[block], lambda passage: passage.part):
-            passages = list(group)
-            fixed = sum(sizes[line] for passage in passages for line in passage.fixed) + 4 * len(passages)
-            total += min(fixed + _MARKER_TOKENS, tokens.of_part(part)) if part.path is not None else 0
+        for part in (part for message in block.messages for part in message.parts if not part.signed):
+            # JSON's keys, numbers and punctuation cannot be cut, so count what can, and take that away.
+            whole = tokens.of_part(part)
+            escapes = part.text.count("\\") if part.kind == "call" and loose[part] else 0
+            total += min(max(whole - loose[part] - escapes, 0) + _MARKER_TOKENS, whole)
         return total
 
-    def _is_whole(self, block: Block, kept: dict[Passage, list[int]]) -> bool:
-        return all(p.lines and len(kept.get(p, ())) == len(p.lines) for p in self._material.by_block[block])
+    def _is_whole_digest(self, run: Sequence[Block], kept: dict[Passage, list[int]]) -> bool:
+        passages = self._material.by_block.get(run[0], ())
+        return len(run) == 1 and _is_digest(run[0]) and all(len(kept.get(p, ())) == len(p.lines) for p in passages)
 
     def _is_as_cheap_in_place(self, run: Sequence[Block]) -> bool:
         """A digest has a price of its own, which one small step does not repay."""
-        if len(run) > 2 or any(block not in self._skeletons or block.messages[0].kind == "digest" for block in run):
+        if len(run) > 2 or any(block not in self._skeletons or _is_digest(block) for block in run):
             return False
         return sum(self._skeletons[block] for block in run) <= 2 * (_MARKER_TOKENS + FRAMING_TOKENS)
 
@@ -131,6 +133,10 @@ class Layout:
         if pieces and expected == passage.lines.stop and len(lines) > 1 and not pieces[-1].endswith("\n"):
             pieces.append("\n")
         return "".join(pieces)
+
+
+def _is_digest(block: Block) -> bool:
+    return block.messages[0].kind == "digest"
 
 
 def _reason(passage: Passage) -> str:

@@ -41,6 +41,7 @@ _SHORT_CHARS = 100
 _MOST_RECEIPT_LINES = 3
 _MOST_HEAD_ARGUMENTS = 4
 _MARKUP_LINE = ("<", "```", "Action")
+_ENTRY_START = re.compile(r"(?<=\n)(?![> \n])")
 _EXIT_LINE = re.compile(r"exit(?:ed with)? (?:code|status)|returncode", re.IGNORECASE)
 
 
@@ -131,9 +132,7 @@ class _Gatherer:
         is_copy = part.kind == "result" and outcome is not None and outcome.status == "duplicate"
         split = split_coarsely if (is_old or is_copy) and not (part.failed or part.kind == "text") else split_lines
         passages = []
-        for path, text in texts_of(part).items():
-            if source == "digest" and (marker := find_digest(text)):
-                text = text[marker.end() :].lstrip("\n")
+        for path, text in _entries(part.text) if source == "digest" else texts_of(part).items():
             start = len(material.texts)
             material.texts += split(text)
             if part.media_tokens:
@@ -149,6 +148,12 @@ class _Gatherer:
             passage.fixed = _fixed(passage, material, self._view)
         material.passages += passages
         material.by_block.setdefault(block, []).extend(passages)
+
+
+def _entries(digest: str) -> list[tuple[JsonPath, str]]:
+    """Each entry of an earlier digest is a passage of its own, so that no quoted line is kept without its call."""
+    marker = find_digest(digest)
+    return [((), entry) for entry in _ENTRY_START.split(digest[marker.end() if marker else 0 :].lstrip("\n"))]
 
 
 def _source(part: Part, message: Message, answer: Message | None) -> Source:

@@ -8,7 +8,7 @@ from memcli.pruning.selection.names import Names
 from memcli.pruning.selection.passages import FILE_TEXT, Material, Passage
 from memcli.pruning.selection.worth import Worth
 
-_RUN_LINES = 6
+_RUN_LINES = 5
 _GAP_TOKENS = 4
 _BESIDE_KEPT, _COPY, _LONE_FILE_LINE, _STALE_NAME = 1.15, 0.1, 0.3, 0.3
 """Factors for lines that extend a kept run, repeat a kept line, stand alone in a file, or are out of date."""
@@ -124,6 +124,8 @@ def _prerequisites(material: Material) -> dict[Passage, list[int]]:
         if passage.outcome:
             call: Part = passage.outcome.exchange.call
             needs[passage] = material.heads.get(call, [])
+        elif passage.source == "digest":
+            needs[passage] = list(passage.lines[:1])
         elif passage.source == "answer":
             needs[passage] = _opening(passage, material)
         if passage.source == "request":

@@ -11,18 +11,18 @@ from functools import cache
 from memcli.pruning.selection.lines import LINE_CHARS
 from memcli.pruning.selection.passages import Material, Passage, Source
 from memcli.pruning.selection.temperament import Temperament
-from memcli.pruning.wording import CONSTRAINT, DECISION, ERROR_LINE
+from memcli.pruning.wording import ANSWERED, CONSTRAINT, DECISION, ERROR_LINE, HEADINGS
 
 _NEW_LINE: dict[Source, float] = {
     "request": 300,
     "command": 15,
     "argument": 4,
-    "written": 4,
-    "echo": 3.5,
-    "worked": 2.4,
+    "written": 4.5,
+    "echo": 4.5,
+    "worked": 3,
     "answer": 1.2,
     "digest": 2,
-    "read": 0.8,
+    "read": 1,
     "output": 0.5,
     "remark": 0.3,
     "notice": 0.2,
@@ -128,7 +128,7 @@ class _Weigher:
             base * (0.5 + 1 / number) + (_DECISION * lasting if DECISION.search(text) else 0)
             for number, text in enumerate(texts, 1)
         ]
-        if passage.source == "answer" and texts:
+        if texts and (passage.source == "answer" or texts[0].startswith((ANSWERED, *HEADINGS))):
             values[0] += _OUTCOME * lasting
             values[-1] += _DECISION * lasting * ("?" in texts[-1])
         return values

@@ -23,7 +23,8 @@ class Custom(Strategy):
         steps = view.context.transcript.steps
         label = getattr(self.keep, "__name__", "the strategy")
         returned = self.keep(list(steps))
-        if not isinstance(returned, Iterable) or not (kept := set(returned)) <= set(steps):
+        kept = {id(step) for step in returned} if isinstance(returned, Iterable) else None
+        if kept is None or not kept <= set(map(id, steps)):
             raise UsageError(f"{label} must return the steps to keep, from among those that it was given")
-        for run in runs(view.blocks, lambda block: block.step not in kept):
+        for run in runs(view.blocks, lambda block: id(block.step) not in kept):
             yield Fold(run, f"left out by {label}")

@@ -11,6 +11,7 @@ from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
 from memcli.pruning.excerpts import texts_of
 from memcli.pruning.strategies.base import Strategy, option
 from memcli.pruning.view import View
+from memcli.pruning.wording import ANSWERED
 
 T = TypeVar("T")
 
@@ -114,5 +115,5 @@ def _outcome(run: list[Block]) -> str:
         if answer := final_answer(block.step):
             first_line = answer.prose.strip().partition("\n")[0]
             whole = first_line == answer.prose.strip() and len(first_line) <= _OUTCOME_CHARS
-            return f"- Answered: {first_line[:_OUTCOME_CHARS]}" + ("" if whole else f" {GAP}")
+            return f"{ANSWERED}{first_line[:_OUTCOME_CHARS]}" + ("" if whole else f" {GAP}")
     return ""

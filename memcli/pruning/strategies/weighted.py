@@ -36,7 +36,7 @@ class Balanced(_Weighted):
 
     name = "balanced"
     default_share = 0.5
-    temperament = Temperament(half_life_steps=5, error_weight=1, skeleton_share=0.08, standalone_tokens=250)
+    temperament = Temperament(half_life_steps=5, error_weight=1, skeleton_share=0.05, standalone_tokens=400)
 
 
 @dataclass(frozen=True)
@@ -45,4 +45,4 @@ class Aggressive(_Weighted):
 
     name = "aggressive"
     default_share = 0.25
-    temperament = Temperament(half_life_steps=2, error_weight=0.5, skeleton_share=0.04, standalone_tokens=500)
+    temperament = Temperament(half_life_steps=2, error_weight=0.5, skeleton_share=0.02, standalone_tokens=800)
