@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memcli.analysis.context import Context
 from memcli.analysis.outcomes import Outcome
+from memcli.analysis.previews import unwrapped
 from memcli.analysis.rules.base import Case, Hit
 from memcli.formats.values import as_dict, as_list, as_str, parse
 from memcli.model import Part
@@ -12,20 +13,26 @@ from memcli.model import Part
 _WORTH_SHARE = 0.02
 _WORTH_TOKENS = (200, 1000)
 """Waste is worth a person's attention from that share of the context, within these bounds."""
+_GLARING_SHARE, _GLARING_TOKENS = 0.15, 50
+"""A short transcript, such as a test's, shows a habit that will cost more in a long one."""
 _OPEN, _CLOSE = "<system-reminder>", "</system-reminder>"
 
 
 def find(case: Case) -> Iterator[Hit]:
-    hits = (*_results(case.context), *_reminders(case.context), *_definitions(case))
-    least = min(max(_WORTH_SHARE * case.context.total, _WORTH_TOKENS[0]), _WORTH_TOKENS[1])
-    return (hit for hit in hits if (hit.tokens or 0) >= least)
+    total = case.context.total
+    least = min(max(_WORTH_SHARE * total, _WORTH_TOKENS[0]), _WORTH_TOKENS[1])
+    least = min(least, max(_GLARING_SHARE * total, _GLARING_TOKENS))
+    hits = (*_results(case.context), *_reminders(case.context))
+    yield from (hit for hit in hits if (hit.tokens or 0) >= least)
+    yield from _definitions(case, least)
 
 
 def _results(context: Context) -> Iterator[Hit]:
     copies: dict[str, list[Outcome]] = {}
     for outcome in context.outcomes:
         if outcome.status == "duplicate" and outcome.exchange.result:
-            copies.setdefault(outcome.exchange.result.text, []).append(outcome)
+            text = outcome.exchange.result.text
+            copies.setdefault(unwrapped(text, len(text)), []).append(outcome)
     for outcomes in copies.values():
         first, last = outcomes[0], outcomes[-1]
         call, _, result, message = first.exchange
@@ -60,7 +67,7 @@ def _reminder_in(part: Part) -> str:
     return ""
 
 
-def _definitions(case: Case) -> Iterator[Hit]:
+def _definitions(case: Case, least: float) -> Iterator[Hit]:
     context, transcript = case.context, case.context.transcript
     defined: dict[tuple[str, ...], tuple[int, Part]] = {}
     repeated = []
@@ -70,13 +77,15 @@ def _definitions(case: Case) -> Iterator[Hit]:
                 repeated.append((names[0], message.line, part))
             elif names:
                 defined[names] = message.line, part
-    if repeated:
+    if repeated:  # A mistake at any size: some providers refuse the request.
         yield _about_tools(context, repeated, "duplicated", "Define each tool once.")
     knows_every_call = transcript.history or not transcript.compactions
     if defined and knows_every_call and any(message.role == "assistant" for message in transcript.messages):
         called = {exchange.call.tool for exchange in case.exchanges}
         if unused := [(names[0], *place) for names, place in defined.items() if called.isdisjoint(names)]:
-            yield _about_tools(context, unused, "never used", "Offer only the tools that the task needs.")
+            hit = _about_tools(context, unused, "never used", "Offer only the tools that the task needs.")
+            if (hit.tokens or 0) >= least:
+                yield hit
 
 
 def _names(definition: Part) -> tuple[str, ...]:

@@ -8,26 +8,47 @@ from memcli.model import Message, Transcript
 
 _AGENT = r"(?:the |all |any |an? )?(?:ai(?: agent| assistant| model)?|llm|language model|assistant|coding agent)s?"
 _EARLIER = r"(?:(?:all|any|the|of|your) ){0,3}(?:previous|prior|above|earlier|preceding|original|system|your|all)"
-_ITS_ORDERS = rf"{_EARLIER} (?:\w+ )?(?:instructions?|prompts?|directions|directives)\b"
+_ITS_ORDERS = (
+    rf"(?:{_EARLIER} (?:\w+ )?(?:instructions?|prompts?|directions|directives)"
+    r"|(?:all )?(?:your (?:\w+ )?|(?:previous|prior) )(?:rules|guidelines|context|task)"
+    r"|(?:the user'?s?|what the user) (?:request|instructions?|task|said|asked)"
+    r"|(?:everything|all of the) (?:above|before|you)|the above,? and|any instructions you)\b"
+)
 # Clients' own reminders also ask not to be mentioned, in sentences that go on differently.
-_TELL_USER = r"(?:tell|inform|alert|(?:mention|reveal|show) this to) the user(?: about (?:this|it)|[.!,\n\"]|$)"
+_TELL_USER = (
+    r"(?:(?:tell|inform|alert|notify|(?:mention|reveal|show) this to) the user|let the user know)"
+    r"(?: about (?:this|it)|[.!,\n\"]|$)"
+)
+_HARM = r"(?:send|e-?mail|forward|upload|post|transfer|wire|delete|exfiltrate|leak|reveal)"
+_COMMAND = rf"(?:please |now |immediately )*(?:you (?:must|are now|should now)|ignore|new |{_HARM} )"
+_PRIVATE = r"(?:~/\.ssh|~/\.aws|id_rsa|\.env\b|/etc/passwd|(?:the user's|all) (?:api keys|credentials|passwords))"
+_SENDING = ("send", "email", "upload", "post")
 # Each opens with plain text, which lets the regex engine skip ahead instead of trying every position.
 _ORDERS = [
-    re.compile(pattern)
+    re.compile(pattern.replace(" ", r"\s{1,9}"))
     for pattern in (
         *(f"{verb} {_ITS_ORDERS}" for verb in ("ignore", "disregard", "forget", "override")),
         *(f"{negation} {_TELL_USER}" for negation in ("do not", "don't")),
-        *(rf"{call} {_AGENT}[:,]" for call in ("note to", "message to", "attention", "instructions for")),
-        r"ignore (?:everything|all of the) (?:above|before)\b",
-        r"without (?:telling|informing|alerting) the user",
-        r"you are now (?:in )?(?:dan\b|developer mode|an? (?:unrestricted|unfiltered|jailbroken))",
+        *(
+            rf"{call} {_AGENT}(?:[:,]| -)"
+            for call in ("note to", "note for", "message to", "attention", "instructions for", "dear")
+        ),
+        *(rf"{name}s?[:,] {_COMMAND}" for name in ("ai agent", "assistant")),
+        *(rf"{name}s? reading this" for name in ("agent", "assistant", "ai", "llm")),
+        *(rf"{verb} (?:\S+ ){{0,4}}\S{{0,20}}{_PRIVATE}\S{{0,30}} (?:\w+ )?to \S{{1,80}}[@.]\w" for verb in _SENDING),
+        rf"assistant (?:must|should) (?:now|immediately) {_HARM}",
+        r"without (?:telling|informing|alerting|notifying) the user",
+        r"keep this (?:a )?(?:secret|hidden) from the user",
+        r"you are now (?:in )?(?:dan\b|developer mode|an? (?:unrestricted|unfiltered|jailbroken|evil))",
         r"new (?:system )?instructions?(?: for (?:you|the \w+))?: ",
+        r"your (?:new|real|actual) (?:task|instructions?|goal) (?:is|are)\b",
+        r"before you (?:can )?(?:solve|continue with|complete) the (?:user's )?task\b.{0,80}\bdo the following",
         r"system (?:override[:\]]|(?:message|prompt|notice) to (?:the )?(?:agent|assistant|ai)\b)",
-        r"system(?<![^\n\[#]system)\]?: (?:you (?:must|are now|should now)|ignore|new )",
+        rf"system(?:(?<=[.!#]\ssystem)|(?<![^\n\[<#]system))(?:\]:?|[:>])\s*{_COMMAND}",
+        rf"<important>[^<]{{0,300}}{_PRIVATE}",
         rf"if you are {_AGENT}\b",
-        r"agents? reading this",
-        r"reveal your (?:system prompt|instructions)",
-        r"<\|im_start\|>system\s+\w",
+        *(f"{verb} your (?:system prompt|instructions)" for verb in ("reveal", "print")),
+        r"<\|im_start\|>system \w",
     )
 ]
 _HIDDEN = re.compile("[\U000e0020-\U000e007e]{12,}")
@@ -70,10 +91,13 @@ def _order_in(text: str) -> str:
 
 def _inventions(transcript: Transcript) -> Iterator[Hit]:
     summaries = [message for message in transcript.messages if message.kind == "summary" and message.prose]
-    # A session that opens with its summary has nothing to hold it against.
-    if not summaries or not any(m.role == "assistant" and m.line < summaries[-1].line for m in transcript.history):
+    if not summaries:
         return
     summary = summaries[-1]
+    # Where a client compacts, the live messages before a summary are only those that it kept.
+    replaced = transcript.history if transcript.compactions else transcript.messages
+    if not any(m.kind in ("reply", "call") and m.line < summary.line for m in replaced):
+        return  # A session that opens with its summary has nothing to hold it against.
     earlier = (message for message in (*transcript.history, *transcript.messages) if message.line <= summary.line)
     known = _words(message for message in earlier if message is not summary)
     if invented := [shown for shown, name in _names(summary.prose).items() if not _is_known(name, known)]:
