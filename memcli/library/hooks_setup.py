@@ -12,7 +12,7 @@ from memcli.errors import InputError, NotFoundError
 from memcli.system.agent_folders import claude_logs, codex_logs
 from memcli.system.files import atomic_write
 
-_CLIENTS = {"claude": (claude_logs, "settings.json"), "codex": (codex_logs, "hooks.json")}
+_CLIENTS = {"claude-code": (claude_logs, "settings.json"), "codex": (codex_logs, "hooks.json")}
 _EVENTS = ("PreCompact", "SessionStart")
 _OURS = re.compile(r"""(?:.* -m |(?:\S*[/\\])?)memcli hook""")
 
@@ -26,7 +26,7 @@ def chosen_clients(named: Sequence[str]) -> Sequence[str]:
     """Those named, or else those that have been used on this machine."""
     if clients := named or [client for client in _CLIENTS if settings_file(client).parent.is_dir()]:
         return clients
-    raise NotFoundError("found no settings folder of Claude Code or Codex; name one: memcli hook install claude")
+    raise NotFoundError("found no settings folder of Claude Code or Codex; name one: memcli hook install claude-code")
 
 
 def install(client: str) -> bool:

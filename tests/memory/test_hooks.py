@@ -48,12 +48,12 @@ def test_a_failure_never_blocks_the_agent(stdin):
 
 @pytest.mark.parametrize("settings", [{"model": "é"}, {"hooks": {"Stop": [], "PreCompact": [{"hooks": [OTHER]}]}}])
 def test_install_and_uninstall_change_only_their_own_entries(settings):
-    path = settings_file("claude")
+    path = settings_file("claude-code")
     path.parent.mkdir()
     path.write_text(json.dumps(settings))
-    assert (install("claude"), install("claude")) == (True, False)
+    assert (install("claude-code"), install("claude-code")) == (True, False)
     assert path.read_text().count("-m memcli hook") == 2
-    assert (uninstall("claude"), uninstall("claude")) == (True, False)
+    assert (uninstall("claude-code"), uninstall("claude-code")) == (True, False)
     assert json.loads(path.read_bytes()) == settings
 
 
@@ -70,11 +70,11 @@ def test_an_entry_of_an_older_installation_is_replaced():
 
 @pytest.mark.parametrize("text", ["{oops", "[]", '{"hooks": 3}', '{"hooks": {"PreCompact": ["x"]}}'])
 def test_settings_that_are_not_understood_are_left_alone(text):
-    path = settings_file("claude")
+    path = settings_file("claude-code")
     path.parent.mkdir()
     path.write_text(text)
     with pytest.raises(InputError, match="left as it is"):
-        install("claude")
+        install("claude-code")
     assert path.read_text() == text
 
 
@@ -82,14 +82,14 @@ def test_install_needs_a_client():
     run("hook", "install", status=1)
     settings_file("codex").parent.mkdir()
     run("hook", "install")
-    assert (settings_file("claude").exists(), settings_file("codex").exists()) == (False, True)
+    assert (settings_file("claude-code").exists(), settings_file("codex").exists()) == (False, True)
 
 
 @pytest.mark.parametrize(("client", "flags"), [(Claude, []), (Codex, ["--dangerously-bypass-hook-trust"])])
 def test_a_rule_from_before_a_compaction_reaches_a_real_clients_next_session(client, flags, tmp_path):
     """Codex runs a hook only once a person has trusted it, or with its flag for hooks vetted elsewhere."""
     box, rule = client(tmp_path / "box"), "Never deploy on Fridays."
-    assert box.run([*MEMCLI, "hook", "install", box.name]).status == 0
+    assert box.run([*MEMCLI, "hook", "install", "codex" if client is Codex else "claude-code"]).status == 0
     # Usage beyond the window makes the client compact at the start of the next turn.
     box.turn(rule, flags=flags, script=[reply({"text": "Noted."}, input_tokens=990_000)])
     (log,) = box.sessions()

@@ -11,13 +11,13 @@ app = options.new_app()
 
 
 class Client(StrEnum):
-    claude = "claude"
+    claude_code = "claude-code"
     codex = "codex"
 
 
 Clients = Annotated[
     list[Client] | None,
-    typer.Argument(metavar="[CLIENT]...", help="claude or codex. By default, each that has a settings folder."),
+    typer.Argument(metavar="[CLIENT]...", help="claude-code or codex. By default, each that has a settings folder."),
 ]
 
 
@@ -54,7 +54,7 @@ def install(clients: Clients = None) -> None:
 
     \b
     Examples:
-      memcli hook install claude
+      memcli hook install claude-code
     """
     from memcli.library.hooks_setup import chosen_clients, install, settings_file
 

@@ -13,7 +13,7 @@ app = options.new_app()
 
 
 class Client(StrEnum):
-    claude = "claude"
+    claude_code = "claude-code"
     codex = "codex"
     pi = "pi"
 
@@ -40,8 +40,7 @@ def sessions(
     from memcli.render.sessions import session_lines
     from memcli.system import agent_folders
 
-    format_name = "claude-code" if client is Client.claude else client
-    rows, has_more = list_sessions(Path.cwd() if here else None, format_name, limit or None)
+    rows, has_more = list_sessions(Path.cwd() if here else None, client, limit or None)
     if json:
         print_json({"sessions": [row.to_json() for row in rows]})
     elif rows:
