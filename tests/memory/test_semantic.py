@@ -41,6 +41,11 @@ def test_meaning_finds_what_shares_no_word(model):
     assert recall("where do we ship to", path, semantic=model)[0].text == TARGET
 
 
+def test_small_words_alone_make_no_likeness(model):
+    path = write(map(user, [TARGET, "We do code review on GitHub", "We use pnpm", *OTHERS]))
+    assert recall("where do we ship to", path, semantic=model)[0].text == TARGET
+
+
 def test_words_still_count(model):
     hits = recall("deplyo target", SAMPLES / "session.jsonl", semantic=model, role="user")
     assert TARGET in hits[0].text

@@ -12,7 +12,7 @@ _FILLERS = """a about after all also am an and any are as at be been before bein
     for from had has have he her him his how i if in into is it its ll m me my of on or our re s she should so some t
     than that the their them then there these they this those to us ve was we were what when where which who whom
     whose why will with would you your"""
-_STOP_WORDS = frozenset(_FILLERS.split())
+STOP_WORDS = frozenset(_FILLERS.split())
 
 _MOST_READ = 200
 _MOST_SEARCHED = 16
@@ -47,7 +47,7 @@ def parse_query(text: str, indexes: Sequence[Index]) -> Query | None:
     vocabulary = Vocabulary(indexes)
     typed = [_Typed(token, *word) for token, part in enumerate(text.split()) for word in _words(part)][:_MOST_READ]
     asked = {own.word for own in typed}
-    content = asked - _STOP_WORDS or asked
+    content = asked - STOP_WORDS or asked
     forms = {own: vocabulary.forms(own.word, own.whole) for own in typed if own.word in content}
     meant = _meant(forms)
     # Any string of letters is one slip from some real word, so guesses alone must explain most of a query.

@@ -10,7 +10,9 @@ from memcli.memory.database import transaction
 from memcli.memory.facts.fact import storable
 from memcli.memory.search.files import Tracker
 from memcli.memory.search.index import Index
+from memcli.memory.search.query import STOP_WORDS
 from memcli.memory.search.ranking import Found, kind_weight
+from memcli.memory.search.words import runs
 
 try:
     import numpy as np
@@ -26,6 +28,8 @@ _BATCH = 16
 _UNRELATED = 0.1
 """The similarity below which a passage that shares no word with the query is not a hit."""
 _WORDS_SHARE = 0.5
+_FRAME_SHARE = 0.3
+"""How much of a likeness to a question's small words is discounted. "Where do we" resembles any "We do"."""
 
 
 class Embedder:
@@ -88,17 +92,25 @@ def by_meaning(
         for vector in _vectors(indexes[shelf], list(own), embedder, track)
     ]
     matrix = np.frombuffer(b"".join(vectors), np.float16).reshape(len(vectors), -1)
-    similarities = (matrix @ embedder.embed([storable(query)])[0]).tolist()
-    closest = max(*similarities, _UNRELATED)
+    similarities, likenesses = _compared(matrix, storable(query), embedder)
+    closest = max(*likenesses, _UNRELATED)
     best = max((item.score for item in by_words), default=1)
     word_shares = {(item.shelf, item.id): item.score / best for item in by_words}
     found = []
-    for item, similarity in zip(everything, similarities, strict=True):
+    for item, similarity, likeness in zip(everything, similarities, likenesses, strict=True):
         words = word_shares.get((item.shelf, item.id), 0)
         if words or similarity >= _UNRELATED:
-            meaning = max(similarity, 0) / closest * kind_weight(item.passage)
+            meaning = max(likeness, 0) / closest * kind_weight(item.passage)
             found.append(item._replace(score=_WORDS_SHARE * words + (1 - _WORDS_SHARE) * meaning))
     return found
+
+
+def _compared(matrix: NDArray[np.float16], query: str, embedder: Embedder) -> tuple[list[float], list[float]]:
+    """Each passage's similarity to the query, and the same with less credit for the query's small words."""
+    words = runs(query.lower())
+    frame = [word for word in words if word in STOP_WORDS]
+    vectors = embedder.embed([query, " ".join(frame)] if 0 < len(frame) < len(words) else [query])
+    return (matrix @ vectors[0]).tolist(), (matrix @ (vectors[0] - _FRAME_SHARE * vectors[1:].sum(axis=0))).tolist()
 
 
 def _vectors(index: Index, items: list[Found], embedder: Embedder, track: Tracker | None) -> list[bytes]:
