@@ -10,7 +10,9 @@ from memcli.analysis.rules.base import SEVERITIES, Case, Severity
 from memcli.analysis.rules.table import RULES, Rule
 from memcli.analysis.tokens import DEFAULT_ENCODING, Tokens
 from memcli.errors import UsageError
-from memcli.formats.reading import FileTranscript
+from memcli.formats.document import Document
+from memcli.formats.reading import FileTranscript, read
+from memcli.library.batch import Reading
 from memcli.model import Transcript
 
 if TYPE_CHECKING:
@@ -56,6 +58,16 @@ class CheckReport:
             "rules": self.rules,
             "findings": [finding._asdict() for finding in self.findings],
         }
+
+
+@dataclass(frozen=True)
+class GateReading(Reading):
+    """A dataset's unreadable row goes unchecked, so it is an error. A transcript's is left to the structure rule."""
+
+    strict: bool = True
+
+    def of(self, document: Document) -> FileTranscript:
+        return read(document, self.format, history=True)
 
 
 @dataclass(frozen=True)

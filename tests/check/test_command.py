@@ -33,6 +33,12 @@ def test_a_dataset_gets_an_object_for_each_conversation():
     assert GITHUB not in done.out + done.err
 
 
+def test_a_dataset_with_a_row_that_cannot_be_checked_does_not_pass():
+    done = run("check", write([{"messages": CLEAN}, {"note": GITHUB}, {"messages": CLEAN}]), status=2)
+    assert ":2: not a conversation" in done.err
+    assert "Failed" in done.out and "2 transcripts" in done.out
+
+
 def test_transcript_text_cannot_forge_an_annotation_or_break_the_xml():
     done = run("check", write(LOOPING, "a,b.jsonl"), "--github", "--budget", "10", "--junit", "out.xml", status=1)
     budget, loop = done.out.splitlines()

@@ -65,8 +65,7 @@ def check(
     from memcli.analysis.policy import Policy
     from memcli.analysis.tokens import encoding_for
     from memcli.cli.inputs import each_result
-    from memcli.library.batch import Reading
-    from memcli.library.checking import Gate
+    from memcli.library.checking import Gate, GateReading
     from memcli.system.quantities import parse_tokens
 
     if json + github + (junit == STDOUT) > 1:
@@ -82,7 +81,7 @@ def check(
         Policy.load(policy) if policy else None,
         encoding_for(model, tokenizer),
     )
-    reports = each_result(files, gate.check, Reading(format, history=True), jobs)
+    reports = each_result(files, gate.check, GateReading(format), jobs)
     if junit:
         check_report_path(junit, files)
         reports = _with_junit(reports, junit)
