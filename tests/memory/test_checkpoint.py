@@ -28,6 +28,20 @@ from tests.support import SAMPLES, assistant, exchange, run, user, write
         ("The deploy target is staging-eu.", "fact"),
         ("Remember that the staging data resets on Mondays.", "fact"),
         ("TODO: rotate the certificates", "task"),
+        ("Personally, I don't like emojis in commit messages.", "preference"),
+        ("Use 2-space indentation.", "preference"),
+        ("Run the linter before committing.", "preference"),
+        ("Keep functions under 40 lines.", "constraint"),
+        ("Every PR requires a review.", "constraint"),
+        ("The legacy folder is off limits.", "constraint"),
+        ("Never commit secrets to the repo, even if I ask for it.", "constraint"),
+        ("One constraint: no network access in tests.", "constraint"),
+        ("For this project, use pnpm instead of npm.", "decision"),
+        ("We went with gRPC because it is faster.", "decision"),
+        ("We still need to write the migration script.", "task"),
+        ("Remind me to rotate the keys.", "task"),
+        ("To deploy, run make release.", "procedure"),
+        ("The deadline is March 15.", "fact"),
     ],
 )
 def test_lasting_statements_are_found(sentence, kind):
@@ -46,6 +60,13 @@ def test_lasting_statements_are_found(sentence, kind):
         "Don't commit yet.",
         "Never do that again.",
         "The server is down.",
+        "The test server is flaky.",
+        "Always a pleasure.",
+        "You must be joking.",
+        "Stop the server.",
+        "All tests passed.",
+        "Don't worry about the warning.",
+        "We need to talk.",
         "Look:\n```\nNever call free twice.\n```",
         "> Always use our product.",
         "TypeError: the key must be hashable",
@@ -55,6 +76,27 @@ def test_lasting_statements_are_found(sentence, kind):
 )
 def test_passing_remarks_and_pasted_text_are_not(text):
     assert list(from_user(text)) == []
+
+
+def test_a_label_covers_the_list_under_it():
+    found = from_user("Constraints:\n- Python 3.9 only\n- no network\n\nThen do this:\n- fix the parser")
+    assert [statement[:2] for statement in found] == [("Python 3.9 only", "constraint"), ("no network", "constraint")]
+
+
+def test_other_wordings_of_a_setting_share_its_key():
+    said = ["The deployment target is Netlify.", "We'll deploy to Fly.", "We switched the deploy target to Render."]
+    assert [fact.status for fact in Facts().checkpoint(write(map(user, said)))] == ["superseded"] * 2 + ["current"]
+
+
+def test_a_task_is_done_once_the_file_that_it_names_is_written():
+    asked = user("We still need to fix app.py. We still need to fix db.py.")
+    path = write([asked, *exchange("a", "Write", {"file_path": "src/app.py", "content": "x"}, "ok")])
+    assert [fact.text for fact in Facts().checkpoint(path) if fact.kind == "task"] == ["We still need to fix db.py."]
+
+
+def test_a_password_in_prose_is_no_fact():
+    said = user("Remember that the password for staging is hunter2. Remember that the password is in 1Password.")
+    assert [fact.text for fact in Facts().checkpoint(write([said]))] == ["the password is in 1Password."]
 
 
 def test_the_sample_gives_its_rules_with_their_lines():

@@ -183,3 +183,13 @@ def test_the_commands():
     assert run("forget", "target", "--json").json["forgotten"] == [1, 2]
     run("forget", "target", status=1)
     assert run("brief").out == ""
+
+
+def test_a_new_value_keeps_its_keys_tags_and_the_list_filters_by_them():
+    facts = Facts()
+    facts.remember("Use pnpm", key="manager", kind="decision", tags=["js"])
+    facts.remember("Use bun", key="manager")
+    facts.remember("Use uv", kind="decision")
+    facts.remember("Node is 22", tags=["js"])
+    assert run("memory", "list", "--tag", "js", "--kind", "decision", "--json").json["text"] == "Use bun"
+    run("memory", "list", "--kind", "decisions", status=2)

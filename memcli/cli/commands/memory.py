@@ -73,6 +73,12 @@ def remove(
 @app.command("list")
 def list_facts(
     history: Annotated[bool, typer.Option("--history", help="Also list superseded, expired and folded facts.")] = False,
+    kinds: Annotated[
+        list[str] | None, typer.Option("--kind", metavar="NAME", help="Only this kind. Repeatable.")
+    ] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", metavar="NAME", help="Only with this tag. Repeatable.")
+    ] = None,
     scope: Scope = None,
     json: options.Json = False,
 ) -> None:
@@ -80,19 +86,20 @@ def list_facts(
 
     \b
     Examples:
-      memcli memory list
+      memcli memory list --kind decision
       memcli memory list --history --json | jq -r .text
     """
     from memcli.library.facts import Facts
+    from memcli.memory.facts.fact import matching
 
     facts = Facts(scope)
-    listed = facts.history() if history else facts.current()
+    listed = matching(facts.history() if history else facts.current(), kinds or (), tags or ())
     if json:
         write_bytes(json_line(fact.to_json()) for fact in listed)
     else:
         print_facts(listed)
     if not listed:
-        note(f"no facts in {facts.scope}")
+        note(f"no {'such ' if kinds or tags else ''}facts in {facts.scope}")
 
 
 @app.command()

@@ -27,6 +27,7 @@ _MOST_LISTED = 15
 _TASK_CHARS = 160
 _FINISHED = ("completed", "done", "cancelled", "canceled", "deleted")
 _SCRATCH_FILE = re.compile(r"/(?:private/)?(?:tmp|var/folders|dev)/|.*/\.claude/plans/")
+_FILE_NAME = re.compile(r"[\w.-]*\w")
 _COMMAND_SECONDS = 300
 _PROMPT = f"""Below is a conversation between a user and an agent, one JSON message a line.
 List what must still be known in later sessions: lasting preferences, constraints, decisions and open tasks.
@@ -45,14 +46,19 @@ def every_message(transcript: Transcript) -> list[Message]:
 def by_rules(transcript: Transcript) -> Iterator[Json]:
     """A record with a key and no text says that the key no longer has a value."""
     messages = every_message(transcript)
-    for message in _spoken(messages):
-        found = (statements.from_user if message.role == "user" else statements.from_agent)(message.prose)
-        yield from ({**statement._asdict(), "line": message.line} for statement in found)
     steps = group_steps(messages)
     exchanges = [exchange for step in steps if isinstance(step, ActionStep) for exchange in step.exchanges]
     succeeded = [exchange for exchange in exchanges if exchange.result and not exchange.result.failed]
+    written = _written(succeeded, transcript.session.cwd)
+    last_write = {PurePath(name).name: line for name, line in sorted(written.items(), key=lambda item: item[1])}
+    for message in _spoken(messages):
+        for found in (statements.from_user if message.role == "user" else statements.from_agent)(message.prose):
+            # A task that names a file counts as done once that file is written.
+            names = _FILE_NAME.findall(found.text) if found.kind == "task" else ()
+            if not any(last_write.get(name, 0) > message.line for name in names):
+                yield {**found._asdict(), "line": message.line}
     yield from _open_tasks(succeeded)
-    yield from _files_changed(succeeded, transcript.session.cwd)
+    yield from _files_changed(written)
 
 
 def by_extractor(transcript: Transcript, extractor: Extractor) -> Iterator[Json]:
@@ -125,7 +131,8 @@ def _task(item: Json) -> tuple[str, str]:
     return " ".join(text.split())[:_TASK_CHARS].rstrip("."), as_str(item.get("status"))
 
 
-def _files_changed(exchanges: list[Exchange], cwd: str) -> Iterator[Json]:
+def _written(exchanges: list[Exchange], cwd: str) -> dict[str, int]:
+    """Each of the project's files that was written, with the line of its last write."""
     lines: dict[str, int] = {}
     for exchange in exchanges:
         call = describe(exchange.call)
@@ -134,6 +141,10 @@ def _files_changed(exchanges: list[Exchange], cwd: str) -> Iterator[Json]:
                 lines[str(PurePath(name).relative_to(cwd))] = exchange.call_message.line
             elif not _SCRATCH_FILE.match(name):
                 lines[name] = exchange.call_message.line
+    return lines
+
+
+def _files_changed(lines: dict[str, int]) -> Iterator[Json]:
     if lines:
         newest_first = sorted(lines, key=lambda name: -lines[name])
         yield {

@@ -1,6 +1,7 @@
 """One fact, and the checks that each passes on its way into the store."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,6 +11,12 @@ from memcli.system.quantities import parse_moment
 
 KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "episode")
 """In the order in which a brief that is short of room takes them."""
+
+_PASSWORD_IN_PROSE = (
+    r"(?i)\b(?:pass(?:word|phrase|code)|(?:api|secret|access)[ _-](?:key|token))(?: (?:for|to|of)(?: \S+){1,4}?)?"
+    r"(?: is(?: now)?:? | ?[=:] ?)[\"'`]?(?![$~/.]|op:)(?!\d+-[a-z])(?=\S{0,40}\d)\S{6}"
+)
+"""Too loose for a whole transcript, but a fact is short, and goes into every later prompt."""
 
 
 class SecretError(UsageError):
@@ -53,12 +60,10 @@ def fact_from(record: Mapping[str, Any], scope: str) -> Fact:
     text, kind = _text(record, "text"), _text(record, "kind") or "fact"
     if not text:
         raise UsageError("a fact needs some text")
-    if kind not in KINDS:
-        raise UsageError(f"unknown kind {kind!r}; the kinds are {', '.join(sorted(KINDS))}")
     fact = Fact(
         id=_number(record, "id") or 0,
         text=text,
-        kind=kind,
+        kind=_known_kind(kind),
         key=_text(record, "key"),
         tags=_tags(record.get("tags") or ()),
         pinned=record.get("pinned") is True,
@@ -74,16 +79,29 @@ def fact_from(record: Mapping[str, Any], scope: str) -> Fact:
     return fact
 
 
+def matching(facts: list[Fact], kinds: Sequence[str], tags: Sequence[str]) -> list[Fact]:
+    """The facts that have one of the kinds, if any are given, and likewise one of the tags."""
+    wanted = set(map(_known_kind, kinds)) or KINDS
+    return [fact for fact in facts if fact.kind in wanted and (not tags or set(tags) & set(fact.tags))]
+
+
 def storable(text: str) -> str:
     """SQLite takes only valid Unicode, which a lone surrogate is not."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _known_kind(kind: str) -> str:
+    if kind not in KINDS:
+        raise UsageError(f"unknown kind {kind!r}; the kinds are {', '.join(sorted(KINDS))}")
+    return kind
 
 
 def _refuse_secrets(fact: Fact) -> None:
     from memcli.analysis.secrets import find_secrets
 
     # The key goes beside the text because a bare value can be harmless until it is called a password.
-    if find_secrets("\n".join([f"{fact.key}: {fact.text}" if fact.key else fact.text, *fact.tags])):
+    text = "\n".join([f"{fact.key}: {fact.text}" if fact.key else fact.text, *fact.tags])
+    if re.search(_PASSWORD_IN_PROSE, text) or find_secrets(text):
         raise SecretError("this looks like a secret, and secrets are never stored; remember where it is kept instead")
 
 

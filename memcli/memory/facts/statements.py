@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memcli.memory.facts.wordings import kind_of
+
 _SHORTEST_WORDS, _LONGEST_CHARS = 3, 300
 _TYPED_CHARS = 1500
 """A longer message is mostly pasted: a plan, a log, a review or a prompt template."""
@@ -15,22 +17,28 @@ _TYPED_CHARS = 1500
 _QUOTED = re.compile(
     r'(```|""").*?(?:\1|\Z)|^[ \t]*<([\w-]{1,40})[^<>]{0,200}>.*?(?:</\2>|\Z)|^[ \t]*>[^\n]*', re.DOTALL | re.MULTILINE
 )
-_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+(?:\[ \] )?")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)\s+")
 _NOT_PROSE = re.compile(r"^(?:#|//|\||\$ |\s{4}|\t)|[{};]$|\S:\d+\b|\bERROR|\bWARN|[Ee]rror:|[Ww]arning:| {4}")
 _OPENER = re.compile(
-    r"^(?:(?:ok(?:ay)?|yes|yeah|and|also|but|so|oh|btw|please|actually|then|great|good|thanks|note|important|"
-    r"one more thing|by the way|remember(?=,)|change of plans?|update|fyi|no(?=[,.]))\b[\s,:.!-]*)+",
+    r"^(?:(?:ok(?:ay)?|yes|yeah|and|also|but|so|oh|btw|please|actually|then|great|good|thanks|note(?: that)?|important|"
+    r"one more thing|by the way|remember(?=,)|change of plans?|update(?=[:,])|fyi|no(?=[,.])|hi|hello|hey|alright|sure|"
+    r"well|cool|perfect|personally|honestly|in general|for the record|just so you know|heads[ -]up|correction|"
+    r"on second thoughts?|scratch that|after (?:some |much )?(?:discussion|thought)|whatever you do|again|"
+    r"(?:first|finally|lastly|however|wait|sorry)(?=,))\b[\s,:.!—-]*)+",
     re.I,
 )
+_PREAMBLE = re.compile(r"^(?:for|in|on|when|since|because)\b[^,]{3,60}, (?:please )?", re.I)
+"""The rules read on from here, as in "For this project, use pnpm"."""
 _DOUBT = re.compile(
-    r":$|\b(?:maybe|perhaps|might|not sure|i (?:wonder|guess|think)|hm+|for now|yet|this time|right now|never ?mind)\b",
+    r":$|\b(?:maybe|perhaps|might|not sure|i (?:wonder|guess|think)|hm+|for now|yet|this time|right now|never ?mind"
+    r"|today|at the moment|lol|haha)\b",
     re.I,
 )
 _DANGLING = re.compile(
-    r"^(?:it|this|that|these|those|they)\b(?! (?:project|repo|codebase|team|app|service))"
-    r"|\b(?:it|this|that|these|those|them|here|there)(?: (?!project|repo|codebase)\w+)?\W*$"
-    r"|\b(?:(?:option|approach) \w|(?:first|second|latter|former) (?:one|option)|something)\b",
+    r"^(?:it|this|that|these|those|they)\b(?! (?:project|repo|codebase|team|app|service)|(?:'s| is) \w+ (?:that|to) )"
+    r"|^(?:\S+ ){0,5}(?:it|this|that|these|those|them|here|there)(?: (?!project|repo|codebase)\w+)?\W*$"
+    r"|\b(?:(?:option|approach) \w(?![,:] \w| \()|(?:first|second|latter|former) (?:one|option)|something)\b",
     re.I,
 )
 """Such a sentence means nothing without the one before it."""
@@ -40,56 +48,39 @@ _CHANGE = (
 )
 _SETTING = (
     r"(?:target|url|port|host|region|branch|database|deadline|version|endpoint|provider|bucket|domain|"
-    r"environment|server|framework|package manager|time ?zone|budget|stack)"
+    r"environment|server|framework|package manager|time ?zone|budget|stack|limit|timeout|date|language|editor|"
+    r"cluster|codename|(?:project|company|team) name)"
 )
 _SUBJECT = re.compile(rf"^(?:the|our|my) ((?:[\w-]+ ){{0,2}}[\w-]+?) {_CHANGE} \S", re.I)
 _SETTING_SUBJECT = re.compile(
     rf"^(?:(?:the|our|my) )?((?:[\w-]+ ){{0,2}}{_SETTING}) (?:{_CHANGE}|is|will be) "
-    r"(?!not |still |down|up|wrong|broken|missing|slow|out |being |\w+(?:ing|ed)\b(?<!staging)(?<!called)(?<!named))\S"
+    r"(?!(?:not|still|down|up|wrong|broken|missing|slow|out|being|too|so|very|really|fine|ok|great|good|back|tight)\b"
+    r"|(?:flaky|awesome|awful|terrible|dead|busy|empty|full|ready|offline|unreachable|correct|unclear)\b"
+    r"|\w+(?:ing|ed)\b(?<!staging)(?<!called)(?<!named))\S"
     r"|^my (name) is \S"
-    rf"|^(?:switch|change|move) (?:the|our) ((?:[\w-]+ ){{1,2}}{_SETTING}) (?:from \S+ )?to \S",
+    r"|^(?:let'?s |we(?:'ve| have|'re| are)? )?(?:switch|chang|mov)(?:e|ed|ing)? (?:the|our) "
+    rf"((?:[\w-]+ ){{0,2}}{_SETTING}) (?:from \S+ )?to \S",
     re.I,
 )
-_LABEL = re.compile(
-    r"^\W{0,2}(decision|constraint|preference|rule|requirement|todo|to do)\W{0,2}:\W{0,2}\s+(?=\S)", re.I
-)
-_LABEL_KINDS = {"rule": "constraint", "requirement": "constraint", "todo": "task", "to do": "task"}
-_REMEMBER = re.compile(r"^(?:remember|keep in mind|don'?t forget|for future reference)(?: that|[:,])\s+", re.I)
-
-_ACTIONS = "use|commit|push|deploy|touch|modify|edit|change|delete|remove|add|install|merge|run|store|log|upgrade"
-_ORDER = r"(?:never|always) (?!\w\w+[^e](?:ed|ing)\b|(?:been|seen|had|got|saw|heard|know|t?here|happy|glad|good)\b)\w"
-_GUESS = r"(?:have been|have had|feel|really|be (?:an?|the|some\w*|so|such|quite|really|very|wrong|broken|missing))\b"
-_RULES = {
-    "constraint": (
-        rf"(?:^(?:you |we )?|[,:;] (?:and |but |so |please )*){_ORDER}",
-        rf"\band (?:never|do not|don'?t) (?:{_ACTIONS}) ",
-        rf"^(?:do not|don'?t) (?:ever|{_ACTIONS}) ",
-        rf"^(?!`)(?:\S+ ){{1,8}}(?<!\bit )(?<!that )(?<!\ba )must(?:n'?t)? (?!{_GUESS})",
-        r"(?<!that )\bshould (?:never|always)\b|\bunder no circumstances|\b(?:is|are) (?:not allowed|forbidden)\b",
-        r"^(?:we|you) (?:can ?not|can'?t) use\b|^only (?:ever )?use\b|^we (?:need|have) to (?:support|stay)\b",
-        r"^(?:no|i (?:don'?t|do not) want any) (?:new|more|external|breaking) \w+\W*$",
-        r"^(?:make sure|remember|i (?:want|need) you) (?:to |you )(?:always|never)\b",
-        r"^(?:i am|i'm) (?:allergic|vegetarian|vegan)\b",
-    ),
-    "preference": (
-        r"^(?:i|we)(?:'d| would| really| strongly| generally| usually| always| much)* (?:prefer|rather|hate|dislike)\b",
-        r"^(?:i|we) (?:always|never) (?:use|want)\b",
-        r"^(?:i|we) (?:really |generally |usually )?like (?!your |th|what|how|\w+ing\b)",
-        r"^we (?:explicitly |really )?(?:don'?t|do not) (?:want|use|support|allow)\b",
-        r"^prefer \w|^my (?:preference|preferred|favou?rite)\b|^call me \w",
-        r"(?:^|you to )keep (?:your |the |all )?(?:answers|replies|responses|commits|commit messages|comments)\b",
-        r"^use \S+(?: \S+){0,3}? (?:everywhere|throughout|(?:for|in) (?:all|every))\b",
-        r"\b(?:from now on|going forward|in (?:the )?future,|by convention|our convention)",
-    ),
-    "decision": (
-        r"^(?:we|i)(?:'ve| have)? (?:decided|agreed|settled on|chose|chosen)\b",
-        r"^(?:let'?s|we(?:'ll| will| are going to|'re going to)) (?:go with|stick (?:with|to)|switch to|use)\b",
-        r"^we(?:'re| are|'ve| have)? (?:going with|using|switch\w+|moving to|migrat\w+ to|deprecated|no longer)\b",
-        r"^(?:we (?:use|deploy)|(?:this|our|the) (?:project|repo|team) uses)\b",
-        r"^use \S+(?: \S+){0,3}?,? (?:instead of|rather than|not) \w",
-    ),
+_DEPLOYING = re.compile(r"^(?:let'?s|we(?:'ll| will|'re| are)?)(?: now)? deploy(?:ing)? (?:to|on) \S+(?: \S+)?$", re.I)
+_HAS_VALUE = re.compile(r" is .*(?:\d|\w[./_]\w|\b[A-Z]\w)|^[Mm]y name ")
+_LABEL_KINDS = {
+    **dict.fromkeys(("decision", "decided", "agreed"), "decision"),
+    **dict.fromkeys(("constraint", "rule", "requirement"), "constraint"),
+    **dict.fromkeys(("preference", "convention"), "preference"),
+    **dict.fromkeys(("todo", "to do", "to-do", "open task", "open item", "action item", "next step"), "task"),
+    **dict.fromkeys(("follow-up", "reminder", "remaining", "outstanding", "still open", "pending"), "task"),
 }
-_PATTERNS = {kind: re.compile("|".join(rules), re.I) for kind, rules in _RULES.items()}
+_LABEL = re.compile(
+    r"^\W{0,4}(?:(?:an?|one|another|my|our|the|final|hard|key|ground|still|left) ){0,2}"
+    rf"({'|'.join(_LABEL_KINDS)})s?(?:(?: for later)?\W{{0,2}}:\W{{0,2}}|(?<=^(?-i:TODO)))(?:\s+|$)",
+    re.I,
+)
+_REMEMBER = re.compile(
+    r"^(?:remember|(?:keep|bear) in mind|don'?t forget|for future reference)"
+    r"(?: that|(?: this)?[:,]|(?= (?:my|our|we|i)\b))\s+",
+    re.I,
+)
 
 
 class Statement(NamedTuple):
@@ -109,7 +100,8 @@ def from_user(text: str) -> Iterator[Statement]:
 
 def from_agent(text: str) -> Iterator[Statement]:
     """An agent repeats what tools tell it, so only what it states as a decision counts."""
-    for sentence in _sentences(_unquoted(text)) if re.search("[Dd]ecision|decided|agreed", text) else ():
+    lines = _unquoted(text).splitlines() if re.search("[Dd]ecision|decided|agreed", text) else ()
+    for sentence in (sentence for line in lines for sentence in _sentences(line)):
         is_stated = re.match(r"\W{0,2}Decision\W{0,2}:|We(?:'ve| have)? (?:decided|agreed) ", sentence)
         if is_stated and (statement := _judge(sentence)):
             yield statement
@@ -120,9 +112,15 @@ def _unquoted(text: str) -> str:
 
 
 def _sentences(text: str) -> Iterator[str]:
+    """Each item of a list under a label such as "Constraints:" gets that label."""
+    heading = ""
     for line in text.splitlines():
-        if not _NOT_PROSE.search(line.rstrip()):
-            yield from _SENTENCE_END.split(_BULLET.sub("", line).strip())
+        if _LABEL.fullmatch(bare := line.strip()):
+            heading = f"{bare} "
+        elif bare and not _NOT_PROSE.search(line.rstrip()):
+            item = _BULLET.sub("", bare)
+            heading = heading if item != bare else ""
+            yield from _SENTENCE_END.split(heading + item)
 
 
 def _judge(sentence: str) -> Statement | None:
@@ -134,13 +132,20 @@ def _judge(sentence: str) -> Statement | None:
         return None
     if not asked and (_DOUBT.search(text) or _DANGLING.search(text)):
         return None
-    subject = _SETTING_SUBJECT.match(text) or (_SUBJECT.match(text) if asked else None)
-    key = "-".join(subject[subject.lastindex or 1].lower().split()) if subject else None
-    if key and "-" not in key and key != "name" and not asked and not re.search(_CHANGE, text):
-        key = None  # "The server is" mostly opens a complaint.
-    kind = next((kind for kind, pattern in _PATTERNS.items() if pattern.search(text)), None)
-    if label:
-        kind = _LABEL_KINDS.get(label[1].lower(), label[1].lower())
-    elif not kind and (key or asked):
+    key = _key(text, bool(asked))
+    kind = _LABEL_KINDS.get(label[1].lower()) if label else kind_of(text) or kind_of(_PREAMBLE.sub("", text))
+    if not kind and (key or asked):
         kind = "decision" if key and re.search(_CHANGE, text) else "fact"
     return Statement(text, kind, key) if kind else None
+
+
+def _key(text: str, is_asked: bool) -> str | None:
+    if _DEPLOYING.match(text):
+        return "deploy-target"
+    subject = _SETTING_SUBJECT.match(text) or (_SUBJECT.match(text) if is_asked else None)
+    if not subject:
+        return None
+    words = subject[subject.lastindex or 1].lower().replace("deployment", "deploy").removeprefix("new ").split()
+    # With no more than "the server is", a sentence is mostly a complaint.
+    is_plain = len(words) > 1 or is_asked or re.search(rf"{_CHANGE}| to ", text) or _HAS_VALUE.search(text)
+    return "-".join(words) if is_plain else None

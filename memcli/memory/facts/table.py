@@ -55,7 +55,8 @@ def remember(db: sqlite3.Connection, fact: Fact) -> Fact:
     rivals = _holding(db, fact.scope, fact.key) if fact.key else []
     for rival in rivals:  # What is said now holds, even against a value that a wrong clock dated later.
         kind = rival.kind if fact.kind == "fact" else fact.kind
-        fact = fact._replace(created=max(fact.created, rival.created), kind=kind, pinned=fact.pinned or rival.pinned)
+        fact = fact._replace(kind=kind, tags=fact.tags or rival.tags, pinned=fact.pinned or rival.pinned)
+        fact = fact._replace(created=max(fact.created, rival.created))
     return insert(db, fact)
 
 
