@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from memcli.formats.values import Json, as_str, compact, parse
 from memcli.model import Part
@@ -33,7 +33,7 @@ _PATH_KEYS = (
     "absolute_path",
 )
 _COMMAND_KEYS = ("command", "cmd", "script", "code")
-_SUBJECT_KEYS = ("url", "query", "pattern", "q")
+_SUBJECT_KEYS = ("query", "pattern", "q")
 COMMENT_KEYS = frozenset(
     {"description", "explanation", "justification", "timeout", "yield_time_ms", "max_output_tokens"}
 )
@@ -71,14 +71,18 @@ def describe(call: Part) -> Call:
             whole = bool(arguments.keys() & _WHOLE_CONTENT_KEYS) and "append" not in verbs
             return Call("write", path, signature, (path,), whole)
         if verbs & _READ_WORDS:
-            whole = not any(type(value) in (int, list) or "range" in key for key, value in asked.items())
+            whole = all(value in (path, command, None) for value in asked.values())  # Anything more may narrow it.
             return Call("read", path, signature, (path,), whole)
     if command and not (path and command.isidentifier()):
         return _shell(command, signature)
-    target = " ".join(filter(None, [_first(arguments, _SUBJECT_KEYS), path])) or _identifier(asked)
+    url, subject = _first(arguments, ("url",)), _first(arguments, _SUBJECT_KEYS)
+    plain = {key: value for key, value in asked.items() if isinstance(value, str | int | float) and value != ""}
+    ids = [value for key, value in plain.items() if key.lower().endswith("id")]
+    target = url or " ".join(map(str, filter(None, [subject, path]) if path else ids or plain.values()))
     if words & _POLL_WORDS or arguments.get("chars") == "":
         return Call("poll", target, signature)
-    return Call("read" if words & _READ_WORDS else "other", target, signature)
+    # Without an address, the same call may well fetch something new each time, such as the next message.
+    return Call("read" if words & _READ_WORDS and (url or ids) else "other", target, signature)
 
 
 def arguments_of(call: Part) -> Json:
@@ -113,13 +117,6 @@ def _first(arguments: Json, keys: tuple[str, ...]) -> str:
         if value and isinstance(value, str):
             return value
     return ""
-
-
-def _identifier(arguments: Json) -> str:
-    """The arguments that name what the call is about: its ids, or else every plain value."""
-    plain: dict[str, Any] = {k: v for k, v in arguments.items() if isinstance(v, str | int | float) and v != ""}
-    ids = [value for key, value in plain.items() if key.lower().endswith("id")]
-    return " ".join(str(value) for value in ids or plain.values())
 
 
 def _shell(command: str, signature: str) -> Call:

@@ -1,5 +1,6 @@
 """Where a prune's transcript, plan and reports go."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -30,9 +31,11 @@ class Delivery:
 
 
 def run(name: str, job: Job, delivery: Delivery) -> None:
-    for report in filter(None, (delivery.report, delivery.html)):
+    reports = list(filter(None, (delivery.report, delivery.html)))
+    written = [path.resolve() for path in filter(None, (delivery.output, *reports))]
+    for report in reports:
         check_report_path(str(report), [name])
-        if str(report) == STDIN or (delivery.output and report.resolve() == delivery.output.resolve()):
+        if str(report) == STDIN or written.count(report.resolve()) > 1:
             raise UsageError(f"{report}: a report needs a file of its own; --json prints it")
     if str(delivery.output) == STDIN:
         delivery = replace(delivery, output=None)
@@ -52,15 +55,16 @@ def run(name: str, job: Job, delivery: Delivery) -> None:
 
 def _run_file(opened: Source, job: Job, delivery: Delivery) -> None:
     refuse_overwrite(opened.path, delivery.output, delivery.report, delivery.html)
+    if opened.stat and os.path.samestat(opened.stat, os.fstat(sys.stdout.fileno())):
+        raise UsageError(f"{opened.name} is also standard output; use --in-place to replace it")
     with _reporter(job, delivery) as reporter:
         output = prune_file(opened, job, reporter.add)
-        page = _page(output) if delivery.html else ""
+        if delivery.html:
+            write_report(str(delivery.html), _page(output).encode(errors="replace"))
         if job.redact:
             note(f"{count(output.secrets, 'secret')} redacted; `memcli restore` does not bring any back")
         if not job.options.dry_run:
             _deliver(output, job, delivery)
-        if delivery.html:
-            write_report(str(delivery.html), page.encode(errors="replace"))
 
 
 def _deliver(output: Output, job: Job, delivery: Delivery) -> None:

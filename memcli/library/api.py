@@ -13,15 +13,15 @@ from memcli.formats.reading import FileTranscript
 from memcli.formats.source import Source
 from memcli.formats.step_file import step_records
 from memcli.formats.values import encode
-from memcli.library.prune_files import Job, Output, prune_file
-from memcli.library.prune_files import archive as archive_output
+from memcli.library.prune_files import Job, Output, prune_file, write
 from memcli.library.pruning import Options, prune_conversation
+from memcli.memory.archive import archive_cuts
 from memcli.model import Step, Transcript
 from memcli.pruning.strategies.base import Strategy
 from memcli.pruning.strategies.custom import Custom, StepFilter
 from memcli.pruning.strategies.rules import KeepLastNSteps, NoPruning, PruneOldObservations
 from memcli.pruning.strategies.table import parse_strategy
-from memcli.system.files import atomic_write, refuse_overwrite
+from memcli.system.files import refuse_overwrite
 
 AnyStrategy = str | Strategy | StepFilter
 """A name as `--strategy` takes it, one of this module's strategies, or a function that returns the steps to keep."""
@@ -30,10 +30,10 @@ AnyStrategy = str | Strategy | StepFilter
 class PruneResult:
     """A pruned transcript, in the format that it came in."""
 
-    def __init__(self, output: Output) -> None:
+    def __init__(self, output: Output, job: Job) -> None:
         assert output.pruned
         assert isinstance(output.pruned.after.transcript, FileTranscript)
-        self._output, self._report = output, output.pruned.report
+        self._output, self._job, self._report = output, job, output.pruned.report
         self._document = output.pruned.after.transcript.document
         self.transcript: Transcript = output.pruned.after.transcript
         self.tokens_before = self._report.tokens_before
@@ -50,10 +50,9 @@ class PruneResult:
         return self._report.to_json()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it atomically, to any file but the one that it was read from."""
+        """Write it atomically, to any file but the one that it was read from. `memcli restore` can undo it."""
         refuse_overwrite(self._output.opened.path, Path(path))
-        with atomic_write(Path(path)) as file:
-            file.writelines(self._output.chunks())
+        write(self._output, self._job, Path(path))
 
     def __repr__(self) -> str:
         return f"<PruneResult {self._report.summary()}>"
@@ -87,9 +86,9 @@ def prune(
         output = prune_file(_as_source(transcript_or_messages), job, lambda event: None)
     if output.pruned is None:
         raise UsageError("prune takes one conversation, not a list of them")
-    if output.pruned.report.edits:
-        archive_output(output, job, "the result of memcli.prune")
-    return PruneResult(output)
+    if output.cuts:
+        archive_cuts(output.cuts)
+    return PruneResult(output, job)
 
 
 def keep_last_n_steps(n: int = 5) -> Strategy:

@@ -91,7 +91,9 @@ class MemoryManager:
         for callback in self.step_callbacks:
             callback(held)
         if self.max_tokens is not None and self._size > self.max_tokens:
-            self.prune(budget=self.target_tokens, best_effort=True)
+            budget, least = self.target_tokens or 0, self._view().least_tokens
+            # One large new result can put the target out of reach, which is no reason to give up all the rest.
+            self.prune(budget=budget if least < budget else (least + self.max_tokens) // 2, best_effort=True)
         return held
 
     def get_steps_by_type(self, step_type: type[S]) -> list[S]:
@@ -109,9 +111,8 @@ class MemoryManager:
         best_effort: bool = False,
     ) -> dict[str, Any]:
         """Prune now, by default with the manager's own strategy. Returns what `prune --report` writes."""
-        transcript = Transcript([message for step in self._steps for message in step.messages], source="memory")
         pruned = engine.prune(
-            View(Context(transcript, self._tokens), self._archive),
+            self._view(),
             self._strategies if strategy is None else strategies_of(strategy),
             None if budget is None else parse_tokens(budget, self._size),
             best_effort=best_effort,
@@ -144,6 +145,10 @@ class MemoryManager:
             if Path(path).read_bytes().strip() != compact(HEADER).encode():  # What an empty manager saves.
                 raise
         return manager
+
+    def _view(self) -> View:
+        transcript = Transcript([message for step in self._steps for message in step.messages], source="memory")
+        return View(Context(transcript, self._tokens), self._archive)
 
     def _hold(self, steps: Sequence[Step]) -> None:
         self._steps = list(steps)

@@ -66,7 +66,7 @@ def prune_conversation(transcript: FileTranscript, options: Options, *, one_line
         ways = "--to steps, openai-chat, anthropic or markdown"
         raise UsageError(f"{transcript.source}: {transcript.spec.title} files are read-only; prune with {ways}")
 
-    pruned = prune_transcript(transcript, options)
+    pruned = _prune(transcript, options)
     report = pruned.report
     report.repaired, report.notes = repaired, notes + report.notes
     if options.to:
@@ -78,9 +78,9 @@ def prune_conversation(transcript: FileTranscript, options: Options, *, one_line
     )
 
 
-def prune_transcript(transcript: Transcript, options: Options) -> engine.Pruned:
+def _prune(transcript: FileTranscript, options: Options) -> engine.Pruned:
     context = Context(transcript, Tokens(options.encoding), options.protection)
-    view = View(context, options.archive, options.resumable)
+    view = View(context, options.archive, options.resumable, transcript.document)
     size = context.total
     if options.calibrated:
         if context.calibration is None:
@@ -101,12 +101,12 @@ def prune_transcript(transcript: Transcript, options: Options) -> engine.Pruned:
     return engine.prune(view, options.strategies, budget, best_effort=options.best_effort, brief=brief)
 
 
-def _brief(transcript: Transcript, budget: int, dry_run: bool) -> str:
+def _brief(transcript: FileTranscript, budget: int, dry_run: bool) -> str:
     from memcli.library.facts import Facts
 
     facts = Facts()
     if not dry_run:
-        if isinstance(transcript, FileTranscript) and transcript.compactions:
+        if transcript.compactions:
             transcript = read(transcript.document, transcript.format, history=True)
         facts.checkpoint(transcript)
     return facts.brief(budget=min(_BRIEF_TOKENS, max(int(budget * _BRIEF_SHARE), 100)))

@@ -65,6 +65,18 @@ def _with_later_turns(original: Source, pruned: Source, document: Document | Non
         later = [exact.loads(document.raw(index)) for index in range(match.length, len(document.starts))]
     else:
         later = [chunk for chunk in pruned.chunks(match.length) if chunk.strip()][:1]
+    if (
+        first
+        and document
+        and match.by_records
+        and first.envelope != document.envelope
+        and _shape(first) == _shape(document)
+    ):
+        # The program that saved the file has changed what lies around the messages, and that is kept too.
+        changes = Changes(document)
+        changes.dropped.update(range(match.length))
+        changes.inserted[0] = [exact.loads(first.raw(index)) for index in range(len(first.starts))]
+        return Source.of_chunks(pruned.as_saved(changes.chunks()), pruned.name)
     if not later:
         return original
     if bool(first) != bool(document) or (first and document and _shape(first) != _shape(document)):
@@ -75,10 +87,14 @@ def _with_later_turns(original: Source, pruned: Source, document: Document | Non
         changes = Changes(first)
         changes.inserted[len(first.starts)] = later
         return Source.of_chunks(original.as_saved(changes.chunks()), pruned.name)
-    ends_line = original.read(original.size - 1, original.size) == b"\n"
-    starts_line = pruned.read(match.length, match.length + 1) in b"\r\n"
-    chunks = chain(original.chunks(), [] if ends_line or starts_line else [b"\n"], pruned.chunks(match.length))
+    # If the output too ended inside a line, what follows may be the rest of that line.
+    lacks_newline = _ends_line(pruned, match.length) and not _ends_line(original, original.size)
+    chunks = chain(original.chunks(), [b"\n"] * lacks_newline, pruned.chunks(match.length))
     return Source.of_chunks(original.as_saved(chunks), pruned.name)
+
+
+def _ends_line(source: Source, end: int) -> bool:
+    return source.read(end - 1, end) == b"\n"
 
 
 def _shape(document: Document) -> str:

@@ -1,6 +1,7 @@
 """The archive's files: the original of each prune, found again by the content of its output."""
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -11,7 +12,6 @@ from typing import NamedTuple
 from memcli.errors import StoreError
 from memcli.formats.document import Document
 from memcli.formats.source import Source
-from memcli.formats.values import compact, encode
 from memcli.memory.blobs import get_blob, put_blob
 from memcli.memory.cuts import Cut, put_cuts
 from memcli.memory.database import transaction
@@ -51,8 +51,13 @@ def archive_prune(original: Source | None, output: Source | Document, destinatio
     names = (name.encode(errors="replace").decode() for name in (_absolute(source.name), destination))
     with open_store(write=True) as db, transaction(db):
         put_cuts(db, _located(cuts), scope, now)
-        row = (now, scope, *names, source.size, digest.digest(), count, fingerprint)
-        prune = db.execute("INSERT INTO prunes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+        parent = (
+            next((m.prune for m in matches(db, original, None) if _has_original(db, m.prune)), None)
+            if original
+            else None
+        )
+        row = (parent, now, scope, *names, source.size, digest.digest(), count, fingerprint)
+        prune = db.execute("INSERT INTO prunes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         for position, chunk in enumerate(original.saved_chunks() if original else ()):
             db.execute("INSERT INTO originals VALUES (?, ?, ?)", (prune, position, put_blob(db, chunk)))
 
@@ -82,11 +87,15 @@ def original_of(db: sqlite3.Connection, prune: int, name: str) -> Source | None:
     return Source.of_chunks((get_blob(db, blob) for _, blob in rows), name) if rows else None
 
 
+def _has_original(db: sqlite3.Connection, prune: int) -> bool:
+    return db.execute("SELECT 1 FROM originals WHERE prune = ?", (prune,)).fetchone() is not None
+
+
 def _record_digests(document: Document) -> Iterator[tuple[int, bytes]]:
-    """The digest of each prefix of the records, whatever their spacing and escapes."""
+    """The digest of each prefix of the records, whatever their spacing, escapes and order of keys."""
     digest = hashlib.sha256()
     for index, _, record in document.records():
-        digest.update(encode(compact(record)))
+        digest.update(json.dumps(record, sort_keys=True).encode())
         yield index + 1, digest.digest()
 
 

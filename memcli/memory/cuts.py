@@ -11,7 +11,7 @@ from memcli.memory.blobs import get_blob, put_blob
 from memcli.model.markers import REF_DIGITS
 
 FOLD = "fold"
-"""The kind of a cut whose text is a JSON list of `[heading, ref]` pairs, one for each text in folded steps."""
+"""The kind of a cut whose text is JSON, with a `[heading, ref]` pair in `texts` for each text of folded steps."""
 
 _PACK_BYTES = 2**18
 """Small texts compress badly alone, so they share a blob of about this size."""
@@ -100,12 +100,12 @@ class CutReader:
         if cut.kind != FOLD:
             return cut.text
         sections = []
-        pending = json.loads(cut.text)[::-1]
+        pending = json.loads(cut.text)["texts"][::-1]
         while pending:
             heading, inner_ref = pending.pop()
             inner = self.find(inner_ref)
             if inner and inner.kind == FOLD:
-                pending += json.loads(inner.text)[::-1]
+                pending += json.loads(inner.text)["texts"][::-1]
             else:
                 sections.append(f"--- {heading}\n{inner.text if inner else '(expired)'}")
         return "\n\n".join(sections)

@@ -20,7 +20,7 @@ class ExpiredPrune(NamedTuple):
 
 class Expiry(NamedTuple):
     prunes: list[ExpiredPrune]
-    """Their outputs no longer restore."""
+    """Their outputs no longer restore to the first original. Newer prunes of an expired output are among them."""
     cuts: int
     """How many markers no longer lead to their text."""
 
@@ -48,9 +48,14 @@ def expire(before: datetime, *, dry_run: bool = False) -> Expiry:
 
 def _expiring(db: sqlite3.Connection, limit: tuple[str]) -> Expiry:
     """A prune that changed nothing, or that was made again later, loses nothing by expiring."""
-    sql = """WITH real AS (SELECT * FROM prunes WHERE id IN (SELECT prune FROM originals))
-             SELECT created, source, output FROM real WHERE created < ?1
-             AND output_sha256 NOT IN (SELECT output_sha256 FROM real WHERE created >= ?1) ORDER BY id"""
+    sql = """WITH RECURSIVE
+                 real AS (SELECT * FROM prunes WHERE id IN (SELECT prune FROM originals)),
+                 lost AS (
+                     SELECT id FROM real WHERE created < ?1
+                     AND output_sha256 NOT IN (SELECT output_sha256 FROM real WHERE created >= ?1)
+                     UNION SELECT real.id FROM real JOIN lost ON real.parent = lost.id
+                 )
+             SELECT created, source, output FROM real WHERE id IN lost ORDER BY id"""
     prunes = [ExpiredPrune(*row) for row in db.execute(sql, limit)]
     (cuts,) = db.execute("SELECT count(DISTINCT ref) FROM cuts WHERE used < ? AND kind != ?", (*limit, FOLD)).fetchone()
     return Expiry(prunes, cuts)

@@ -16,6 +16,7 @@ _MIGRATIONS: Migrations = [
         )""",
         """CREATE TABLE prunes (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
+            parent INTEGER,  -- The prune that wrote this one's input.
             created TEXT NOT NULL,
             scope TEXT NOT NULL,
             source TEXT NOT NULL,

@@ -34,11 +34,9 @@ class Plan:
     cuts: list[Cut]
 
 
-def make_plan(
-    context: Context, edits: Sequence[Edit], kept_thinking: Collection[Part], archives: bool, placeholder: str | None
-) -> Plan:
+def make_plan(context: Context, edits: Sequence[Edit], kept_thinking: Collection[Part], references: References) -> Plan:
     """An edit that would not save tokens is left out, so that only a brief can make a transcript larger."""
-    builder = _Builder(context, References(context, archives, placeholder))
+    builder = _Builder(context, references)
     for edit in edits:
         if isinstance(edit, Fold):
             builder.fold(edit)

@@ -1,25 +1,25 @@
 """Giving each cut text its reference, and collecting what the archive has to hold."""
 
 import json
-from collections.abc import Iterable
+import zlib
+from collections.abc import Sequence
 
 from memcli.analysis.context import Context
+from memcli.formats.document import Document
 from memcli.memory.cuts import FOLD, Cut, ref_of
 from memcli.model import Message, Part
-from memcli.model.markers import find_digest
+from memcli.model.markers import REF_DIGITS, find_digest
 from memcli.pruning.excerpts import earlier_cut
-
-_MEDIA_NOTE = "(media, which `memcli restore` brings back with the file)"
 
 
 class References:
     """A text that already has a marker keeps its reference: an excerpt is never archived as an original."""
 
-    def __init__(self, context: Context, archives: bool, placeholder: str | None) -> None:
+    def __init__(self, context: Context, document: Document | None, *, archives: bool, is_draft: bool) -> None:
         self.cuts: list[Cut] = []
-        self._context = context
-        self._archives = archives
-        self._placeholder = placeholder
+        self._context, self._document = context, document
+        self._is_real = archives and not is_draft
+        self._stand_in = "0" * REF_DIGITS if archives else None
 
     def of_part(self, part: Part, message: Message) -> str | None:
         if message.kind == "digest" and (marker := find_digest(part.text)):
@@ -28,9 +28,11 @@ class References:
         return earlier.ref if earlier else self._new(part, message)
 
     def _new(self, part: Part, message: Message) -> str | None:
-        if self._placeholder or not self._archives:
-            return self._placeholder if self._archives else None
-        text = "\n".join(filter(None, [part.text, _MEDIA_NOTE])) if part.media_tokens else part.text
+        if not self._is_real:
+            return self._stand_in
+        text = part.text
+        if part.media_tokens:
+            text += f"\n(media {self._checksum([message])}, which `memcli restore` brings back with the file)"
         kind = part.kind if part.kind in ("call", "result", "thinking") else message.kind
         kind = "reply" if kind == "call" != part.kind else kind
         source, tool = self._context.transcript.source, self._context.tool_of.get(part, "")
@@ -39,9 +41,9 @@ class References:
         )
         return self.cuts[-1].ref
 
-    def of_messages(self, messages: Iterable[Message]) -> str | None:
-        if self._placeholder or not self._archives:
-            return self._placeholder if self._archives else None
+    def of_messages(self, messages: Sequence[Message]) -> str | None:
+        if not self._is_real:
+            return self._stand_in
         listing = [
             # Of a text that was cut with no archive, the excerpt is all that is left to keep.
             (self._heading(part, message), self.of_part(part, message) or self._new(part, message))
@@ -49,9 +51,17 @@ class References:
             for part in message.parts
             if part.text.strip() or part.media_tokens
         ]
-        text = json.dumps(listing)
+        text = json.dumps({"texts": listing, "records": self._checksum(messages)})
         self.cuts.append(Cut(text, ref_of(text), FOLD))
         return self.cuts[-1].ref
+
+    def _checksum(self, messages: Sequence[Message]) -> str:
+        """Covers what no text holds, such as images and ids. Different files must not prune to the same bytes."""
+        checksum = 0
+        for record in dict.fromkeys(message.record for message in messages):
+            if self._document and record is not None:
+                checksum = zlib.crc32(self._document.raw(record), checksum)
+        return f"{checksum:08x}"
 
     def _heading(self, part: Part, message: Message) -> str:
         if part.kind in ("call", "result"):

@@ -15,15 +15,16 @@ from memcli.pruning.view import View
 from memcli.pruning.wording import CONSTRAINT, DECISION, ERROR_LINE, HEADINGS
 
 _ITEM_CHARS = 220
+_LEAST_SENTENCE_CHARS = 10
 _MOST_ITEMS = 15
 _TYPED_CHARS = 1500
 """Further into a message, text is pasted rather than typed."""
 _PROMPT_CHARS = 60_000
 _LOOKING = re.compile(
-    r"search|find|list|look|grep|glob|think|todo|(?:ls|rg|git (?:status|log|diff|show))\b", re.IGNORECASE
+    r"search|find|get|read|list|look|grep|glob|think|todo|(?:ls|rg|git (?:status|log|diff|show))\b", re.IGNORECASE
 )
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`*])|(?<=[\u3002\uff01\uff1f])|\n+")
 
 
 def extract_summary(view: View, blocks: Sequence[Block], room: int) -> str:
@@ -34,7 +35,7 @@ def extract_summary(view: View, blocks: Sequence[Block], room: int) -> str:
     typed = [s for message in messages if message.kind == "task" for s in _sentences(message.prose[:_TYPED_CHARS])]
     spoken = [m for m in messages if m.kind in ("task", "reply", "call")]
     found = (
-        _requests(view, blocks[-1].step.step_number),
+        list(answers := _requests(view, blocks[-1].step.step_number)),
         [sentence for sentence in typed if CONSTRAINT.search(sentence) and not sentence.endswith("?")],
         [
             s
@@ -60,6 +61,11 @@ def extract_summary(view: View, blocks: Sequence[Block], room: int) -> str:
             if rank < len(items) and (size := tokens.of_text(f"- {items[rank]}\n")) <= room:
                 chosen.insert(0, items[rank])
                 room -= size
+    goals = kept[0]
+    for index in reversed(range(len(goals))):  # What the user said comes before what the agent answered.
+        if (answer := answers.get(goals[index])) and (size := tokens.of_text(f": {answer}")) <= room:
+            goals[index] += f": {answer}"
+            room -= size
     return _render([[GAP] * (len(chosen) < len(items)) + chosen for items, chosen in zip(sections, kept, strict=True)])
 
 
@@ -106,7 +112,7 @@ def _earlier_sections(messages: Iterable[Message]) -> dict[str, list[str]]:
 
 def _sentences(text: str) -> list[str]:
     sentences = (sentence.strip().lstrip("-*#> ") for sentence in _SENTENCE_END.split(_CODE_BLOCK.sub("\n", text)))
-    return [sentence for sentence in sentences if sentence.count(" ") >= 2 and len(sentence) <= 2 * _ITEM_CHARS]
+    return [sentence for sentence in sentences if _LEAST_SENTENCE_CHARS <= len(sentence) <= 2 * _ITEM_CHARS]
 
 
 def _clip(text: str, chars: int = _ITEM_CHARS) -> str:
@@ -118,7 +124,7 @@ def _clip(text: str, chars: int = _ITEM_CHARS) -> str:
     )
 
 
-def _requests(view: View, last_step: int) -> list[str]:
+def _requests(view: View, last_step: int) -> dict[str, str]:
     """Each request with how it ended, so that none is taken up a second time."""
     turns: list[list[str]] = []
     for step in view.context.transcript.steps[:last_step]:
@@ -126,7 +132,7 @@ def _requests(view: View, last_step: int) -> list[str]:
             turns.append([_clip(task.prose), ""])
         elif turns and (answer := final_answer(step)):
             turns[-1][1] = _clip(answer.prose)
-    return [f"{request} → answered: {answer}" if answer else request for request, answer in turns]
+    return {f"{request} → answered" if answer else request: answer for request, answer in turns}
 
 
 def _files(outcomes: Sequence[Outcome]) -> list[str]:

@@ -16,12 +16,17 @@ def verify(before: Context, planned: Sequence[Message], planned_tokens: int, aft
         problem = f"it differs from the plan at part {number} of the live context"
     elif after.total > planned_tokens:
         problem = f"it has {after.total:,} tokens, not the planned {planned_tokens:,}"
-    elif added := Counter(fault.code for fault in after.faults) - Counter(fault.code for fault in before.faults):
+    elif added := _counts(after) - _counts(before):
         problem = "it would have a new fault: " + next(f.message for f in after.faults if f.code in added)
     else:
         return
     hint = "try --repair first" if before.faults else "this is a bug in memcli"
     raise MemcliError(f"{before.transcript.source}: the output was not written, because {problem}; {hint}")
+
+
+def _counts(context: Context) -> Counter[str]:
+    """Records that shared a line may come to share two, when a marker goes between them, which is no worse."""
+    return Counter(fault.code for fault in context.faults if fault.code != "joined-records")
 
 
 def _texts(messages: Iterable[Message]) -> list[tuple[str, str]]:

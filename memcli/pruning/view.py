@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memcli.analysis.context import Context
+from memcli.formats.document import Document
 from memcli.model import Message, Part, Step, SystemPromptStep
-from memcli.model.markers import REF_DIGITS
 from memcli.pruning.edits import Block, Brief, Edit, Fold, Shorten, Unthink, runs
 from memcli.pruning.plan import Plan, make_plan
+from memcli.pruning.references import References
 from memcli.pruning.thinking import kept_thinking
 
 _EDITABLE = ("text", "reminder", "call", "result", "media")
@@ -21,6 +22,8 @@ class View:
     """Whether markers can promise the text back."""
     resumes: bool = False
     """Whether a new prompt will follow, which closes any open tool loop."""
+    document: Document | None = None
+    """The file that the messages came from, for the references alone."""
 
     @cached_property
     def critical(self) -> set[Message]:
@@ -60,11 +63,16 @@ class View:
     def plan(self, edits: Iterable[Edit], *, draft: bool = False) -> Plan:
         """Apply the edits that are allowed. A draft has the right size, but no real references."""
         allowed = [edit for edit in edits if self._allows(edit)]
-        placeholder = "0" * REF_DIGITS if draft else None
-        return make_plan(self.context, allowed, self.kept_thinking, self.archives, placeholder)
+        references = References(self.context, self.document, archives=self.archives, is_draft=draft)
+        return make_plan(self.context, allowed, self.kept_thinking, references)
 
     def size_after(self, edits: Iterable[Edit]) -> int:
         return self.plan(edits, draft=True).tokens
+
+    @cached_property
+    def least_tokens(self) -> int:
+        """The size that no edit can get below."""
+        return self.size_after(self.deepest_cut())
 
     def deepest_cut(self) -> list[Edit]:
         """The edits that leave only what is protected."""

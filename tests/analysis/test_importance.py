@@ -37,6 +37,8 @@ def shell(call_id, command, result):
         ([*read("a"), *edit("b", "done")], "low", "superseded by a write at step 3"),
         ([*read("a"), *edit("b", "Error: no match")], "medium", "ordinary result"),
         ([*read("a"), *read("b", "part", offset=5, limit=2)], "medium", "ordinary result"),
+        ([*read("a", pages="1-3"), *read("b", "other", pages="4-6")], "medium", "ordinary result"),
+        ([*exchange("a", "read_next", {}, "1st"), *exchange("b", "read_next", {}, "2nd")], "medium", "ordinary result"),
         ([*shell("a", "cat a.py", FILE), *read("b", "changed")], "low", "superseded at step 3"),
         ([*shell("a", "make", "Error: 1"), *shell("b", "cd x && make", "ok")], "low", "error resolved at step 3"),
         ([*shell("a", "make", "Error: 1"), *shell("b", "ls", "ok")], "high", "unresolved error"),

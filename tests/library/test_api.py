@@ -134,3 +134,9 @@ def test_the_manager_takes_what_python_tools_really_return():
     memory.add(ActionStep("", [ToolCall("get", observation={"a": 1}), ToolCall("put", error=KeyError("a"))]))
     assert [message["content"] for message in memory.to_messages()[1:]] == ['{"a": 1}', "Error: KeyError: 'a'"]
     assert memory.target_tokens == 2000
+
+
+def test_one_large_result_does_not_make_the_manager_forget_the_rest():
+    memory = filled(1, max_tokens=4000)
+    memory.add(ActionStep("", [ToolCall("dump", observation=log("big", 190))]))
+    assert (memory.stats.prunes, 3000 < memory.stats.tokens < 4000) == (1, True)

@@ -106,3 +106,38 @@ def test_gc_names_the_files_that_no_longer_restore():
     assert "minutes or months" in run("memory", "gc", "--older-than", "6m", status=2).err
     assert "pruned.jsonl" not in run("memory", "gc", "--older-than", "30d").out
     assert "pruned.jsonl" in run("memory", "gc", "--older-than", "0s").out
+
+
+def test_files_that_differ_only_in_an_image_restore_to_their_own_originals():
+    for name in "AB":
+        image = [{"type": "image_url", "image_url": {"url": "data:image/jpeg;base64," + name * 4000}}]
+        original = write([user("Look."), *exchange("s", "screenshot", {}, image), assistant("Fine.")], name)
+        prune_to(original, f"{name}.masked", "mask-observations:keep_last_n=0")
+        prune_to(original, f"{name}.folded", "keep-last-n-steps:n=1")
+    assert restored("A.masked") == restored("A.folded") == Path("A").read_bytes()
+
+
+def test_a_rewritten_envelope_is_kept_around_the_restored_messages():
+    pruned = json.loads(prune_to(write([{"system": "old", "messages": work()}]), "p.json").read_bytes())
+    rewritten = {"system": "new", "state": 7, "messages": pruned["messages"] + LATER}
+    path = write(json.dumps(rewritten, sort_keys=True, indent=2).encode(), "p.json")
+    assert json.loads(restored(path)) == rewritten | {"messages": work() + LATER}
+
+
+def test_a_line_that_was_still_being_written_is_whole_after_a_restore():
+    whole = jsonl([*work(), user("Last.")])
+    pruned = prune_to(write(whole[:-9]), "p.jsonl")
+    pruned.write_bytes(pruned.read_bytes() + whole[-9:])
+    assert restored(pruned) == whole
+
+
+def test_records_joined_on_one_line_can_be_folded():
+    original = write(jsonl(work()).replace(b"}\n", b"}"))
+    assert restored(prune_to(original, "p.jsonl", "keep-last-n-steps", pin="job1 ")) == original.read_bytes()
+
+
+def test_gc_names_a_newer_file_that_was_pruned_from_an_expiring_one():
+    first = prune_to(write(work()), "1.jsonl")
+    cutoff = datetime.now(UTC)
+    prune_to(first, "2.jsonl")
+    assert [Path(prune.output).name for prune in expire(cutoff, dry_run=True).prunes] == ["1.jsonl", "2.jsonl"]

@@ -139,3 +139,20 @@ def test_many_prunes_merge_digests_and_keep_each_requests_outcome():
         messages = result.messages
     assert all(f"Now batch {n}," in text_of(result) and f"Finished batch {n}." in text_of(result) for n in range(12))
     assert "digest digest" not in " ".join(message.kind for message in result.transcript.messages)
+
+
+def test_a_short_reply_of_the_users_stays_with_its_question():
+    chat = [user("Plan a trip.")]
+    for n in range(8):
+        chat += [assistant(f"{log(f'idea{n}', 15)}\nShall I book hotel {n}?"), user("no" if n == 1 else "yes")]
+    assert (
+        "Shall I book hotel 1?"
+        in text_of(memcli.prune([*chat, assistant("Booked.")], budget="40%")).partition("\nno\n")[0]
+    )
+
+
+def test_an_aim_that_is_out_of_reach_does_not_cost_the_users_words():
+    turn = [assistant("Who are you?"), user("My member id is M-4471."), assistant("Thanks."), user("Go on.")]
+    result = memcli.prune([{"role": "system", "content": log("policy", 400)}, *with_early(*turn, steps=1)])
+    assert "My member id is M-4471." in text_of(result)
+    assert result.tokens_after < 0.85 * result.tokens_before

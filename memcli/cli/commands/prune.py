@@ -49,7 +49,7 @@ def prune(
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print that report in place of the transcript.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page that shows each cut.")] = None,
-    no_archive: Annotated[bool, typer.Option("--no-archive", help="Keep nothing: cuts cannot be undone.")] = False,
+    no_archive: Annotated[bool, typer.Option("--no-archive", help="Do not archive: cuts cannot be undone.")] = False,
     repair: Annotated[bool, typer.Option("--repair", help="First mend damage that the input already has.")] = False,
     redact: Annotated[bool, typer.Option("--redact", help="First remove secrets, for good.")] = False,
     checkpoint: Annotated[

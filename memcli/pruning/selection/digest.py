@@ -32,6 +32,7 @@ class DigestWriter:
         return "\n".join(rows)
 
     def _entries(self, block: Block) -> Iterator[tuple[tuple[str, str, str] | None, list[str]]]:
+        answers: list[tuple[None, list[str]]] = []
         calls: dict[Part, tuple[Outcome, list[Passage]]] = {}
         for passage in self._material.by_block.get(block, ()):
             if passage not in self._kept:
@@ -41,7 +42,11 @@ class DigestWriter:
             elif passage.source == "digest":
                 yield None, self._quoted(passage, self._kept[passage], "")
             elif rows := self._quoted(passage, self._kept[passage], "  "):
-                yield None, [_SPEAKERS.get(passage.source, "- Result: ") + rows[0].lstrip(), *rows[1:]]
+                entry = None, [_SPEAKERS.get(passage.source, "- Result: ") + rows[0].lstrip(), *rows[1:]]
+                if passage.source == "answer":  # It comes after any tools that the provider ran for it.
+                    answers.append(entry)
+                else:
+                    yield entry
         for outcome, passages in calls.values():
             call, _, result, _ = outcome.exchange
             head = self._material.heads.get(call, [])
@@ -52,6 +57,7 @@ class DigestWriter:
                 if rest := [line for line in self._kept[passage] if line not in head]:
                     details += self._quoted(passage, rest, _margin(passage), head)
             yield (call.tool, about, " (failed; later succeeded)" if outcome.status == "resolved" else ending), details
+        yield from answers
 
     def _abbreviated(self, heading: tuple[str, str, str]) -> str:
         """A long path is spelled out once."""

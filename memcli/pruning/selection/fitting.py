@@ -25,10 +25,8 @@ def fit(view: View, budget: int, temperament: Temperament) -> list[Edit]:
         return []
     if thinking := _only_thinking(view, budget):
         return thinking
-    deepest = view.deepest_cut()
-    room = budget - view.size_after(deepest)
-    if room <= 0:
-        return deepest
+    if (room := budget - view.least_tokens) <= 0:
+        return view.deepest_cut()
 
     material = gather(view, _HORIZON_BUDGETS * budget)
     names = weigh_names(view, material, temperament)
@@ -44,7 +42,7 @@ def fit(view: View, budget: int, temperament: Temperament) -> list[Edit]:
         if view.size_after(proposal(given)) <= budget:
             break
     else:
-        return deepest
+        return view.deepest_cut()
     ranking = Ranking(material, names, worth, given)
 
     @cache

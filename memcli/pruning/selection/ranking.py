@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from memcli.model import Part
 from memcli.pruning.selection.names import Names
@@ -132,6 +133,9 @@ def _prerequisites(material: Material) -> dict[Passage, list[int]]:
             needs[passage], is_turn_end = outcome, True
         elif is_turn_end and passage.source != "notice":
             outcome, is_turn_end = needs.get(passage) or _opening(passage, material), False
+    for earlier, passage in pairwise(material.passages):
+        if passage.source == "request" and earlier.source == "answer":  # "Yes" means nothing without its question.
+            needs[passage] = [*needs[passage], *(line for line in earlier.lines[-1:] if "?" in material.texts[line])]
     return needs
 
 

@@ -81,8 +81,10 @@ class _Weigher:
         texts, sizes, keys = self._material.readable[lines], self._material.sizes[lines], self.keys[lines]
         source = passage.source
         if source == "request":
-            values = self._request(passage)
-            return [value * size / _TYPICAL_TOKENS for value, size in zip(values, sizes, strict=True)]
+            values = self._request(passage)  # A bare "no" weighs as much as a few lines.
+            return [
+                value * max(size / _TYPICAL_TOKENS, 3 / len(sizes)) for value, size in zip(values, sizes, strict=True)
+            ]
         base = self._base(passage)
         if passage.part.kind == "call":
             values = [base * max(self._authored[key], 1) ** 0.75 for key in keys]

@@ -10,6 +10,8 @@ from memcli.pruning.selection.temperament import Temperament
 from memcli.pruning.strategies.base import Strategy
 from memcli.pruning.view import View
 
+_GIST = 0.3
+
 
 @dataclass(frozen=True)
 class _Weighted(Strategy):
@@ -18,7 +20,12 @@ class _Weighted(Strategy):
     temperament: ClassVar[Temperament]
 
     def propose(self, view: View, budget: int | None) -> Iterable[Edit]:
-        return fit(view, int(view.context.total * self.default_share) if budget is None else budget, self.temperament)
+        if budget is None:
+            total, least = view.context.total, view.least_tokens
+            budget = int(total * self.default_share)
+            if budget <= least:  # The aim is missed in any case, so it is no reason to give up the gist as well.
+                budget = least + int((total - least) * self.default_share * _GIST)
+        return fit(view, budget, self.temperament)
 
 
 @dataclass(frozen=True)
