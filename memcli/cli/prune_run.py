@@ -79,8 +79,8 @@ def _deliver(output: Output, job: Job, delivery: Delivery) -> None:
 
 
 def _run_folder(folder: Path, job: Job, delivery: Delivery) -> None:
-    if job.options.resumable or delivery.html:
-        raise UsageError("--resumable and --html need a single transcript, not a folder")
+    if job.options.resumable or job.options.checkpoint or delivery.html:
+        raise UsageError("--resumable, --checkpoint and --html need a single transcript, not a folder")
     if not (delivery.output or job.in_place or job.options.dry_run):
         raise UsageError(f"{folder} is a folder; name another with -o, or use --in-place")
     refuse_overwrite(folder, delivery.output)

@@ -66,6 +66,9 @@ def _part(block: Any, path: JsonPath) -> Part:
         if source.get("type") == "text":
             return Part("media", as_str(source.get("data")), path)
         return Part("media", "", path, media_tokens=media_tokens(block))
+    if block_type == "search_result":  # Citations point into it by position, so it cannot be edited.
+        texts = [block.get("title"), block.get("source"), *(part.text for part in parts_of(block.get("content"), ()))]
+        return Part("opaque", "\n".join(filter(None, map(as_str, texts))))
     # The provider ran these tools itself and checks what comes back, so they have no editable path.
     if block_type.endswith("_tool_use"):
         return call_part(block.get("id"), block.get("name"), block.get("input"), None)

@@ -19,7 +19,7 @@ def _is_item(record: Json) -> bool:
         return False
     item_type = as_str(record.get("type"))
     if item_type.endswith(("_call", "_call_output")):
-        return "call_id" in record
+        return "call_id" in record or ("id" in record and "role" not in record)
     if item_type == "reasoning":
         return "summary" in record or "encrypted_content" in record
     block_types = (as_str(as_dict(block).get("type")) for block in as_list(record.get("content")))

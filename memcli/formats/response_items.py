@@ -57,7 +57,7 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
     if item_type == "additional_tools":
         return tools_message(item.get("tools"), origin)
     if item_type.endswith("_call"):
-        return messages_of("assistant", [_call(item, item_type, path)], origin)
+        return messages_of("assistant", [_call(item, item_type, path), *_own_result(item)], origin)
     if item_type.endswith("_output"):
         if "output" in item and item_type != "computer_call_output":
             result = result_part(item.get("call_id"), item["output"], (*path, "output"))
@@ -69,11 +69,17 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
 
 def _call(item: Json, item_type: str, path: JsonPath) -> Part:
     name = item.get("name") or item_type.removesuffix("_call")
-    key = next((key for key in ("arguments", "input") if key in item), "action")
+    key = next((key for key in ("arguments", "input", "queries", "code") if key in item), "action")
     if "call_id" not in item:  # The provider ran it, and no output item follows.
         return Part("call", as_text(item.get(key)), tool=as_text(name))
     editable = item_type in ("function_call", "custom_tool_call")
     return call_part(item["call_id"], name, item.get(key), (*path, key) if editable else None)
+
+
+def _own_result(item: Json) -> list[Part]:
+    """A tool that the provider runs has its output in the call's item."""
+    output = next((item[key] for key in ("output", "outputs", "results") if item.get(key)), None)
+    return [Part("result", readable(output))] if output and "call_id" not in item else []
 
 
 def text_item(note: Message) -> Json:

@@ -75,8 +75,8 @@ def prune_file(opened: Source, job: Job, on_event: Callable[[Event], None]) -> O
         output = _prune_document(opened, found, job)
         assert output.pruned
         on_event(output.pruned.report)
-    elif job.options.resumable:
-        raise UsageError(f"{opened.name}: a dataset cannot be resumed")
+    elif job.options.resumable or job.options.checkpoint:
+        raise UsageError(f"{opened.name}: --resumable and --checkpoint need a single conversation, not a dataset")
     else:
         chunks = _pruned_dataset(original, found, job, on_event)
         output = Output(

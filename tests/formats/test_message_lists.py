@@ -135,3 +135,10 @@ def test_a_pruned_text_call_agent_keeps_its_kinds(reply, opening, strategy):
 )
 def test_a_failure_shows_at_the_edges_of_its_text(text, failed):
     assert looks_failed(text) is failed
+
+
+def test_the_output_of_a_hosted_tool_is_counted():
+    hosted = {"type": "mcp_call", "id": "m", "name": "lookup", "arguments": "{}", "output": "found it"}
+    transcript = transcript_of([user("Look it up."), hosted, assistant("Done.")])
+    assert transcript.format == "openai-responses"
+    assert [(call.name, call.observation) for call in transcript.steps[1].tool_calls] == [("lookup", "found it")]

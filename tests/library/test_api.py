@@ -138,5 +138,5 @@ def test_the_manager_takes_what_python_tools_really_return():
 
 def test_one_large_result_does_not_make_the_manager_forget_the_rest():
     memory = filled(1, max_tokens=4000)
-    memory.add(ActionStep("", [ToolCall("dump", observation=log("big", 190))]))
+    memory.add(ActionStep("", [ToolCall("dump", observation=log("big", 210))]))
     assert (memory.stats.prunes, 3000 < memory.stats.tokens < 4000) == (1, True)

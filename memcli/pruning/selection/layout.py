@@ -18,7 +18,7 @@ _MARKER_TOKENS = 19
 _GAP_TOKENS = 4
 _LEAST_SAVING = 5
 """Tokens that a cut must save, past its marker, to be worth the agent's doubt about what is missing."""
-_MILD_CUT = 0.45
+_MILD_CUT = 0.55
 _MOST_SKELETON = 0.8
 
 
@@ -31,7 +31,7 @@ class Layout:
 
     def newest_blocks(self, room: int) -> set[Block]:
         """Folding is the last resort, so the milder the cut, the more of the room goes to keeping steps in place."""
-        allowance = room * self._temperament.skeleton_share * (1 + (room / self._view.context.total / _MILD_CUT) ** 3)
+        allowance = room * self._temperament.skeleton_share * (1 + (room / self._view.context.total / _MILD_CUT) ** 5)
         allowance = min(allowance, room * _MOST_SKELETON)
         newest = set()
         for block in reversed(self._view.blocks):

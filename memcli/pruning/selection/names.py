@@ -15,13 +15,14 @@ from memcli.pruning.view import View
 _WORD = re.compile(r"\w[\w./-]{2,120}\w")
 _CODE_LIKE = re.compile(r"[_/]|[^\W\d]\.\w|[a-z][A-Z]|[A-Za-z]\d|\d[A-Z]")
 _FIGURE = re.compile(r"[\d./-]+")
-_HASH = re.compile(r"(?=.*\d)[0-9a-f-]{6,}")
+_INCIDENTAL = re.compile(r"(?=.*\d)[0-9a-f-]{6,}|.*(?:node_modules|site-packages|__pycache__)/.*")
+"""Hashes, and the files of dependencies."""
 _SEPARATOR = re.compile(r"[./]")
 
 _USED, _SHOWN = 70, 1.7
 """A name in the newest step, if the agent or the user has used it, and if a tool has only shown it."""
-_FRAGMENT, _UNUSED_HASH, _NUMBER = 0.2, 0.3, 0.15
-"""Factors for a name only seen inside longer ones, for hashes, and for figures and dates."""
+_FRAGMENT, _UNUSED_INCIDENTAL, _NUMBER = 0.2, 0.15, 0.15
+"""Factors for a name only seen inside longer ones, for incidental ones, and for figures and dates."""
 _COMMON_SHARE = 0.05
 """A word in more of the texts than this says less and less about what the work is on."""
 
@@ -115,7 +116,7 @@ def _weight(name: str, sightings: _Sightings, temperament: Temperament) -> float
     if used:
         recency = temperament.freshness(sightings.last_used[name]) ** 0.25
         weight = max(weight, _USED * (used / seen) ** 0.5 * used**0.2 * recency)
-    elif _HASH.fullmatch(name):
-        weight *= _UNUSED_HASH
+    elif _INCIDENTAL.fullmatch(name):
+        weight *= _UNUSED_INCIDENTAL
     recency = temperament.freshness(sightings.last_seen[name]) ** 0.8
     return float(weight * recency * (_NUMBER if _FIGURE.fullmatch(name) else 1))
