@@ -66,3 +66,8 @@ class Context:
     @cached_property
     def message_of(self) -> dict[Part, Message]:
         return {part: message for message in self.transcript.messages for part in message.parts}
+
+    @cached_property
+    def signed(self) -> list[Part]:
+        """The blocks of signed thinking, in order."""
+        return [part for part in self.message_of if part.signed]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple
 
 from memcli.analysis.calls import arguments_of
@@ -19,6 +20,7 @@ _RECENT_STEPS = 3
 _CHATTER_CHARS = 200
 
 _Verdict = tuple[Level, str]
+_Rating = tuple[Level, tuple[str, ...]]
 
 _BY_STATUS: dict[Status, _Verdict] = {
     "ordinary": ("medium", "ordinary result"),
@@ -76,23 +78,31 @@ def rate(transcript: Transcript, outcomes: Sequence[Outcome], protection: Protec
         for message in step.messages:
             if message.kind != "notice":
                 verdicts[message].append(("high", "one of the last three steps"))
-    levels = {message: max((level for level, _ in found), key=_RANK.__getitem__) for message, found in verdicts.items()}
+    # Most messages have one of a few sets of verdicts, so each set is judged once.
+    judge = cache(_judge)
+    own = {message: judge(tuple(found)) for message, found in verdicts.items()}
 
     ratings = {}
     for step in steps:
-        shared = _shared_levels(step, levels)
+        shared = _shared_levels(step, own)
         recency = 0.19 * step.step_number / len(steps)
         for message in step.messages:
-            level, found = shared.get(message, levels[message]), verdicts[message]
-            if len(found) > 1:
-                found.sort(key=lambda verdict: -_RANK[verdict[0]])
-            reasons = tuple(dict.fromkeys(reason for own, reason in found if own != "medium" or level == "medium"))
-            if level == "critical" == levels[message]:
-                reasons = tuple(dict.fromkeys(reason for own, reason in found if own == level))
-            elif level != levels[message]:
-                reasons = (f"in one reply with a {level} message", *reasons)
+            level, reasons = own[message]
+            if (raised := shared.get(message, level)) != level:
+                level, reasons = (
+                    raised,
+                    (f"in one reply with a {raised} message", *(reasons if level != "medium" else ())),
+                )
             ratings[message] = Importance(level, round(_RANK[level] / 5 + recency, 3), reasons)
     return ratings
+
+
+def _judge(verdicts: tuple[_Verdict, ...]) -> _Rating:
+    """The highest level, and the reasons worth reading beside it."""
+    ranked = sorted(verdicts, key=lambda verdict: -_RANK[verdict[0]])
+    level = ranked[0][0]
+    telling = (reason for own, reason in ranked if own == level or (own != "medium" and level != "critical"))
+    return level, tuple(dict.fromkeys(telling))
 
 
 def _conversation(steps: Sequence[Step]) -> list[Step]:
@@ -182,10 +192,14 @@ def _verdict(message: Message, text: str, is_answer: bool) -> _Verdict:
     return ("medium", "substantial reply") if len(text) > _CHATTER_CHARS else ("low", "short chatter")
 
 
-def _shared_levels(step: Step, levels: dict[Message, Level]) -> dict[Message, Level]:
+def _shared_levels(step: Step, own: dict[Message, _Rating]) -> dict[Message, Level]:
     """Calls in one message, and the results of any of them, all take the highest of their levels."""
+    if not isinstance(step, ActionStep) or all(
+        result is None or own[call][0] == own[result][0] for _, call, _, result in step.exchanges
+    ):
+        return {}
     groups: dict[Message, list[Message]] = {}
-    for _, call_message, _, result_message in step.exchanges if isinstance(step, ActionStep) else ():
+    for _, call_message, _, result_message in step.exchanges:
         group = groups.setdefault(call_message, [call_message])
         if result_message and (other := groups.get(result_message, [result_message])) is not group:
             group += other
@@ -193,5 +207,5 @@ def _shared_levels(step: Step, levels: dict[Message, Level]) -> dict[Message, Le
     shared: dict[Message, Level] = {}
     for message, group in groups.items():
         if message not in shared:
-            shared.update(dict.fromkeys(group, max((levels[m] for m in group), key=_RANK.__getitem__)))
+            shared.update(dict.fromkeys(group, max((own[m][0] for m in group), key=_RANK.__getitem__)))
     return shared

@@ -48,9 +48,12 @@ class Tokens:
             return [_count_with_tiktoken(_load(self.encoding), text) for text in texts]
         import toktok
 
-        # The tokenizer needs UTF-8, and Python would keep that second copy of every string for good.
-        counts: list[int] = toktok.batch_count([_disposable(text) for text in texts], self.encoding, threads=1)
-        return counts
+        try:
+            return list(toktok.batch_count(texts, self.encoding, threads=1))
+        except UnicodeEncodeError:  # Lone surrogates become U+FFFD, as they do in tiktoken.
+            return list(
+                toktok.batch_count([_SURROGATE.sub("\ufffd", text) for text in texts], self.encoding, threads=1)
+            )
 
     def of_text(self, text: str) -> int:
         return self.of_texts([text])[0]
@@ -85,16 +88,6 @@ class Tokens:
             batch = parts[start : start + _BATCH_PARTS]
             for part, size in zip(batch, self.of_texts([part.text for part in batch]), strict=True):
                 self._parts[part] = size + self.of_name(part) + part.media_tokens
-
-
-def _disposable(text: str) -> str:
-    """A copy that is valid Unicode: lone surrogates become U+FFFD, as they do in tiktoken."""
-    if text.isascii():
-        return text
-    try:
-        return text.encode().decode()
-    except UnicodeEncodeError:
-        return _SURROGATE.sub("\ufffd", text)
 
 
 @cache

@@ -5,7 +5,7 @@ from statistics import StatisticsError, linear_regression
 from typing import NamedTuple
 
 from memcli.model import ActionStep, Message, Request, Transcript
-from memcli.model.markers import has_cut
+from memcli.model.markers import find_cut, has_cut
 
 _SLOPES = (0.7, 3.0)
 """Tokenizers differ less than this, so a fit outside it has measured something else."""
@@ -65,12 +65,17 @@ def _points(transcript: Transcript, tokens: dict[Message, int]) -> list[tuple[in
     points = []
     before, is_stale = 0, False
     for step in transcript.steps if by_line else ():
-        replies = [m for m in step.messages if m.role == "assistant"] if isinstance(step, ActionStep) else []
-        if request := next((by_line[m.line] for m in replies if m.line in by_line), None):
+        request, size, is_cut = None, 0, False
+        for message in step.messages:
+            request = request or (by_line.get(message.line) if message.role == "assistant" else None)
+            size += tokens[message]
+            is_cut = is_cut or message.kind == "digest"
+            for part in message.parts:
+                is_cut = is_cut or (has_cut(part.text) if part.kind == "call" else find_cut(part.text) is not None)
+        if request and isinstance(step, ActionStep):
             # A prompt that has since been cut says nothing, until memcli has written its estimate there.
             is_stale = is_stale and request.estimate is None
             if not is_stale:
                 points.append((before, request.estimate or request.input))
-        before += sum(tokens[message] for message in step.messages)
-        is_stale = is_stale or any(m.kind == "digest" or any(has_cut(p.text) for p in m.parts) for m in step.messages)
+        before, is_stale = before + size, is_stale or is_cut
     return points

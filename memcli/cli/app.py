@@ -103,7 +103,7 @@ def root(
 
 def main() -> None:
     # A transcript is many small objects with no cycles, which the collector would scan again and again.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000, 50, 100)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

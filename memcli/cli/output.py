@@ -34,9 +34,9 @@ def warn_of(source: str, faults: "Iterable[Fault]", label: str = "warning") -> N
 
 
 def json_line(report: dict[str, Any]) -> bytes:
-    from memcli.formats.values import compact, encode
+    from memcli.formats.values import compact_bytes
 
-    return encode(compact({"schema": JSON_SCHEMA, **report})) + b"\n"
+    return compact_bytes({"schema": JSON_SCHEMA, **report}) + b"\n"
 
 
 def print_json(report: dict[str, Any]) -> None:

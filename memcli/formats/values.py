@@ -37,6 +37,13 @@ def compact(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def compact_bytes(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return encode(compact(value))
+
+
 def encode(text: str) -> bytes:
     """JSON text as UTF-8. A lone surrogate becomes the escape that it was read from."""
     return text.encode(errors="backslashreplace")

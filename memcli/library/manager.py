@@ -14,7 +14,7 @@ from memcli.analysis.tokens import Tokens, encoding_for
 from memcli.errors import NotTranscriptError, UsageError
 from memcli.formats.reading import load
 from memcli.formats.step_file import HEADER, step_records
-from memcli.formats.values import compact, encode
+from memcli.formats.values import compact_bytes
 from memcli.library.api import AnyStrategy, strategies_of
 from memcli.memory.archive import archive_cuts
 from memcli.model import ActionStep, Message, Step, SystemPromptStep, Transcript
@@ -133,7 +133,7 @@ class MemoryManager:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a step file, which every command reads."""
         with atomic_write(Path(path)) as file:
-            file.writelines(encode(compact(record)) + b"\n" for record in step_records(self._steps))
+            file.writelines(compact_bytes(record) + b"\n" for record in step_records(self._steps))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Any) -> Self:
@@ -142,7 +142,7 @@ class MemoryManager:
         try:
             manager._hold(load(path, strict=True).steps)
         except NotTranscriptError:
-            if Path(path).read_bytes().strip() != compact(HEADER).encode():  # What an empty manager saves.
+            if Path(path).read_bytes().strip() != compact_bytes(HEADER):  # What an empty manager saves.
                 raise
         return manager
 

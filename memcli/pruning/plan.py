@@ -104,7 +104,7 @@ class _Builder:
         message_of = self._context.message_of
         changed = self._removed.keys() | self._added.keys() | {message_of[part] for part in self._parts}
         reasons = {edit.part: edit.reason for edit in edits}
-        invalid = invalid_thinking(self._context.transcript.messages, changed, reasons, kept)
+        invalid = invalid_thinking(self._context, changed, reasons, kept)
         for part, reason in (reasons | dict.fromkeys(invalid, _INVALIDATED)).items():
             if (message := message_of[part]) not in self._removed:
                 ref = self._references.of_part(part, message) if part.text else None
@@ -127,7 +127,8 @@ class _Builder:
             if message in self._added:
                 total += add(self._added[message])
             if message in self._removed:
-                changes.append(Change(message, None, *self._removed[message]))
+                if not self._references.is_draft:  # Drafts are only measured, and most messages may be removed.
+                    changes.append(Change(message, None, *self._removed[message]))
                 continue
             new, size = self._edited(message, changes) if message in touched else (message, context.sizes[message])
             if new:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from memcli.analysis.context import Context
 from memcli.analysis.secrets import blocks_of, find_secrets, known_values, leaks_in, redact_text
 from memcli.errors import InputError
 from memcli.formats.changes import Changes
@@ -86,7 +87,7 @@ def _still_valid(transcript: Transcript, known: Mapping[str, str]) -> list[Messa
     gone = {part for _, part in leaking if part.signed}
     changed = {message for message, part in leaking if not part.signed}
     kept = kept_thinking(transcript, resumes=False)
-    gone.update(invalid_thinking(messages, changed, gone, kept if kept.isdisjoint(gone) else ()))
+    gone.update(invalid_thinking(Context(transcript), changed, gone, kept if kept.isdisjoint(gone) else ()))
     valid = []
     for message in messages:
         if parts := tuple(part for part in message.parts if part not in gone):

@@ -18,6 +18,7 @@ class References:
     def __init__(self, context: Context, document: Document | None, *, archives: bool, is_draft: bool) -> None:
         self.cuts: list[Cut] = []
         self._context, self._document = context, document
+        self.is_draft = is_draft
         self._is_real = archives and not is_draft
         self._stand_in = "0" * REF_DIGITS if archives else None
 

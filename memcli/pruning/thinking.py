@@ -5,8 +5,10 @@ from the front or from the back, never from the middle, and are never altered.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from itertools import takewhile
 
+from memcli.analysis.context import Context
 from memcli.model import ActionStep, Message, Part, SystemPromptStep, Transcript
 
 _MODEL_VERSION = re.compile(r"(opus|sonnet|haiku|fable)-(\d{1,2})(?!\d)(?:[-.](\d)(?!\d))?")
@@ -26,15 +28,16 @@ def kept_thinking(transcript: Transcript, resumes: bool) -> set[Part]:
 
 
 def invalid_thinking(
-    messages: Sequence[Message], changed: Collection[Message], removed: Collection[Part], kept: Collection[Part]
+    context: Context, changed: Collection[Message], removed: Collection[Part], kept: Collection[Part]
 ) -> list[Part]:
     """The blocks that have to go as well, once `changed` are edited and the thinking in `removed` is gone."""
-    signed = [(index, part) for index, message in enumerate(messages) for part in message.parts if part.signed]
-    if not changed and all(part in removed for _, part in signed[: len(removed)]):
+    signed = context.signed
+    if not changed and all(part in removed for part in signed[: len(removed)]):
         return []
-    edits = (i for i, m in enumerate(messages) if m in changed or any(part in removed for part in m.parts))
-    first = 0 if kept else next(edits)
-    return [part for index, part in signed if index >= first and part not in kept and part not in removed]
+    untouched = takewhile(lambda message: message not in changed, context.transcript.messages)
+    first_edit = sum(part.signed for message in untouched for part in message.parts)
+    first = next((index for index, part in enumerate(signed) if index == first_edit or part in removed), len(signed))
+    return [part for part in signed[0 if kept else first :] if part not in kept and part not in removed]
 
 
 def _binds(model: str) -> bool:

@@ -86,8 +86,7 @@ class View:
 
     def unthink(self, reason: str) -> list[Edit]:
         """Edits that remove the signed thinking, oldest first."""
-        parts = (part for message in self.context.transcript.messages for part in message.parts)
-        return [Unthink(part, reason) for part in parts if part.signed and part not in self.kept_thinking]
+        return [Unthink(part, reason) for part in self.context.signed if part not in self.kept_thinking]
 
     def _allows(self, edit: Edit) -> bool:
         if isinstance(edit, Fold):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.pruning.edits import Block, Edit
 from memcli.pruning.selection.layout import Layout
 from memcli.pruning.selection.names import weigh_names
@@ -70,7 +71,8 @@ def _starts(
 def _only_thinking(view: View, budget: int) -> list[Edit]:
     """The oldest signed thinking, if that is enough. Any other edit would invalidate all that follows it."""
     edits = view.unthink("earlier thinking")
-    if not edits or view.size_after(edits) > budget:
+    at_most = sum(view.context.tokens.of_part(part) + FRAMING_TOKENS for part in view.context.signed)
+    if view.context.total - at_most > budget or view.size_after(edits) > budget:
         return []
     kept = _longest_fit(lambda count: view.size_after(edits[: len(edits) - count]), 0, len(edits), budget)
     return edits[: len(edits) - kept]

@@ -32,10 +32,10 @@ def split_lines(text: str) -> list[str]:
     return [*pieces, *_STRETCH.findall(text, start, end), *_LINE.findall(text, end)]
 
 
-def split_coarsely(text: str) -> list[str]:
-    """The first line, then stretches."""
-    first = _LINE.match(text)
-    return [first[0], *_STRETCH.findall(text, first.end())] if first else []
+def split_coarsely(text: str, lines: int) -> list[str]:
+    """The first few lines, then stretches."""
+    opening = [line[0] for line in islice(_LINE.finditer(text), lines)]
+    return [*opening, *_STRETCH.findall(text, sum(map(len, opening)))]
 
 
 def _line_start(text: str, position: int) -> int:

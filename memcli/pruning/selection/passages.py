@@ -116,7 +116,13 @@ class _Gatherer:
                 continue
             for part in message.parts:
                 if part.kind not in ("thinking", "opaque"):
-                    self._add_part(block, message, part, _source(part, message, answer), is_old and not is_said)
+                    self._add_part(
+                        block,
+                        message,
+                        part,
+                        _source(part, message, answer),
+                        is_old and message.kind not in ("task", "digest"),
+                    )
 
     def finish(self) -> Material:
         material = self._material
@@ -130,11 +136,11 @@ class _Gatherer:
         material, outcome = self._material, self._outcomes.get(part)
         age = len(self._view.context.transcript.steps) - block.step.step_number
         is_copy = part.kind == "result" and outcome is not None and outcome.status == "duplicate"
-        split = split_coarsely if (is_old or is_copy) and not (part.failed or part.kind == "text") else split_lines
+        is_coarse = (is_old or is_copy) and not part.failed and not (part.kind == "text" and part.tool)
         passages = []
         for path, text in _entries(part.text) if source == "digest" else texts_of(part).items():
             start = len(material.texts)
-            material.texts += split(text)
+            material.texts += split_coarsely(text, 3 if source == "answer" else 1) if is_coarse else split_lines(text)
             if part.media_tokens:
                 self._media[len(material.texts)] = part.media_tokens
                 material.texts.append("")
