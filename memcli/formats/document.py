@@ -57,16 +57,19 @@ class Document:
 
     def _scan_lines(self) -> Iterator[Found]:
         for number, offset, line in self.source.lines():
-            body = line.strip()
-            if not body or body.startswith(COMMENTS):
+            if line.startswith(b"{") and line.endswith(b"}\n"):  # Nearly every line, and no need to copy it.
+                body, start, end = line, offset, offset + len(line) - 1
+            elif not (body := line.strip()) or body.startswith(COMMENTS):
                 continue
-            start = offset + line.index(body[:1])
+            else:
+                start = offset + line.index(body[:1])
+                end = start + len(body)
             try:
                 value = self._parse(body, number)
             except ValueError as error:
-                yield from self._salvage(body, start, number, cause_of(error))
+                yield from self._salvage(body.rstrip(), start, number, cause_of(error))
             else:
-                yield start, start + len(body), number, value
+                yield start, end, number, value
 
     def _salvage(self, body: bytes, offset: int, line: int, cause: str) -> list[Found]:
         """The whole records of a line that holds several, of which the first or the last may be torn."""

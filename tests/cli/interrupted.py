@@ -27,6 +27,7 @@ def interrupted(*args, **kwargs):
     return result
 
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 setattr(module, name, interrupted)
 sys.argv[1:] = arguments
 main()

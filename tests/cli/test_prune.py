@@ -142,7 +142,7 @@ def test_a_folder_goes_on_past_a_file_that_cannot_be_pruned():
 def test_a_read_only_format_points_to_conversion_and_restores_after_it():
     sample = SAMPLES / "gemini-cli.json"
     assert "--to steps" in run("prune", sample, status=2).err
-    assert "left out" in run("prune", sample, "--to", "anthropic", "-o", "out.json").err
+    assert "left out" in run("prune", sample, "--to", "anthropic", "--budget", "90%", "-o", "out.json").err
     assert memcli.load("out.json").format == "anthropic"
     assert restored("out.json") == sample.read_bytes()
 

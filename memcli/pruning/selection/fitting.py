@@ -74,20 +74,22 @@ def _only_thinking(view: View, budget: int) -> list[Edit]:
     at_most = sum(view.context.tokens.of_part(part) + FRAMING_TOKENS for part in view.context.signed)
     if view.context.total - at_most > budget or view.size_after(edits) > budget:
         return []
-    kept = _longest_fit(lambda count: view.size_after(edits[: len(edits) - count]), 0, len(edits), budget)
+    kept = _longest_fit(cache(lambda count: view.size_after(edits[: len(edits) - count])), 0, len(edits), budget)
     return edits[: len(edits) - kept]
 
 
 def _longest_fit(size: Callable[[int], int], low: int, high: int, budget: int) -> int:
-    """The largest count that fits, or near it, given that `low` does. Sizes grow about evenly, so it interpolates."""
-    low_size, high_size = size(low), size(high)
-    if high_size <= budget:
+    """The largest count that fits, or near it, given that `low` does.
+
+    `size` should be cached. It is costly and grows smoothly, so each guess lies on the line through the last two.
+    """
+    if size(high) <= budget:
         return high
-    while high - low > 1 and low_size < budget * _CLOSE_ENOUGH:
-        share = (budget * (1 + _CLOSE_ENOUGH) / 2 - low_size) / (high_size - low_size)
-        middle = low + max(1, int((high - low) * min(max(share, 0.05), 0.95)))
-        if (middle_size := size(middle)) <= budget:
-            low, low_size = middle, middle_size
-        else:
-            high, high_size = middle, middle_size
+    aim = budget * (1 + _CLOSE_ENOUGH) / 2
+    earlier, latest = low, high
+    while high - low > 1 and size(low) < budget * _CLOSE_ENOUGH:
+        rise = size(latest) - size(earlier)
+        guess = round(latest + (aim - size(latest)) * (latest - earlier) / rise) if rise else low
+        earlier, latest = latest, guess if low < guess < high else (low + high) // 2
+        low, high = (latest, high) if size(latest) <= budget else (low, latest)
     return low
