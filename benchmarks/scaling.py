@@ -57,8 +57,8 @@ def bookkeeping(rng, scale):
     filler = output(rng, 250)
     for n in range(10_000 * scale):
         yield {"type": "event_msg", "payload": {"type": "exec_output", "text": filler}}
-        if n % (100 * scale) == 0:
-            message = {"type": "message", "role": "assistant" if n else "user", "content": output(rng, 50)}
+        for role in ("user", "assistant") if n % (200 * scale) == 0 else ():
+            message = {"type": "message", "role": role, "content": output(rng, 50)}
             yield {"type": "response_item", "payload": message}
 
 
