@@ -136,7 +136,7 @@ def test_datasets_of_bare_lists_and_in_one_array(data):
         (b"[]", "holds no messages"),
         (b'[\n{"role": "user", "content": "a"},\n{"role": "us', r":3: not valid JSON \(it is cut short\)"),
         (b'[\n{"role": "user", "content": "a"},\n{"role": "user", "content": "\xe9"}]', ":3: not UTF-8"),
-        (gzip.compress(jsonl(CHAT))[:-12], "damaged gzip"),
+        (gzip.compress(jsonl(CHAT), mtime=0)[:-12], "damaged gzip"),
     ],
 )
 def test_what_is_no_transcript_gets_its_cause(data, cause):
