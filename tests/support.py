@@ -13,6 +13,7 @@ ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_transcripts"
 SHARED = ROOT.parent / "shared"
 MEMCLI = [sys.executable, "-m", "memcli"]
+REQUIRE_ALL = bool(os.environ.get("MEMCLI_TESTS_REQUIRE_ALL"))
 
 
 class Done(NamedTuple):
@@ -44,9 +45,9 @@ def run(*arguments, stdin=None, status=0):
 
 
 def require(available, what):
-    """Skip where something outside the repository is missing, except in CI, where that is a failure."""
+    """Skip where something outside the repository is missing, unless MEMCLI_TESTS_REQUIRE_ALL makes that a failure."""
     if not available:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+        (pytest.fail if REQUIRE_ALL else pytest.skip)(f"needs {what}")
 
 
 def corpus(*patterns):
