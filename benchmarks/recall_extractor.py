@@ -13,9 +13,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from memcli.errors import InputError
-from memcli.formats.reading import load_all
-from memcli.library.discovery import files_under
 from memcli.memory.facts.extraction import FILES_CHANGED, OPEN_TASKS, by_rules
+from memcli.operations.discovery import files_under
+from memcli.reading import load_all
 
 
 def extracted(folder):

@@ -7,23 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from memcli.checks.permissions import ActionRefusedError, PermissionBoundary
+    from memcli.checks.policy import ActionTier
     from memcli.errors import BudgetError, InputError, MemcliError, NotFoundError, StoreError, UsageError
-    from memcli.formats.reading import load, load_all
-    from memcli.library.api import PruneResult, keep_last_n_steps, no_pruning, prune, prune_old_observations
-    from memcli.library.facts import Fact, Facts
-    from memcli.library.manager import MemoryManager, MemoryStats
-    from memcli.library.permissions import ActionRefusedError, ActionTier, PermissionBoundary
-    from memcli.library.recall import Hit, recall
-    from memcli.model import (
-        ActionStep,
-        ScratchpadStep,
-        Step,
-        SummaryStep,
-        SystemPromptStep,
-        TaskStep,
-        ToolCall,
-        Transcript,
-    )
+    from memcli.live.manager import MemoryManager, MemoryStats
+    from memcli.memory.facts.fact import Fact
+    from memcli.memory.facts.stored import Facts
+    from memcli.model.steps import ActionStep, ScratchpadStep, Step, SummaryStep, SystemPromptStep, TaskStep, ToolCall
+    from memcli.model.transcript import Transcript
+    from memcli.operations.prune_api import PruneResult, prune
+    from memcli.operations.recall import Hit, recall
+    from memcli.pruning.strategies.table import keep_last_n_steps, no_pruning, prune_old_observations
+    from memcli.reading import load, load_all
 
 __all__ = [
     "ActionRefusedError",
@@ -59,23 +54,18 @@ __all__ = [
 ]
 
 _MODULES = {
+    "checks.permissions": ("ActionRefusedError", "PermissionBoundary"),
+    "checks.policy": ("ActionTier",),
     "errors": ("BudgetError", "InputError", "MemcliError", "NotFoundError", "StoreError", "UsageError"),
-    "formats.reading": ("load", "load_all"),
-    "library.api": ("PruneResult", "keep_last_n_steps", "no_pruning", "prune", "prune_old_observations"),
-    "library.facts": ("Fact", "Facts"),
-    "library.manager": ("MemoryManager", "MemoryStats"),
-    "library.permissions": ("ActionRefusedError", "ActionTier", "PermissionBoundary"),
-    "library.recall": ("Hit", "recall"),
-    "model": (
-        "ActionStep",
-        "ScratchpadStep",
-        "Step",
-        "SummaryStep",
-        "SystemPromptStep",
-        "TaskStep",
-        "ToolCall",
-        "Transcript",
-    ),
+    "live.manager": ("MemoryManager", "MemoryStats"),
+    "memory.facts.fact": ("Fact",),
+    "memory.facts.stored": ("Facts",),
+    "model.steps": ("ActionStep", "ScratchpadStep", "Step", "SummaryStep", "SystemPromptStep", "TaskStep", "ToolCall"),
+    "model.transcript": ("Transcript",),
+    "operations.prune_api": ("PruneResult", "prune"),
+    "operations.recall": ("Hit", "recall"),
+    "pruning.strategies.table": ("keep_last_n_steps", "no_pruning", "prune_old_observations"),
+    "reading": ("load", "load_all"),
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 

@@ -14,7 +14,7 @@ from langchain_core.tools import tool
 
 import memcli
 from memcli.analysis.context import Context
-from memcli.analysis.rules.base import Case
+from memcli.checks.rules.table import CheckInput
 from memcli.cli.app import COMMANDS
 from memcli.formats.table import FORMATS
 from memcli.pruning.strategies.table import STRATEGIES, options_of
@@ -118,7 +118,7 @@ def test_the_architecture_pages_format_strategy_and_rule_work_together(monkeypat
     path = write([{"speaker": ("person", "bot")[n % 2], "says": log(f"turn{n}")} for n in range(6)])
     memcli.prune(memcli.load(path), strategy["DropEarly"](n=4)).save("out.jsonl")
     assert restored("out.jsonl") == path.read_bytes()
-    assert [hit.line for hit in rule["find"](Case(Context(memcli.load("out.jsonl"))))] == [1, 3]
+    assert [hit.line for hit in rule["find"](CheckInput(Context(memcli.load("out.jsonl"))))] == [1, 3]
 
 
 def test_everything_public_is_in_the_manual():

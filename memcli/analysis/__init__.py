@@ -1,1 +1,1 @@
-"""What can be said about a transcript without changing it: tokens, usage, importance and findings."""
+"""What can be said about a transcript without changing it: tokens, usage, cost and importance."""

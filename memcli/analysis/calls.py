@@ -4,13 +4,13 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from memcli.formats.values import Json, as_str, compact, parse
+from memcli.jsonfile.values import Json, as_str, compact, parse
 from memcli.model import Part
 
 Effect = Literal["read", "write", "poll", "other"]
 
 
-class Call(NamedTuple):
+class CallInfo(NamedTuple):
     effect: Effect
     target: str
     """The file, command, query or id that the call is about."""
@@ -32,7 +32,8 @@ _PATH_KEYS = (
     "target_file",
     "absolute_path",
 )
-_COMMAND_KEYS = ("command", "cmd", "script", "code")
+SHELL_KEYS = ("command", "cmd")
+_COMMAND_KEYS = (*SHELL_KEYS, "script", "code")
 _SUBJECT_KEYS = ("query", "pattern", "q")
 COMMENT_KEYS = frozenset(
     {"description", "explanation", "justification", "timeout", "yield_time_ms", "max_output_tokens"}
@@ -54,7 +55,7 @@ _SHELL_WRITE = re.compile(rf"(?:cat (?:<<\s?\S+ )?>(>?) ?{_FILE}|sed -i .* {_FIL
 _MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)\n?</parameter>", re.DOTALL)
 
 
-def describe(call: Part) -> Call:
+def describe(call: Part) -> CallInfo:
     arguments = arguments_of(call)
     words = _words(call.tool)
     asked = {key: value for key, value in arguments.items() if key not in COMMENT_KEYS}
@@ -63,16 +64,16 @@ def describe(call: Part) -> Call:
     if "*** Begin Patch" in call.text:
         patch = next((text for text in map(as_str, arguments.values()) if "*** Begin Patch" in text), command)
         files = tuple(dict.fromkeys(name.strip() for name in _PATCHED_FILE.findall(patch)))
-        return Call("write", ", ".join(files), signature, files)
+        return CallInfo("write", ", ".join(files), signature, files)
     if path := _first(arguments, _PATH_KEYS):
         # Editor tools name their operation in a one-word `command`.
         verbs = _words(command) if command.isidentifier() else words
         if verbs & _WRITE_WORDS:
             whole = bool(arguments.keys() & _WHOLE_CONTENT_KEYS) and "append" not in verbs
-            return Call("write", path, signature, (path,), whole)
+            return CallInfo("write", path, signature, (path,), whole)
         if verbs & _READ_WORDS:
             whole = all(value in (path, command, None) for value in asked.values())  # Anything more may narrow it.
-            return Call("read", path, signature, (path,), whole)
+            return CallInfo("read", path, signature, (path,), whole)
     if command and not (path and command.isidentifier()):
         return _shell(command, signature)
     url, subject = _first(arguments, ("url",)), _first(arguments, _SUBJECT_KEYS)
@@ -80,9 +81,9 @@ def describe(call: Part) -> Call:
     ids = [value for key, value in plain.items() if key.lower().endswith("id")]
     target = url or " ".join(map(str, filter(None, [subject, path]) if path else ids or plain.values()))
     if words & _POLL_WORDS or arguments.get("chars") == "":
-        return Call("poll", target, signature)
+        return CallInfo("poll", target, signature)
     # Without an address, the same call may well fetch something new each time, such as the next message.
-    return Call("read" if words & _READ_WORDS and (url or ids) else "other", target, signature)
+    return CallInfo("read" if words & _READ_WORDS and (url or ids) else "other", target, signature)
 
 
 def arguments_of(call: Part) -> Json:
@@ -103,6 +104,11 @@ def arguments_of(call: Part) -> Json:
     return value if isinstance(value, dict) else {"command": call.text}
 
 
+def script_of(argv: list[str]) -> str:
+    """A command that is given as a list, such as ["bash", "-lc", "make"]."""
+    return argv[2] if len(argv) == 3 and argv[1] in ("-c", "-lc") else " ".join(argv)
+
+
 @lru_cache(maxsize=1024)
 def _words(name: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _NAME_WORD.findall(name))
@@ -111,25 +117,23 @@ def _words(name: str) -> frozenset[str]:
 def _first(arguments: Json, keys: tuple[str, ...]) -> str:
     for key in keys:
         value = arguments.get(key)
-        if isinstance(value, list):  # An argv, such as ["bash", "-lc", "make"].
-            words = [as_str(word) for word in value]
-            value = words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
+        value = script_of([as_str(word) for word in value]) if isinstance(value, list) else value
         if value and isinstance(value, str):
             return value
     return ""
 
 
-def _shell(command: str, signature: str) -> Call:
+def _shell(command: str, signature: str) -> CallInfo:
     if leading := _LEADING_CD.match(command):
         command = command[leading.end() :]
     command = command.strip()
     first_line = command[:500].partition("\n")[0]
     if write := _SHELL_WRITE.match(first_line):
         path = write[2] or write[3]
-        return Call("write", command, signature, (path,), whole=write[1] == "")
+        return CallInfo("write", command, signature, (path,), whole=write[1] == "")
     pieces = _COMMAND_SEPARATOR.split(command) if len(command) < _MOST_COMMAND_CHARS else []
     if reads := [read for piece in pieces if (read := _SHELL_READ.fullmatch(piece))]:
         whole = len(pieces) == 1 and reads[0][1].startswith(("cat", "nl")) and not reads[0][3]
         effect: Effect = "read" if len(reads) == len(pieces) else "other"
-        return Call(effect, command, signature, tuple(dict.fromkeys(read[2] for read in reads)), whole)
-    return Call("poll" if command.startswith("sleep ") else "other", command, signature)
+        return CallInfo(effect, command, signature, tuple(dict.fromkeys(read[2] for read in reads)), whole)
+    return CallInfo("poll" if command.startswith("sleep ") else "other", command, signature)

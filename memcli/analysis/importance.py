@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from memcli.analysis.calls import arguments_of
 from memcli.analysis.outcomes import Outcome, Status
 from memcli.errors import UsageError
-from memcli.formats.values import strings
+from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Step, SystemPromptStep, Transcript
 
 Level = Literal["critical", "high", "medium", "low", "temp"]

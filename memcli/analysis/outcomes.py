@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from memcli.analysis.calls import Call, describe
+from memcli.analysis.calls import CallInfo, describe
 from memcli.analysis.previews import unwrapped
 from memcli.model import ActionStep, Exchange, Step
-from memcli.model.markers import find_cut
+from memcli.model.markers import RECALL, SHOW, find_cut
 
 Status = Literal[
     "ordinary",
@@ -26,7 +26,7 @@ _DISTINCTIVE_CHARS = 200
 class Outcome(NamedTuple):
     exchange: Exchange
     step: int
-    call: Call
+    call: CallInfo
     status: Status
     by_step: int = 0
     """The later step that the status refers to."""
@@ -54,7 +54,7 @@ class _Later:
         self.whole_files: dict[str, int] = {}
         self.edited_files: dict[str, int] = {}
 
-    def status_of(self, exchange: Exchange, call: Call) -> tuple[Status, int]:
+    def status_of(self, exchange: Exchange, call: CallInfo) -> tuple[Status, int]:
         result = exchange.result
         if result is None:
             return "ordinary", 0
@@ -65,7 +65,7 @@ class _Later:
             return "duplicate", step
         if result.failed:
             return "unresolved", 0
-        if "memcli show " in call.target or "memcli recall " in call.target:
+        if SHOW in call.target or RECALL in call.target:
             return "fetched", 0
         if call.effect == "poll" and success:
             return "polled", success
@@ -77,7 +77,7 @@ class _Later:
                 return "edited", step
         return "ordinary", 0
 
-    def add(self, exchange: Exchange, call: Call, step: int) -> None:
+    def add(self, exchange: Exchange, call: CallInfo, step: int) -> None:
         result = exchange.result
         if result is None:
             return
@@ -96,7 +96,7 @@ class _Later:
             self.edited_files.update(dict.fromkeys(call.files, step))
 
 
-def _result_key(text: str, call: Call) -> tuple[str, str]:
+def _result_key(text: str, call: CallInfo) -> tuple[str, str]:
     if text.startswith(("Chunk ID:", "Exit code:")):  # Codex opens each result with its own id and timing.
         text = unwrapped(text, len(text))
     return text, "" if len(text) >= _DISTINCTIVE_CHARS and call.effect != "write" else call.signature

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memcli.analysis.calls import arguments_of
-from memcli.formats.values import strings
+from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Transcript
 
 MEASURES = ("names", "quoted_lines", "user_lines")

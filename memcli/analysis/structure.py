@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from memcli.formats.table import FORMATS
-from memcli.model import ActionStep, Fault, Message, SystemPromptStep, Transcript
+from memcli.model import ActionStep, Fault, Message, Transcript
+from memcli.model.transcript import newest_step
 
 
 def structure_faults(transcript: Transcript) -> list[Fault]:
@@ -17,7 +18,7 @@ def structure_faults(transcript: Transcript) -> list[Fault]:
 def _pairs(transcript: Transcript) -> Iterator[Fault]:
     """Every call is answered straight after its reply, and every result answers a call."""
     position = {message: index for index, message in enumerate(transcript.messages)}
-    newest = next((step for step in reversed(transcript.steps) if not isinstance(step, SystemPromptStep)), None)
+    newest = newest_step(transcript)
     for step in transcript.steps:
         if not isinstance(step, ActionStep):
             continue

@@ -1,8 +1,6 @@
-"""The command line. A command parses its flags, calls the library and renders what comes back.
+"""The command line. A command parses its flags, calls an operation and renders what comes back.
 
-Command modules import the library inside their functions, so that `--help` and small commands start fast.
+Command modules import operations inside their functions, so that `--help` and small commands start fast.
 """
 
-from memcli.cli.app import main
-
-__all__ = ["main"]
+from memcli.cli.app import main as main

@@ -20,7 +20,7 @@ COMMANDS = {
     "show": "Print the text behind a marker, or one step of a transcript.",
     "restore": "Get back the original of a pruned transcript.",
     "eval": "Compare strategies and budgets on your own transcripts.",
-    "check": "Gate transcripts in CI: structure, budget, secrets and more.",
+    "check": "Check transcripts, for CI: structure, budget, secrets and more.",
     "recall": "Search facts, cuts and transcripts, typos and all.",
     "remember": "Store a fact that should outlive the context.",
     "forget": "Remove a fact and its history from the disk.",
@@ -61,6 +61,7 @@ class _LazyGroup(TyperGroup):
 
             hint = "".join(f" Did you mean {name!r}?" for name in get_close_matches(args[0], COMMANDS, 1))
             ctx.fail(f"No such command {args[0]!r}.{hint}")
+        ctx.meta["typed"] = list(args)
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: Any) -> Any:
@@ -111,7 +112,7 @@ def main() -> None:
         try:
             app(prog_name="memcli")
         finally:
-            gc.freeze()  # Nor is there any point in one last scan on the way out.
+            gc.freeze()  # Skips the collector's last scan at exit.
             sys.stdout.flush()
     except MemcliError as error:
         note(f"error: {error}")

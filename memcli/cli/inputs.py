@@ -11,10 +11,10 @@ import typer
 
 from memcli.cli.output import note, with_progress
 from memcli.errors import InputError, MemcliError
-from memcli.formats.reading import FileTranscript, format_named
-from memcli.formats.source import STDIN
-from memcli.library.batch import BadEntryError, Reading, conversations, work_on
-from memcli.library.discovery import newest_transcript
+from memcli.jsonfile.source import STDIN
+from memcli.operations.batch import BadRowError, conversations, work_on
+from memcli.operations.discovery import newest_transcript
+from memcli.reading import FileTranscript, ReadSettings, format_named
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ def _is_piped() -> bool:
 def each_result(
     files: Sequence[str] | None,
     work: Callable[[FileTranscript], T],
-    reading: Reading,
+    reading: ReadSettings,
     jobs: int | None,
     *,
     shows_progress: bool = True,
@@ -68,7 +68,7 @@ def past_errors(results: Iterable[T | MemcliError], files: Sequence[str]) -> Ite
     """The good results. Once they are all taken, exits with the status of the worst error."""
     status, any_result = 0, False
     for result in results:
-        if isinstance(result, BadEntryError):
+        if isinstance(result, BadRowError):
             note(f"warning: {result}")
         elif isinstance(result, MemcliError):
             note(f"error: {result}")

@@ -22,14 +22,9 @@ def settable(name: str, metavar: str, help: str) -> Any:
     return typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=help, callback=or_setting)
 
 
-Files = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[FILE]...",
-        help="Files, folders or session ids; - is standard input. "
-        "By default, a pipe or else the newest transcript of this folder.",
-    ),
-]
+_INPUT = "A path or a session id; - is standard input. By default, a pipe or else this folder's newest transcript."
+File = Annotated[str | None, typer.Argument(metavar="[FILE]", help=_INPUT)]
+Files = Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help=_INPUT)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 Format = Annotated[
     str | None, typer.Option("--format", metavar="NAME", help="Read as this format; detected by default.")
@@ -44,8 +39,22 @@ Tokenizer = Annotated[str | None, settable("tokenizer", "NAME", "Count with this
 Pins = Annotated[list[str] | None, settable("pin", "REGEX", "Protect messages that match. Repeatable.")]
 Strategies = Annotated[
     list[str] | None,
-    settable("strategy", "NAME", "As `memcli strategies` lists them; balanced by default. Repeatable."),
+    settable("strategy", "NAME", "A name from `memcli strategies`; balanced by default. Repeatable."),
 ]
-Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the result here.")]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file, not to standard output.")
+]
 InPlace = Annotated[bool, typer.Option("--in-place", help="Replace the file, unless it has changed meanwhile.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and change nothing.")]
+
+
+Scope = Annotated[
+    str | None,
+    typer.Option(
+        "--scope", metavar="NAME", help="Whose memory: any name, for a user or an agent. By default, this project."
+    ),
+]
+
+
+def repeated(name: str, help: str, metavar: str = "NAME") -> Any:
+    return typer.Option(f"--{name}", metavar=metavar, help=f"{help} Repeatable.")

@@ -2,16 +2,19 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from memcli.render.text import inert
+from memcli.errors import UsageError
+from memcli.render.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from memcli.memory.facts.fact import Fact
     from memcli.model import Fault
 
 JSON_SCHEMA = 1
@@ -19,10 +22,11 @@ _MOST_WARNINGS = 10
 _QUIET_SECONDS = 0.5
 
 T = TypeVar("T")
+STDOUT = "-"
 
 
 def note(message: str) -> None:
-    print(inert(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def warn_of(source: str, faults: "Iterable[Fault]", label: str = "warning") -> None:
@@ -34,7 +38,7 @@ def warn_of(source: str, faults: "Iterable[Fault]", label: str = "warning") -> N
 
 
 def json_line(report: dict[str, Any]) -> bytes:
-    from memcli.formats.values import compact_bytes
+    from memcli.jsonfile.values import compact_bytes
 
     return compact_bytes({"schema": JSON_SCHEMA, **report}) + b"\n"
 
@@ -46,7 +50,7 @@ def print_json(report: dict[str, Any]) -> None:
 
 def print_text(text: str) -> None:
     """Transcript text: exact in a pipe or a file, and with control characters made visible in a terminal."""
-    text = inert(text) if sys.stdout.isatty() else text
+    text = printable(text) if sys.stdout.isatty() else text
     write_bytes([text.encode(errors="backslashreplace"), b"" if text.endswith("\n") else b"\n"])
 
 
@@ -97,3 +101,46 @@ def with_progress(items: Iterable[T], description: str, total: int | None = None
         for item in items:
             yield item
             advance()
+
+
+def track(items: Sequence[Any], title: str) -> Iterable[Any]:
+    return with_progress(items, title, len(items))
+
+
+def terminal_width() -> int:
+    import shutil
+
+    return shutil.get_terminal_size().columns
+
+
+def print_facts(facts: "Sequence[Fact]") -> None:
+    from memcli.render.memory import fact_lines
+
+    if facts:
+        print_text("\n".join(fact_lines(facts, terminal_width())))
+
+
+def check_report_path(name: str, inputs: Iterable[str] | None) -> None:
+    """Catches `--html session.jsonl`, where the flag's own file was forgotten, before it replaces a transcript."""
+    from memcli.reading import is_transcript
+
+    path = Path(name)
+    if name != STDOUT and path.is_file() and (is_transcript(path) or any(_is_same(path, i) for i in inputs or ())):
+        raise UsageError(f"{name}: the report would replace a transcript; name another file")
+
+
+def _is_same(path: Path, other: str) -> bool:
+    with suppress(OSError):
+        return path.samefile(other)
+    return False
+
+
+def write_report(name: str, data: bytes) -> None:
+    from memcli.system.files import atomic_write
+
+    if name == STDOUT:
+        write_bytes([data])
+        return
+    with atomic_write(Path(name)) as file:
+        file.write(data)
+    note(f"wrote {name}")

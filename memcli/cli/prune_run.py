@@ -3,122 +3,100 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Literal
 
 from memcli.cli.inputs import past_errors
-from memcli.cli.output import console, json_line, note, print_json, progress, warn_of, write_bytes
-from memcli.cli.report_files import check_report_path, write_report
+from memcli.cli.output import (
+    check_report_path,
+    console,
+    json_line,
+    note,
+    print_json,
+    progress,
+    warn_of,
+    write_bytes,
+    write_report,
+)
 from memcli.errors import MemcliError, UsageError
-from memcli.formats.source import STDIN, Source
-from memcli.library.batch import BadEntryError
-from memcli.library.discovery import locate
-from memcli.library.prune_files import Event, Job, Output, archive, prune_file, prune_folder, write
+from memcli.jsonfile.source import STDIN, Source
+from memcli.operations.batch import BadRowError
+from memcli.operations.discovery import locate
+from memcli.operations.prune_files import Event, archive, prune_file, prune_folder, without_secrets, write
+from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
+from memcli.pruning.settings import PruneSettings
 from memcli.render.text import count
 from memcli.system.files import atomic_write, refuse_overwrite
 
-
-@dataclass(frozen=True)
-class Delivery:
-    output: Path | None
-    report: Path | None
-    html: Path | None
-    json: bool
-    diff: bool
+Display = Literal["plan", "diff", "json"]
 
 
-def run(name: str, job: Job, delivery: Delivery) -> None:
-    reports = list(filter(None, (delivery.report, delivery.html)))
-    written = [path.resolve() for path in filter(None, (delivery.output, *reports))]
-    for report in reports:
-        check_report_path(str(report), [name])
-        if str(report) == STDIN or written.count(report.resolve()) > 1:
-            raise UsageError(f"{report}: a report needs a file of its own; --json prints it")
-    if str(delivery.output) == STDIN:
-        delivery = replace(delivery, output=None)
-    has_file = bool(delivery.output or job.in_place or job.options.resumable)
-    # Standard output carries one thing: the transcript, or else a view of the plan.
-    only_shows = not has_file and (sys.stdout.isatty() or delivery.json or delivery.diff)
-    if only_shows:
-        job = replace(job, options=replace(job.options, dry_run=True))
-    if name != STDIN and Path(name).is_dir():
-        _run_folder(Path(name), job, delivery)
-    else:
-        _run_file(Source.open(locate(name)), job, delivery)
-    if only_shows and sys.stdout.isatty() and not {"--dry-run", "--json"} & set(sys.argv):
-        words = [*sys.argv[1:], *([] if name in sys.argv else [name]), "-o", _suggested_name(name)]
-        note(f"Nothing was written. To write it:\n  memcli {shlex.join(word for word in words if word != '--diff')}")
+def run(name: str, settings: PruneSettings, display: Display) -> None:
+    for path in filter(None, (settings.report, settings.html)):
+        check_report_path(str(path), [name])
+    with ExitStack() as stack:
+        if name != STDIN and Path(name).is_dir():
+            refuse_overwrite(Path(name), settings.output)
+            reporter = _Reporter(settings, display, stack)
+            for report in past_errors(prune_folder(Path(name), settings), [name]):
+                reporter.add(report)
+        else:
+            opened = Source.open(locate(name))
+            refuse_overwrite(opened.path, settings.output, settings.report, settings.html)
+            reporter = _Reporter(settings, display, stack)
+            _run_file(opened, settings, display, reporter)
+    reporter.finish()
 
 
-def _run_file(opened: Source, job: Job, delivery: Delivery) -> None:
-    refuse_overwrite(opened.path, delivery.output, delivery.report, delivery.html)
+def suggest_writing(typed: list[str], name: str) -> None:
+    path = Path("transcript.jsonl" if name == STDIN else name)
+    output = path.name + "-pruned" if path.is_dir() else f"{path.stem}.pruned{path.suffix}"
+    words = [*(word for word in typed if word != "--diff"), "-o", output]
+    note(f"Nothing was written. To write it:\n  memcli {shlex.join(words)}")
+
+
+def _run_file(opened: Source, settings: PruneSettings, display: Display, reporter: "_Reporter") -> None:
     if opened.stat and os.path.samestat(opened.stat, os.fstat(sys.stdout.fileno())):
         raise UsageError(f"{opened.name} is also standard output; use --in-place to replace it")
-    with _reporter(job, delivery) as reporter:
-        output = prune_file(opened, job, reporter.add)
-        if delivery.html:
-            write_report(str(delivery.html), _page(output).encode(errors="replace"))
-        if job.redact:
-            note(f"{count(output.secrets, 'secret')} redacted; `memcli restore` does not bring any back")
-        if not job.options.dry_run:
-            _deliver(output, job, delivery)
+    original, secrets = without_secrets(opened, settings)
+    result = prune_file(original, settings, reporter.add)
+    if settings.html and isinstance(result, Pruned):
+        from memcli.render.html.pages import prune_page
 
-
-def _deliver(output: Output, job: Job, delivery: Delivery) -> None:
-    if destination := output.path or delivery.output:
-        write(output, job, destination)
-        if job.options.resumable:
-            note(f"wrote {destination}; resume it with:")
-            print(output.command, file=sys.stderr if delivery.json or delivery.diff else sys.stdout)
+        write_report(str(settings.html), prune_page(result).encode(errors="replace"))
+    if settings.redact:
+        note(f"{count(secrets, 'secret')} redacted; `memcli restore` does not bring any back")
+    if settings.dry_run:
+        return
+    if settings.resumable and isinstance(result, Pruned) and result.path:
+        write(opened, original, result, settings, result.path)
+        note(f"wrote {result.path}; resume it with:")
+        print(result.resume_command, file=sys.stdout if display == "plan" else sys.stderr)
+    elif path := opened.path if settings.in_place else settings.output:
+        write(opened, original, result, settings, path)
     else:
-        archive(output, job, "standard output")
-        write_bytes(output.chunks())
-
-
-def _run_folder(folder: Path, job: Job, delivery: Delivery) -> None:
-    if job.options.resumable or job.options.checkpoint or delivery.html:
-        raise UsageError("--resumable, --checkpoint and --html need a single transcript, not a folder")
-    if not (delivery.output or job.in_place or job.options.dry_run):
-        raise UsageError(f"{folder} is a folder; name another with -o, or use --in-place")
-    refuse_overwrite(folder, delivery.output)
-    with _reporter(job, delivery) as reporter:
-        for report in past_errors(prune_folder(folder, delivery.output, job), [str(folder)]):
-            reporter.add(report)
-
-
-def _page(output: Output) -> str:
-    from memcli.render.html import prune_page
-
-    if output.pruned is None:
-        raise UsageError("--html needs a single transcript, not a dataset")
-    return prune_page(output.pruned.report, output.pruned.before, output.pruned.after)
-
-
-def _suggested_name(name: str) -> str:
-    path = Path("transcript.jsonl" if name == STDIN else name)
-    return path.name + "-pruned" if path.is_dir() else f"{path.stem}.pruned{path.suffix}"
+        write_bytes(archive(original, result, settings, "standard output"))
 
 
 class _Reporter:
     """Shows each conversation as it is done, and keeps only totals."""
 
-    def __init__(self, job: Job, delivery: Delivery, stack: ExitStack) -> None:
-        self._job, self._delivery = job, delivery
-        self._report_file = stack.enter_context(atomic_write(delivery.report)) if delivery.report else None
+    def __init__(self, settings: PruneSettings, display: Display, stack: ExitStack) -> None:
+        self._is_dry_run, self._display = settings.dry_run, display
+        self._report_file = stack.enter_context(atomic_write(settings.report)) if settings.report else None
         self._advance = stack.enter_context(progress("Pruning"))
         self._first: PruneReport | None = None
         self._conversations = self._before = self._after = 0
 
     def add(self, event: Event) -> None:
         if isinstance(event, MemcliError):
-            note(f"{'warning' if isinstance(event, BadEntryError) else 'error'}: {event}")
+            note(f"{'warning' if isinstance(event, BadRowError) else 'error'}: {event}")
             return
         self._first = self._first or event
         self._conversations += 1
-        if self._conversations > 1 and not (self._job.options.dry_run and sys.stdout.isatty()):
+        if self._conversations > 1 and not (self._is_dry_run and sys.stdout.isatty()):
             self._advance()
         self._before += event.tokens_before
         self._after += event.tokens_after
@@ -130,15 +108,15 @@ class _Reporter:
             note(f"warning: {event.place}: over the budget of {event.budget:,} tokens; what is left is protected")
         if self._report_file:
             self._report_file.write(json_line(event.to_json()))
-        if self._delivery.json:
+        if self._display == "json":
             print_json(event.to_json())
-        elif self._delivery.diff or self._job.options.dry_run:
+        elif self._display == "diff" or self._is_dry_run:
             self._show(event)
 
     def finish(self) -> None:
         if self._conversations > 1:
             note(f"{self._conversations:,} conversations: {self._before:,} -> {self._after:,} tokens")
-        elif self._first and not self._job.options.dry_run:
+        elif self._first and not self._is_dry_run:
             note(self._first.summary())
 
     def _show(self, report: PruneReport) -> None:
@@ -146,12 +124,4 @@ class _Reporter:
         from memcli.render.pruning import diff_lines, plan_lines
 
         out = console()
-        print_lines(out, diff_lines(report) if self._delivery.diff else plan_lines(report, out.width))
-
-
-@contextmanager
-def _reporter(job: Job, delivery: Delivery) -> Iterator[_Reporter]:
-    with ExitStack() as stack:
-        reporter = _Reporter(job, delivery, stack)
-        yield reporter
-    reporter.finish()
+        print_lines(out, diff_lines(report) if self._display == "diff" else plan_lines(report, out.width))

@@ -1,1 +1,1 @@
-"""Reading and patching transcript files. `table` lists the formats, `reading` loads, `patch` edits."""
+"""One module or package for each transcript format. `table` lists them, and `common` holds what they share."""

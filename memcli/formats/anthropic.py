@@ -1,9 +1,9 @@
 """Anthropic Messages API messages."""
 
-from memcli.formats.base import Format, Sample
-from memcli.formats.content import role_of
-from memcli.formats.message_list import insert_message, read_message_list
-from memcli.formats.values import Json, as_dict, as_str
+from memcli.formats.common.content import role_of
+from memcli.formats.common.format import Format, Sample
+from memcli.formats.common.message_list import add_results, insert_message, read_message_list
+from memcli.jsonfile.values import Json, as_dict, as_str
 
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document")
 
@@ -22,4 +22,6 @@ def _is_own(block: Json) -> bool:
     return (block_type.endswith(_OWN_BLOCKS) and block_type != "input_image") or "cache_control" in block
 
 
-FORMAT = Format("anthropic", "Anthropic messages", detect, read_message_list, insert_message, unique_call_ids=True)
+FORMAT = Format(
+    "anthropic", "Anthropic messages", detect, read_message_list, insert_message, add_results, unique_call_ids=True
+)

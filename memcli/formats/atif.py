@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.content import Origin, call_part, messages_of, parts_of, result_part, tools_message
-from memcli.formats.document import Document
-from memcli.formats.text_calls import mark_text_calls
-from memcli.formats.values import Json, as_count, as_dict, as_list, as_str
+from memcli.formats.common.content import Origin, call_part, messages_of, parts_of, result_part, tools_message
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.text_calls import mark_text_calls
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_count, as_dict, as_list, as_str
 from memcli.model import Message, Part, Request, Session
 
 
@@ -93,4 +93,4 @@ def _requests(metrics: Json, prefix: str, line: int, model: str) -> list[Request
     return [Request(line, prompt, output, cached, model=model, measured=not prefix)] if prompt or output else []
 
 
-FORMAT = Format("atif", "ATIF", detect, read)
+FORMAT = Format("atif", "ATIF", detect, read, loose_list_keys=("steps",))

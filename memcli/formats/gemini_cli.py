@@ -3,11 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.content import Origin, call_part, messages_of, result_part
-from memcli.formats.document import Document
-from memcli.formats.media import media_tokens
-from memcli.formats.values import Json, as_count, as_dict, as_id, as_list, as_str, as_text
+from memcli.formats.common.content import Origin, call_part, media_tokens, messages_of, result_part
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_count, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Message, Part, Request, Session
 
 
@@ -92,4 +91,4 @@ def _request(entry: Json, line: int) -> Request | None:
     return Request(line, prompt, output, tokens.get("cached", 0), model=model) if prompt or output else None
 
 
-FORMAT = Format("gemini-cli", "Gemini CLI", detect, read)
+FORMAT = Format("gemini-cli", "Gemini CLI", detect, read, list_keys=("messages",))

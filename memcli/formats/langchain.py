@@ -1,12 +1,13 @@
 """LangChain messages, as `messages_to_dict`, `dumpd` or `model_dump` write them, and LangGraph states of those."""
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.changes import Changes
-from memcli.formats.content import ROLES, Origin, envelope_messages, messages_of, parts_of, result_part, role_of
-from memcli.formats.document import Document
-from memcli.formats.message_list import calls_of, with_calls
-from memcli.formats.text_calls import mark_text_calls
-from memcli.formats.values import Json, as_count, as_dict, as_list, as_str
+from memcli.formats.common.content import ROLES, Origin, envelope_messages, messages_of, parts_of, result_part, role_of
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.message_list import calls_of, with_calls
+from memcli.formats.common.new_results import NewResult, ResultsEnd
+from memcli.formats.common.text_calls import mark_text_calls
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_count, as_dict, as_list, as_str
 from memcli.model import JsonPath, Message, Request, Session
 
 _CLASSES = {"human": "HumanMessage", "ai": "AIMessage", "system": "SystemMessage", "tool": "ToolMessage"}
@@ -69,10 +70,10 @@ def _request(fields: Json, line: int) -> Request | None:
 def insert(changes: Changes, note: Message, before: Message) -> None:
     assert before.record is not None
     fields = {"content": note.text, "type": {"user": "human", "assistant": "ai"}.get(note.role, note.role)}
-    changes.inserted[before.record].append(record_like(changes.document.value(before.record), fields))
+    changes.inserted[before.record].append(_record_like(changes.document.value(before.record), fields))
 
 
-def record_like(neighbour: Json, fields: Json) -> Json:
+def _record_like(neighbour: Json, fields: Json) -> Json:
     """A message with these fields, written in the same way as its neighbour."""
     if "lc" in neighbour:
         class_path = ["langchain", "schema", "messages", _CLASSES[fields["type"]]]
@@ -80,4 +81,13 @@ def record_like(neighbour: Json, fields: Json) -> Json:
     return {"type": fields["type"], "data": fields} if _fields(neighbour)[1] else fields
 
 
-FORMAT = Format("langchain", "LangChain messages", detect, read, insert)
+def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
+    neighbour = changes.document.value(end.record)
+    for result in results:
+        fields = result.original or {"tool_call_id": result.exchange.call.call_id, "content": result.text}
+        changes.inserted[end.record].append(_record_like(neighbour, {**fields, "type": "tool"}))
+
+
+FORMAT = Format(
+    "langchain", "LangChain messages", detect, read, insert, add_results, wrapper_keys=("values", "channel_values")
+)

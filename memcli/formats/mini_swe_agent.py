@@ -1,9 +1,9 @@
 """mini-swe-agent trajectories: chat messages in a wrapper. Version 1 writes its commands as text."""
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.document import Document
-from memcli.formats.message_list import insert_message, read_message_list
-from memcli.formats.values import as_str
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.message_list import add_results, insert_message, read_message_list
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import as_str
 
 
 def detect(sample: Sample) -> bool:
@@ -15,4 +15,4 @@ def read(document: Document, log: Log) -> None:
     read_message_list(document, log, results_as_user=document.envelope.get("trajectory_format") == "mini-swe-agent-1")
 
 
-FORMAT = Format("mini-swe-agent", "mini-swe-agent", detect, read, insert_message)
+FORMAT = Format("mini-swe-agent", "mini-swe-agent", detect, read, insert_message, add_results)

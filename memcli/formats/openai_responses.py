@@ -1,12 +1,13 @@
 """OpenAI Responses API items."""
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.billing import envelope_requests
-from memcli.formats.changes import Changes
-from memcli.formats.content import Origin, envelope_messages, role_of
-from memcli.formats.document import Document
-from memcli.formats.response_items import ItemReader, text_item
-from memcli.formats.values import Json, as_dict, as_list, as_str
+from memcli.formats.common.billing import envelope_requests
+from memcli.formats.common.content import Origin, envelope_messages, role_of
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.new_results import NewResult, ResultsEnd
+from memcli.formats.common.response_items import ItemReader, text_item
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str
 from memcli.model import Message, Session
 
 
@@ -41,4 +42,16 @@ def insert(changes: Changes, note: Message, before: Message) -> None:
     changes.inserted[before.record].append(text_item(note))
 
 
-FORMAT = Format("openai-responses", "OpenAI Responses items", detect, read, insert)
+def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
+    changes.inserted[end.record] += map(NewResult.as_item, results)
+
+
+FORMAT = Format(
+    "openai-responses",
+    "OpenAI Responses items",
+    detect,
+    read,
+    insert,
+    add_results,
+    loose_list_keys=("input", "data", "items"),
+)

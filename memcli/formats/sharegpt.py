@@ -1,10 +1,18 @@
 """ShareGPT conversations: `{from, value}` turns, in which calls and results pair only by their order."""
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.content import ROLES, Origin, call_part, envelope_messages, messages_of, parts_of, result_part
-from memcli.formats.document import Document, unreadable
-from memcli.formats.text_calls import mark_text_calls
-from memcli.formats.values import Json, as_dict, as_list, as_str, as_text, try_parse
+from memcli.formats.common.content import (
+    ROLES,
+    Origin,
+    call_part,
+    envelope_messages,
+    messages_of,
+    parts_of,
+    result_part,
+)
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.text_calls import mark_text_calls
+from memcli.jsonfile.document import Document, unreadable
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text, try_parse
 from memcli.model import Part, Role
 
 _SPEAKERS: dict[str, Role] = ROLES | {
@@ -45,4 +53,4 @@ def _json_calls(value: object) -> list[Part]:
     return [call_part(None, call["name"], call.get("arguments"), None) for call in calls]
 
 
-FORMAT = Format("sharegpt", "ShareGPT", detect, read)
+FORMAT = Format("sharegpt", "ShareGPT", detect, read, list_keys=("conversations",), loose_list_keys=("conversation",))

@@ -1,11 +1,11 @@
 """The steps of a smolagents memory. `model_input_messages` repeats the history, and gives only the system prompt."""
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.content import Origin, call_part, messages_of, parts_of, result_part, role_of
-from memcli.formats.document import Document
-from memcli.formats.message_list import calls_of
-from memcli.formats.text_calls import mark_text_calls
-from memcli.formats.values import Json, as_count, as_dict, as_list, as_str, as_text
+from memcli.formats.common.content import Origin, call_part, messages_of, parts_of, result_part, role_of
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.message_list import calls_of
+from memcli.formats.common.text_calls import mark_text_calls
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_count, as_dict, as_list, as_str, as_text
 from memcli.model import Message, Part, Request
 
 

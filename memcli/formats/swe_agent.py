@@ -1,10 +1,10 @@
 """SWE-agent trajectories. `history` is the model's view; `trajectory` repeats it by step, and is not read."""
 
-from memcli.formats.base import Format, Log, Sample
-from memcli.formats.content import Origin, messages_of, parts_of
-from memcli.formats.document import Document
-from memcli.formats.message_list import chat_record, read_message_list
-from memcli.formats.values import Json, as_count, as_dict, as_list
+from memcli.formats.common.content import Origin, messages_of, parts_of
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.message_list import chat_record, read_message_list
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_count, as_dict, as_list
 from memcli.model import Message, Request
 
 
@@ -27,4 +27,4 @@ def _messages(record: Json, line: int, index: int) -> list[Message]:
     return chat_record({**record, "tool_call_id": call_ids[0]} if call_ids else record, line, index)
 
 
-FORMAT = Format("swe-agent", "SWE-agent", detect, read)
+FORMAT = Format("swe-agent", "SWE-agent", detect, read, loose_list_keys=("history", "trajectory"))

@@ -1,40 +1,21 @@
 """Every format, in the order of detection: the more particular before the more general."""
 
-from memcli.formats import (
-    anthropic,
-    atif,
-    claude_code,
-    codex,
-    gemini_cli,
-    langchain,
-    mini_swe_agent,
-    openai_chat,
-    openai_responses,
-    pi,
-    sharegpt,
-    smolagents,
-    step_file,
-    swe_agent,
-)
-from memcli.formats.base import Format
+from importlib import import_module
 
-DIALECTS = (openai_responses.FORMAT, anthropic.FORMAT, openai_chat.FORMAT)
-"""The formats in which plain `{role, content}` messages are all valid. The last is the most general."""
+from memcli.formats.common.format import Format
+from memcli.jsonfile.layout import Containers
+
+_MODULES = """claude_code codex pi gemini_cli sharegpt steps atif smolagents langchain swe_agent mini_swe_agent
+    openai_responses anthropic openai_chat"""
 
 FORMATS: dict[str, Format] = {
-    spec.name: spec
-    for spec in (
-        claude_code.FORMAT,
-        codex.FORMAT,
-        pi.FORMAT,
-        step_file.FORMAT,
-        gemini_cli.FORMAT,
-        atif.FORMAT,
-        smolagents.FORMAT,
-        langchain.FORMAT,
-        sharegpt.FORMAT,
-        swe_agent.FORMAT,
-        mini_swe_agent.FORMAT,
-        *DIALECTS,
-    )
+    spec.name: spec for spec in (import_module(f"memcli.formats.{name}").FORMAT for name in _MODULES.split())
 }
+DIALECTS = (FORMATS["openai-responses"], FORMATS["anthropic"], FORMATS["openai-chat"])
+"""The formats in which plain `{role, content}` messages are all valid. The last is the most general."""
+CONTAINERS = Containers(
+    lists=tuple(key for spec in FORMATS.values() for key in spec.list_keys),
+    loose_lists=tuple(key for spec in FORMATS.values() for key in spec.loose_list_keys),
+    wrappers=tuple(key for spec in FORMATS.values() for key in spec.wrapper_keys),
+    record_keys=("role", "type", "payload"),
+)

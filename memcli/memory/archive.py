@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memcli.errors import StoreError
-from memcli.formats.document import Document
-from memcli.formats.source import Source
-from memcli.memory.blobs import get_blob, put_blob
-from memcli.memory.cuts import Cut, put_cuts
-from memcli.memory.database import transaction
-from memcli.memory.store import open_store
-from memcli.system.folders import project_root
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.source import Source
+from memcli.memory.cuts import Cut, get_blob, put_blob, put_cuts
+from memcli.memory.database import storable, transaction
+from memcli.memory.store import Store
 
 _FINGERPRINT_BYTES = 2**23
 """A larger file with one record a line is an agent's log, which grows by bytes and is never rewritten."""
@@ -32,31 +30,40 @@ class Match(NamedTuple):
     by_records: bool
 
 
-def archive_cuts(cuts: Iterable[Cut]) -> None:
-    with open_store(write=True) as db, transaction(db):
-        put_cuts(db, _located(cuts), str(project_root()), _now())
+def archive_cuts(store: Store, cuts: Iterable[Cut]) -> None:
+    with store.open(write=True) as db, transaction(db):
+        put_cuts(db, _located(cuts), store.scope, _now())
 
 
-def archive_prune(original: Source | None, output: Source | Document, destination: str, cuts: Iterable[Cut]) -> None:
-    """Store all that `restore` and `show` need, in one transaction. No `original` means that nothing changed."""
-    source = output.source if isinstance(output, Document) else output
+def archive_prune(
+    store: Store,
+    original: Source | None,
+    output: Source,
+    records: Document | None,
+    destination: str,
+    cuts: Iterable[Cut],
+) -> None:
+    """Store all that `restore` and `show` need, in one transaction. No `original` means that nothing changed.
+
+    With its `records`, the output is still recognised after a program has loaded and saved it again.
+    """
     digest = hashlib.sha256()
-    for chunk in source.chunks():
+    for chunk in output.chunks():
         digest.update(chunk)
     count, fingerprint = 0, None
-    if original and isinstance(output, Document) and (output.is_list or source.size <= _FINGERPRINT_BYTES):
-        for count, running in _record_digests(output):  # noqa: B007 - only the last is wanted
+    if original and records and (records.is_list or output.size <= _FINGERPRINT_BYTES):
+        for count, running in _record_digests(records):  # noqa: B007 - only the last is wanted
             fingerprint = running
-    scope, now = str(project_root()), _now()
-    names = (name.encode(errors="replace").decode() for name in (_absolute(source.name), destination))
-    with open_store(write=True) as db, transaction(db):
+    scope, now = store.scope, _now()
+    names = (storable(name) for name in (_absolute(output.name), destination))
+    with store.open(write=True) as db, transaction(db):
         put_cuts(db, _located(cuts), scope, now)
         parent = (
             next((m.prune for m in matches(db, original, None) if _has_original(db, m.prune)), None)
             if original
             else None
         )
-        row = (parent, now, scope, *names, source.size, digest.digest(), count, fingerprint)
+        row = (parent, now, scope, *names, output.size, digest.digest(), count, fingerprint)
         prune = db.execute("INSERT INTO prunes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
         for position, chunk in enumerate(original.saved_chunks() if original else ()):
             db.execute("INSERT INTO originals VALUES (?, ?, ?)", (prune, position, put_blob(db, chunk)))

@@ -1,4 +1,4 @@
-"""The archive's texts: what each marker refers to."""
+"""The archive's texts, which markers refer to, and the compressed blobs that hold them and the original files."""
 
 import hashlib
 import json
@@ -6,8 +6,10 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import zstandard
+
 from memcli.errors import NotFoundError, StoreError
-from memcli.memory.blobs import get_blob, put_blob
+from memcli.memory.database import storable
 from memcli.model.markers import REF_DIGITS
 
 FOLD = "fold"
@@ -16,6 +18,7 @@ FOLD = "fold"
 _PACK_BYTES = 2**18
 """Small texts compress badly alone, so they share a blob of about this size."""
 _COLUMNS = "ref, kind, role, tool, source, line, timestamp"
+_CODEC = "zstd"
 
 
 class Cut(NamedTuple):
@@ -60,8 +63,8 @@ def put_cuts(db: sqlite3.Connection, cuts: Iterable[Cut], scope: str, now: str) 
         if scope in known:
             db.execute("UPDATE cuts SET used = ? WHERE ref = ?", (now, cut.ref))
             continue
-        labels = (_storable(label) for label in (cut.kind, cut.role, cut.tool, cut.source))
-        rows.append((digest, len(pack), len(data), cut.ref, *labels, cut.line, _storable(cut.timestamp)))
+        labels = (storable(label) for label in (cut.kind, cut.role, cut.tool, cut.source))
+        rows.append((digest, len(pack), len(data), cut.ref, *labels, cut.line, storable(cut.timestamp)))
         pack += data
         if len(pack) >= _PACK_BYTES:
             flush()
@@ -84,7 +87,7 @@ class CutReader:
 
     def find(self, ref: str) -> Cut | None:
         sql = f"SELECT blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ?"
-        row = self._db.execute(sql, (_storable(ref),)).fetchone()
+        row = self._db.execute(sql, (storable(ref),)).fetchone()
         return self.of_row(*row) if row else None
 
     def of_row(self, blob: int, start: int, size: int, *fields: str) -> Cut:
@@ -115,5 +118,20 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def _storable(label: str) -> str:
-    return label if label.isascii() else label.encode(errors="replace").decode()
+def put_blob(db: sqlite3.Connection, data: bytes) -> int:
+    digest = hashlib.sha256(data).digest()
+    if row := db.execute("SELECT id FROM blobs WHERE sha256 = ?", (digest,)).fetchone():
+        return int(row[0])
+    packed = zstandard.compress(data, 1)
+    return db.execute("INSERT INTO blobs VALUES (NULL, ?, ?, ?)", (digest, _CODEC, packed)).lastrowid or 0
+
+
+def get_blob(db: sqlite3.Connection, blob: int) -> bytes:
+    digest, packed = db.execute("SELECT sha256, data FROM blobs WHERE id = ?", (blob,)).fetchone() or (b"", b"")
+    try:
+        data = zstandard.decompress(packed)
+    except zstandard.ZstdError:
+        data = b""
+    if hashlib.sha256(data).digest() != digest:
+        raise StoreError("the store is corrupt: archived data does not match its checksum")
+    return data

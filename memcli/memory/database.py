@@ -64,3 +64,8 @@ def _version(db: sqlite3.Connection, path: Path, migrations: Migrations) -> int:
     if version > len(migrations):
         raise StoreError(f"{path} has schema version {version}, from a newer memcli; it was left as it is")
     return version
+
+
+def storable(text: str) -> str:
+    """SQLite takes only valid Unicode, which a lone surrogate is not."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -4,11 +4,10 @@ import sqlite3
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memcli.memory.blobs import get_blob, put_blob
-from memcli.memory.cuts import FOLD
+from memcli.memory.cuts import FOLD, get_blob, put_blob
 from memcli.memory.database import transaction
 from memcli.memory.search.folder import discard_indexes
-from memcli.memory.store import open_store
+from memcli.memory.store import Store
 from memcli.memory.summaries import expire_summaries
 
 
@@ -25,10 +24,10 @@ class Expiry(NamedTuple):
     """How many markers no longer lead to their text."""
 
 
-def expire(before: datetime, *, dry_run: bool = False) -> Expiry:
+def expire(store: Store, before: datetime, *, dry_run: bool = False) -> Expiry:
     """Remove the prunes made before that time, and the cuts that no later prune has made again."""
     limit = (before.astimezone(UTC).isoformat(timespec="microseconds"),)
-    with open_store(write=not dry_run) as db:
+    with store.open(write=not dry_run) as db:
         if dry_run:
             return _expiring(db, limit)
         db.execute("PRAGMA secure_delete = ON")
@@ -40,9 +39,9 @@ def expire(before: datetime, *, dry_run: bool = False) -> Expiry:
             db.execute("DELETE FROM prunes WHERE created < ?", limit)
             _repack(db, {blob for (blob,) in packs})
             db.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM cuts UNION SELECT blob FROM originals)")
-    expire_summaries(before)
+    expire_summaries(store, before)
     if expiry.cuts:
-        discard_indexes("cuts")
+        discard_indexes(store, "cuts")
     return expiry
 
 

@@ -1,12 +1,14 @@
 """The store: the one file that holds what cannot be rebuilt, namely the archive and the facts."""
 
+import os
 import sqlite3
 from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple, Self
 
-from memcli.memory.database import Migrations, open_database
-from memcli.system.folders import store_folder
-
-STORE_NAME = "store.sqlite3"
+from memcli.errors import UsageError
+from memcli.memory.database import Migrations, open_database, storable
+from memcli.system.folders import project_root
 
 _MIGRATIONS: Migrations = [
     [
@@ -91,5 +93,25 @@ _MIGRATIONS: Migrations = [
 ]
 
 
-def open_store(*, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-    return open_database(store_folder() / STORE_NAME, _MIGRATIONS, write=write)
+class Store(NamedTuple):
+    """Where memory is kept, and whose it is. Only the command and the public API look these up."""
+
+    folder: Path
+    scope: str
+    """A project's folder, or any other name for a user or an agent."""
+
+    @classmethod
+    def default(cls, scope: str | None = None) -> Self:
+        """The user's store. With no scope it is the current project's, and a path means that folder's project."""
+        if scope is not None and not scope.strip():
+            raise UsageError("a scope needs a name")
+        if scope is None or ((scope.startswith(".") or Path(scope).is_absolute()) and Path(scope).is_dir()):
+            scope = str(project_root(Path(scope) if scope else None))
+        if not (folder := os.environ.get("MEMCLI_HOME")):
+            import platformdirs
+
+            folder = platformdirs.user_data_dir("memcli", appauthor=False)
+        return cls(Path(folder).expanduser(), storable(scope))
+
+    def open(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        return open_database(self.folder / "store.sqlite3", _MIGRATIONS, write=write)

@@ -2,11 +2,22 @@
 
 import re
 
+from memcli.model.messages import Kind
+
 GAP = "[…]"
 """Stands for text left out of an excerpt."""
 
 ERROR_PREFIX = "Error: "
 SCRATCHPAD_HEADING = "[memcli scratchpad]"
+HEADINGS: dict[Kind, str] = {
+    "scratchpad": SCRATCHPAD_HEADING,
+    "notice": "[memcli notice]",
+    "summary": "[memcli summary]",
+}
+"""The first line of a text that memcli has written in a format with no other way to say what it is."""
+NO_RESULT = "[memcli: no result was recorded]"
+SHOW, RECALL = "memcli show ", "memcli recall "
+SAVED = f", saved intact: {SHOW}"
 BRIEF_HEADING = f"{SCRATCHPAD_HEADING} Remembered facts:"
 CONTINUATION = "[memcli: the conversation continues]"
 """Keeps a digest from being merged into a reply that has to start with its signed thinking."""
@@ -14,7 +25,7 @@ CONTINUATION = "[memcli: the conversation continues]"
 REF_DIGITS = 15
 """References are decimal because tokenizers fit three digits in a token, and under two hex digits."""
 
-_WAY_BACK = rf"(?:, saved intact: memcli show (\d{{{REF_DIGITS}}})| by memcli)\]"
+_WAY_BACK = rf"(?:{SAVED}(\d{{{REF_DIGITS}}})| by memcli)\]"
 _CUT = re.compile(rf"\[(?:\d+ \w+|media) cut{_WAY_BACK}")
 _DIGEST = re.compile(rf"\[\d+ earlier steps? (?:removed|folded|summarized){_WAY_BACK}")
 
@@ -30,7 +41,7 @@ def digest_marker(steps: int, verb: str, ref: str | None) -> str:
 
 
 def _way_back(ref: str | None) -> str:
-    return f", saved intact: memcli show {ref}" if ref else " by memcli"
+    return SAVED + ref if ref else " by memcli"
 
 
 def find_cut(text: str) -> re.Match[str] | None:

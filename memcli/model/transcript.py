@@ -1,12 +1,12 @@
 """A transcript: the live context, grouped into steps, and what the file records around it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from memcli.model.messages import Kind, Message
-from memcli.model.steps import ActionStep, ScratchpadStep, Step, SummaryStep, SystemPromptStep, TaskStep
+from memcli.model.steps import ActionStep, Exchange, ScratchpadStep, Step, SummaryStep, SystemPromptStep, TaskStep
 
 
 class Request(NamedTuple):
@@ -110,3 +110,17 @@ def group_steps(messages: Sequence[Message]) -> list[Step]:
     if leading:
         groups.append((TaskStep, leading))
     return [step_type._of(group, number) for number, (step_type, group) in enumerate(groups, 1)]
+
+
+def newest_step(transcript: Transcript) -> Step | None:
+    """Where the agent stopped. Instructions that a client appends do not count."""
+    return next((step for step in reversed(transcript.steps) if not isinstance(step, SystemPromptStep)), None)
+
+
+def every_message(transcript: Transcript) -> list[Message]:
+    """Those that are still sent and those that are not, in the order of the file."""
+    return sorted([*transcript.history, *transcript.messages], key=lambda message: message.line)
+
+
+def exchanges_in(steps: Iterable[Step]) -> list[Exchange]:
+    return [exchange for step in steps if isinstance(step, ActionStep) for exchange in step.exchanges]

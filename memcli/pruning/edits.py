@@ -34,7 +34,7 @@ class Fold(NamedTuple):
     verb: Literal["removed", "folded", "summarized"] = "removed"
 
 
-class Unthink(NamedTuple):
+class DropThinking(NamedTuple):
     """Remove a block of signed thinking."""
 
     part: Part
@@ -47,7 +47,7 @@ class Brief(NamedTuple):
     text: str
 
 
-Edit = Shorten | Fold | Unthink | Brief
+Edit = Shorten | Fold | DropThinking | Brief
 
 
 def runs(blocks: Iterable[Block], wanted: Callable[[Block], bool]) -> list[list[Block]]:

@@ -1,44 +1,68 @@
-"""Running strategies over a transcript, to a budget, with the invariants held."""
+"""Running strategies over a transcript, to a budget, and checking the output before anyone writes it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
+from pathlib import Path
 
 from memcli.analysis.context import Context
-from memcli.errors import BudgetError
-from memcli.formats.patch import patch
-from memcli.formats.reading import FileTranscript, reread
+from memcli.editing.patch import patch
+from memcli.errors import BudgetError, MemcliError, UsageError
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.source import Source
 from memcli.memory.cuts import Cut
-from memcli.model import Transcript
+from memcli.model import Message, Transcript
 from memcli.pruning.edits import Brief, Edit
-from memcli.pruning.plan import Change, Plan
+from memcli.pruning.plan import MessageChange, Plan
 from memcli.pruning.report import PruneReport, edit_rows, first_change
-from memcli.pruning.strategies.base import Strategy
+from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.rules import NoPruning
 from memcli.pruning.strategies.weighted import Balanced
-from memcli.pruning.verification import verify
 from memcli.pruning.view import View
+from memcli.reading import FileTranscript, reread
+from memcli.system.quantities import parse_tokens
 
 _MOST_CAUSES = 4
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pruned:
+    """The result of a prune. Nothing has been archived or written yet."""
+
     before: Context
     after: Context
     """Read back from the patched bytes, if the transcript came from a file."""
     report: PruneReport
     cuts: list[Cut]
+    final_form: Source | None = None
+    """The bytes to write, if they are not those of `after`: Markdown, or a session made ready for its client."""
+    path: Path | None = None
+    """Where the client expects that session."""
+    resume_command: str = ""
+
+    @property
+    def output(self) -> Source:
+        return self.final_form or self.document.source
+
+    @property
+    def document(self) -> Document:
+        assert isinstance(self.after.transcript, FileTranscript)
+        return self.after.transcript.document
 
 
-def prune(
-    view: View, strategies: Sequence[Strategy], budget: int | None, *, best_effort: bool = False, brief: str = ""
-) -> Pruned:
+def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | None = None) -> Pruned:
     """Each strategy sees what the one before it left. If they leave too much, `balanced` cuts the rest.
 
-    A `brief` goes in first, as a scratchpad step, so that the budget covers it.
+    `brief` gives the remembered facts that suit a budget. They go in first, so that the budget covers them.
     """
-    before = view.context
+    before, strategies, notes = view.context, settings.strategies, []
+    size = _size(before, settings)
+    if settings.above is not None and size <= settings.above:
+        notes.append(f"left alone: {size:,} tokens are not above {settings.above:,}")
+        strategies, budget, brief = [], None, None
+    else:
+        budget = _budget(before, settings, size)
     plans: list[Plan] = []
 
     def apply(edits: Iterable[Edit]) -> None:
@@ -49,20 +73,20 @@ def prune(
             edited = Transcript(plan.messages, was.format, was.source, session=was.session)
             view = replace(view, context=replace(before, transcript=edited))
 
-    if brief:
-        apply([Brief(brief)])
+    if brief and (facts := brief(budget or before.total)):
+        apply([Brief(facts)])
     for strategy in strategies:
         apply(strategy.propose(view, budget))
     if budget is not None and view.context.total > budget:
         may_cut = not all(isinstance(strategy, NoPruning) for strategy in strategies)
         if may_cut and not (strategies and strategies[-1].meets_budget):
             apply(Balanced().propose(view, budget))
-        if view.context.total > budget and not best_effort:
+        if view.context.total > budget and not settings.best_effort:
             raise BudgetError(f"{before.transcript.source}: {_why_not(view, budget, may_cut)}")
 
     messages = view.context.transcript.messages
     after = _written(before, view.context) if plans else before
-    changes: list[Change] = [change for plan in plans for change in plan.changes]
+    changes: list[MessageChange] = [change for plan in plans for change in plan.changes]
     report = PruneReport(
         source=before.transcript.source,
         format=before.transcript.format,
@@ -76,8 +100,29 @@ def prune(
         edits=edit_rows(before, messages, changes),
         faults=before.faults,
         provider_estimate=before.calibration and before.calibration.provider_tokens(after.total),
+        notes=notes,
     )
     return Pruned(before, after, report, [cut for plan in plans for cut in plan.cuts])
+
+
+def _size(context: Context, settings: PruneSettings) -> int:
+    """In the unit that the user gave the limits in."""
+    if not settings.calibrated:
+        return context.total
+    if context.calibration is None:
+        raise UsageError(f"{context.transcript.source}: records no usage that --calibrated could be fitted to")
+    return context.calibration.provider_tokens(context.total)
+
+
+def _budget(context: Context, settings: PruneSettings, size: int) -> int | None:
+    """In our own tokens."""
+    asked = None if settings.budget is None else parse_tokens(settings.budget, size)
+    if asked is None or not (settings.calibrated and context.calibration):
+        return asked
+    if (budget := context.calibration.local_tokens(asked)) <= 0 and not settings.best_effort:
+        unseen = f"about {context.calibration.provider_tokens(0):,} are the client's own prompt and tools"
+        raise BudgetError(f"{context.transcript.source}: cannot reach {asked:,} of the provider's tokens: {unseen}")
+    return max(budget, 0)
 
 
 def _written(before: Context, planned: Context) -> Context:
@@ -104,3 +149,32 @@ def _why_not(view: View, budget: int, may_cut: bool) -> str:
         ways = "raise --budget, or add --keep-last 0 or --best-effort"
     details = ", ".join(f"{cause} {size:,}" for cause, size in listed)
     return f"cannot reach {budget:,} tokens: {context.total:,} are protected ({details}); {ways}"
+
+
+def verify(before: Context, planned: Sequence[Message], planned_tokens: int, after: Context) -> None:
+    """Raises if the output says anything else than was planned, or has a fault that the input had not."""
+    if (expected := _texts(planned)) != (found := _texts(after.transcript.messages)):
+        number = next(n for n, (one, other) in enumerate(zip_longest(expected, found), 1) if one != other)
+        problem = f"it differs from the plan at part {number} of the live context"
+    elif after.total > planned_tokens:
+        problem = f"it has {after.total:,} tokens, not the planned {planned_tokens:,}"
+    elif added := _counts(after) - _counts(before):
+        problem = "it would have a new fault: " + next(f.message for f in after.faults if f.code in added)
+    else:
+        return
+    hint = "try --repair first" if before.faults else "this is a bug in memcli"
+    raise MemcliError(f"{before.transcript.source}: the output was not written, because {problem}; {hint}")
+
+
+def _counts(context: Context) -> Counter[str]:
+    """Records that shared a line may come to share two, when a marker goes between them, which is no worse."""
+    return Counter(fault.code for fault in context.faults if fault.code != "joined-records")
+
+
+def _texts(messages: Iterable[Message]) -> list[tuple[str, str]]:
+    """Arguments are left out: each format spells the same JSON in its own way."""
+    return [
+        (message.role, part.tool if part.kind == "call" else part.text)
+        for message in messages
+        for part in message.parts
+    ]

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from memcli.formats import exact
-from memcli.formats.values import at, encode, strings
+from memcli.jsonfile.values import at, dumps_exactly, encode, loads_exactly, strings
 from memcli.model import JsonPath, Part
 from memcli.model.markers import GAP, cut_marker, find_cut, has_cut
 
@@ -45,7 +44,7 @@ def shortened(part: Part, kept: Mapping[JsonPath, str], ref: str | None) -> str:
         return new[()]
     for path, text in new.items():
         at(arguments, path[:-1])[path[-1]] = text
-    text = exact.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
+    text = dumps_exactly(arguments, ensure_ascii=False, separators=(",", ":"))
     return encode(text).decode()
 
 
@@ -53,7 +52,7 @@ def _arguments(part: Part) -> dict[str, Any] | list[Any] | None:
     if part.kind != "call":
         return None
     try:
-        value = exact.loads(part.text)
+        value = loads_exactly(part.text)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict | list) else None

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.analysis.tokens import FRAMING_TOKENS, Tokens
+from memcli.editing.thinking import invalid_thinking
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Part, Role, SystemPromptStep
 from memcli.model.markers import BRIEF_HEADING, CONTINUATION, digest_marker, find_digest
-from memcli.pruning.edits import Brief, Edit, Fold, Shorten, Unthink
+from memcli.pruning.edits import Brief, DropThinking, Edit, Fold, Shorten
 from memcli.pruning.excerpts import shortened
 from memcli.pruning.references import References
-from memcli.pruning.thinking import invalid_thinking
 
 _INVALIDATED = "signed thinking is not valid after an earlier edit"
 
 
-class Change(NamedTuple):
+class MessageChange(NamedTuple):
     """What became of one message. `before` is None for an added one, and `after` for a removed one."""
 
     before: Message | None
@@ -30,7 +30,7 @@ class Change(NamedTuple):
 class Plan:
     messages: list[Message]
     tokens: int
-    changes: list[Change]
+    changes: list[MessageChange]
     cuts: list[Cut]
 
 
@@ -43,14 +43,14 @@ def make_plan(context: Context, edits: Sequence[Edit], kept_thinking: Collection
         elif isinstance(edit, Brief):
             builder.brief(edit)
     builder.shorten([edit for edit in edits if isinstance(edit, Shorten)])
-    builder.unthink([edit for edit in edits if isinstance(edit, Unthink)], kept_thinking)
+    builder.drop_thinking([edit for edit in edits if isinstance(edit, DropThinking)], kept_thinking)
     plan = builder.finish()
     if plan.tokens > context.total and not any(isinstance(edit, Brief) for edit in edits):
         return Plan(list(context.transcript.messages), context.total, [], [])
     return plan
 
 
-class _Outcome(NamedTuple):
+class _NewPart(NamedTuple):
     part: Part | None
     tokens: int
     reason: str
@@ -64,9 +64,9 @@ class _Builder:
         self._tokens = Tokens(context.tokens.encoding)
         """For new messages. Most belong to drafts, which the context's counter should not hold on to."""
         self._removed: dict[Message, tuple[str, str | None]] = {}
-        self._added: dict[Message, Change] = {}
+        self._added: dict[Message, MessageChange] = {}
         """By the message that each goes before."""
-        self._parts: dict[Part, _Outcome] = {}
+        self._parts: dict[Part, _NewPart] = {}
 
     def fold(self, edit: Fold) -> None:
         messages = [message for block in edit.blocks for message in block.messages]
@@ -78,7 +78,7 @@ class _Builder:
         digest = Message(role, "digest", (Part("text", text),))
         if self._tokens.of_message(digest) < sum(map(self._context.sizes.__getitem__, messages)):
             self._removed.update(dict.fromkeys(messages, (edit.reason, ref)))
-            self._added[messages[0]] = Change(None, digest, edit.reason, ref)
+            self._added[messages[0]] = MessageChange(None, digest, edit.reason, ref)
 
     def brief(self, edit: Brief) -> None:
         transcript, text = self._context.transcript, f"{BRIEF_HEADING}\n{edit.text}"
@@ -89,7 +89,7 @@ class _Builder:
         # After the opening request, where it outlasts the steps around it.
         openings = [step.messages[0] for step in transcript.steps if not isinstance(step, SystemPromptStep)][:2]
         for before in (earlier or openings[::-1])[:1]:
-            self._added[before] = Change(None, Message("user", "scratchpad", (Part("text", text),)), "the brief")
+            self._added[before] = MessageChange(None, Message("user", "scratchpad", (Part("text", text),)), "the brief")
 
     def shorten(self, edits: list[Shorten]) -> None:
         tokens, message_of = self._context.tokens, self._context.message_of
@@ -98,9 +98,9 @@ class _Builder:
         texts = [shortened(edit.part, edit.kept, ref) for edit, ref in zip(edits, refs, strict=True)]
         for edit, ref, text, size in zip(edits, refs, texts, tokens.of_texts(texts), strict=True):
             if (size := size + tokens.of_name(edit.part)) < tokens.of_part(edit.part):
-                self._parts[edit.part] = _Outcome(replace(edit.part, text=text, media_tokens=0), size, edit.reason, ref)
+                self._parts[edit.part] = _NewPart(replace(edit.part, text=text, media_tokens=0), size, edit.reason, ref)
 
-    def unthink(self, edits: list[Unthink], kept: Collection[Part]) -> None:
+    def drop_thinking(self, edits: list[DropThinking], kept: Collection[Part]) -> None:
         message_of = self._context.message_of
         changed = self._removed.keys() | self._added.keys() | {message_of[part] for part in self._parts}
         reasons = {edit.part: edit.reason for edit in edits}
@@ -108,16 +108,16 @@ class _Builder:
         for part, reason in (reasons | dict.fromkeys(invalid, _INVALIDATED)).items():
             if (message := message_of[part]) not in self._removed:
                 ref = self._references.of_part(part, message) if part.text else None
-                self._parts[part] = _Outcome(None, 0, reason, ref)
+                self._parts[part] = _NewPart(None, 0, reason, ref)
 
     def finish(self) -> Plan:
         context = self._context
         touched = {context.message_of[part] for part in self._parts}
         messages: list[Message] = []
-        changes: list[Change] = []
+        changes: list[MessageChange] = []
         total = 0
 
-        def add(change: Change) -> int:
+        def add(change: MessageChange) -> int:
             assert change.after
             messages.append(change.after)
             changes.append(change)
@@ -128,24 +128,24 @@ class _Builder:
                 total += add(self._added[message])
             if message in self._removed:
                 if not self._references.is_draft:  # Drafts are only measured, and most messages may be removed.
-                    changes.append(Change(message, None, *self._removed[message]))
+                    changes.append(MessageChange(message, None, *self._removed[message]))
                 continue
             new, size = self._edited(message, changes) if message in touched else (message, context.sizes[message])
             if new:
                 if new.parts[0].signed and messages and messages[-1].kind == "digest":
                     separator = Message("user", "notice", (Part("reminder", CONTINUATION),))
-                    total += add(Change(None, separator, "a reply has to start with its signed thinking"))
+                    total += add(MessageChange(None, separator, "a reply has to start with its signed thinking"))
                 messages.append(new)
                 total += size
         return Plan(messages, total, changes, self._references.cuts)
 
-    def _edited(self, message: Message, changes: list[Change]) -> tuple[Message | None, int]:
+    def _edited(self, message: Message, changes: list[MessageChange]) -> tuple[Message | None, int]:
         tokens = self._context.tokens
-        outcomes = [self._parts.get(part) or _Outcome(part, tokens.of_part(part), "", None) for part in message.parts]
+        outcomes = [self._parts.get(part) or _NewPart(part, tokens.of_part(part), "", None) for part in message.parts]
         parts = tuple(outcome.part for outcome in outcomes if outcome.part)
         new = replace(message, parts=parts) if parts else None
         reason = "; ".join(dict.fromkeys(outcome.reason for outcome in outcomes if outcome.reason))
-        changes.append(Change(message, new, reason, next((o.ref for o in reversed(outcomes) if o.ref), None)))
+        changes.append(MessageChange(message, new, reason, next((o.ref for o in reversed(outcomes) if o.ref), None)))
         return new, FRAMING_TOKENS + sum(outcome.tokens for outcome in outcomes)
 
 

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Sequence
 
 from memcli.analysis.context import Context
-from memcli.formats.document import Document
+from memcli.jsonfile.document import Document
 from memcli.memory.cuts import FOLD, Cut, ref_of
 from memcli.model import Message, Part
 from memcli.model.markers import REF_DIGITS, find_digest
@@ -20,7 +20,7 @@ class References:
         self._context, self._document = context, document
         self.is_draft = is_draft
         self._is_real = archives and not is_draft
-        self._stand_in = "0" * REF_DIGITS if archives else None
+        self._draft_ref = "0" * REF_DIGITS if archives else None
 
     def of_part(self, part: Part, message: Message) -> str | None:
         if message.kind == "digest" and (marker := find_digest(part.text)):
@@ -30,7 +30,7 @@ class References:
 
     def _new(self, part: Part, message: Message) -> str | None:
         if not self._is_real:
-            return self._stand_in
+            return self._draft_ref
         text = part.text
         if part.media_tokens:
             text += f"\n(media {self._checksum([message])}, which `memcli restore` brings back with the file)"
@@ -44,7 +44,7 @@ class References:
 
     def of_messages(self, messages: Sequence[Message]) -> str | None:
         if not self._is_real:
-            return self._stand_in
+            return self._draft_ref
         listing = [
             # Of a text that was cut with no archive, the excerpt is all that is left to keep.
             (self._heading(part, message), self.of_part(part, message) or self._new(part, message))

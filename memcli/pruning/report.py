@@ -6,7 +6,10 @@ from typing import Any, Literal, NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.model import Fault, Message
-from memcli.pruning.plan import Change
+from memcli.pruning.plan import MessageChange
+
+_PLAIN_KEYS = """source line format strategies budget budget_met tokens_before tokens_after provider_estimate
+    messages_before messages_after messages_removed messages_shortened"""
 
 
 class EditRow(NamedTuple):
@@ -84,19 +87,7 @@ class PruneReport:
         """Holds no transcript text, so it is safe to keep in a CI log."""
         fields = [name for name in EditRow._fields if not name.startswith("text_")]
         return {
-            "source": self.source,
-            "line": self.line,
-            "format": self.format,
-            "strategies": self.strategies,
-            "budget": self.budget,
-            "budget_met": self.budget_met,
-            "tokens_before": self.tokens_before,
-            "tokens_after": self.tokens_after,
-            "provider_estimate": self.provider_estimate,
-            "messages_before": self.messages_before,
-            "messages_after": self.messages_after,
-            "messages_removed": self.messages_removed,
-            "messages_shortened": self.messages_shortened,
+            **{name: getattr(self, name) for name in _PLAIN_KEYS.split()},
             "first_change": self.first_change and self.first_change._asdict(),
             "edits": [dict(zip(fields, edit, strict=False)) for edit in self.edits],
             "faults": [fault._asdict() for fault in self.faults],
@@ -105,9 +96,9 @@ class PruneReport:
         }
 
 
-def edit_rows(before: Context, after: Sequence[Message], changes: Sequence[Change]) -> list[EditRow]:
+def edit_rows(before: Context, after: Sequence[Message], changes: Sequence[MessageChange]) -> list[EditRow]:
     """The net effect of a chain of strategies: a message that was shortened, then removed, has one row."""
-    latest: dict[Message, Change] = {}  # By the message as it first was.
+    latest: dict[Message, MessageChange] = {}  # By the message as it first was.
     first_form: dict[Message, Message] = {}
     for change in changes:
         first = first_form.get(change.before, change.before) if change.before else change.after
@@ -134,7 +125,7 @@ def edit_rows(before: Context, after: Sequence[Message], changes: Sequence[Chang
     return rows
 
 
-def _row(context: Context, place: Message, old: Message | None, change: Change) -> EditRow:
+def _row(context: Context, place: Message, old: Message | None, change: MessageChange) -> EditRow:
     new = change.after
     return EditRow(
         context.step_numbers[place],

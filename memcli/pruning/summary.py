@@ -7,7 +7,7 @@ from memcli.analysis.calls import arguments_of
 from memcli.analysis.importance import final_answer
 from memcli.analysis.outcomes import Outcome
 from memcli.analysis.previews import unwrapped
-from memcli.formats.values import as_dict, as_list, as_str
+from memcli.jsonfile.values import as_dict, as_list, as_str
 from memcli.model import Message
 from memcli.model.markers import GAP
 from memcli.pruning.edits import Block

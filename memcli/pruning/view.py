@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memcli.analysis.context import Context
-from memcli.formats.document import Document
+from memcli.editing.thinking import kept_thinking
+from memcli.jsonfile.document import Document
 from memcli.model import Message, Part, Step, SystemPromptStep
-from memcli.pruning.edits import Block, Brief, Edit, Fold, Shorten, Unthink, runs
+from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, runs
 from memcli.pruning.plan import Plan, make_plan
 from memcli.pruning.references import References
-from memcli.pruning.thinking import kept_thinking
 
 _EDITABLE = ("text", "reminder", "call", "result", "media")
 
@@ -81,12 +81,12 @@ class View:
         return [
             *(Fold(run, reason) for run in runs(self.blocks, lambda block: True)),
             *(Shorten(part, {(): ""}, reason) for part in stubs if part.kind != "call"),
-            *self.unthink(reason),
+            *self.drop_thinking(reason),
         ]
 
-    def unthink(self, reason: str) -> list[Edit]:
+    def drop_thinking(self, reason: str) -> list[Edit]:
         """Edits that remove the signed thinking, oldest first."""
-        return [Unthink(part, reason) for part in self.context.signed if part not in self.kept_thinking]
+        return [DropThinking(part, reason) for part in self.context.signed if part not in self.kept_thinking]
 
     def _allows(self, edit: Edit) -> bool:
         if isinstance(edit, Fold):

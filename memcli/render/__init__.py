@@ -1,1 +1,1 @@
-"""Terminal, JSON and HTML views of the library's reports."""
+"""Terminal and HTML views of the operations' reports."""

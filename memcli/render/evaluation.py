@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from memcli.analysis.replay import MEASURES
-from memcli.library.evaluation import Score
+from memcli.operations.evaluate import Score
 from memcli.render.lines import Line
-from memcli.render.text import count, inert, short_number
+from memcli.render.text import count, printable, short_number
 
 
 def score_lines(scores: Sequence[Score], transcripts: int) -> Iterator[Line]:
@@ -17,7 +17,10 @@ def score_lines(scores: Sequence[Score], transcripts: int) -> Iterator[Line]:
         names, quoted, typed = ("-" if (kept := score.kept(measure)) is None else f"{kept:.1%}" for measure in MEASURES)
         savings = f"{short_number(saved / score.replays):>7} {saved / score.tokens_before:4.0%}"
         yield [
-            (inert(f"{score.trial.strategy:{width}}  {budget} {savings}  {names:>6}  {quoted:>12}  {typed:>12}"), "")
+            (
+                printable(f"{score.trial.strategy:{width}}  {budget} {savings}  {names:>6}  {quoted:>12}  {typed:>12}"),
+                "",
+            )
         ]
     yield []
     yield [(f"Means over {count(scores[0].replays, 'replay')} of {count(transcripts, 'transcript')}.", "dim")]

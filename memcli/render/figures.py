@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memcli.library.cost import Cost
-from memcli.library.inspection import Inspection
+from memcli.analysis.cost import Cost
+from memcli.operations.inspect import Inspection
 from memcli.render.text import count, short_number
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import wrap
 
-from memcli.analysis.rules.base import SEVERITIES
-from memcli.library.checking import CheckReport, Finding
+from memcli.checks.rules.table import SEVERITIES
+from memcli.operations.check import CheckReport, Finding
 from memcli.render.lines import SEVERITY_STYLES, Line
 from memcli.render.text import count, one_line
 

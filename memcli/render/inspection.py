@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import accumulate, zip_longest
 
-from memcli.library.inspection import Inspection
+from memcli.operations.inspect import Inspection
 from memcli.render.figures import description, figures
 from memcli.render.lines import LEVEL_STYLES, SEVERITY_STYLES, Line, bar, fit, heading
 from memcli.render.message_table import MessageTable, plain

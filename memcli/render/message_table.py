@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from memcli.library.inspection import Row
+from memcli.operations.inspect import MessageRow
 from memcli.render.lines import LEVEL_STYLES, Line, fit
 from memcli.render.text import short_number
 
@@ -28,7 +28,7 @@ _FIXED_CELLS = len(" tokens critical  ") + 1
 class MessageTable:
     """The columns suit all of `rows`, so that any choice of them lines up."""
 
-    def __init__(self, rows: Sequence[Row], width: int) -> None:
+    def __init__(self, rows: Sequence[MessageRow], width: int) -> None:
         self._step = max(len(str(max((row.step for row in rows), default=0))), 4)
         longest = max((len(_what(row)) for row in rows), default=0)
         self._what = min(max(longest, len("kind, tool")), max(width // 5 + 1, 10), 32)
@@ -41,7 +41,7 @@ class MessageTable:
         text = f"{'step':>{self._step}} {'kind, tool':{self._what}} tokens {'level':8} {'why':{self._why}} preview"
         return [(text, "bold")]
 
-    def lines(self, rows: Iterable[Row]) -> Iterator[Line]:
+    def lines(self, rows: Iterable[MessageRow]) -> Iterator[Line]:
         for row in rows:
             tokens = short_number(row.tokens) if row.tokens > 99_999 else f"{row.tokens:,}"
             yield [
@@ -58,7 +58,7 @@ def plain(text: str) -> str:
     return _DECORATION.sub("", text)
 
 
-def _what(row: Row) -> str:
+def _what(row: MessageRow) -> str:
     return f"{row.kind} {row.tool}" if row.tool else row.kind
 
 
@@ -72,7 +72,7 @@ def _why(reasons: Sequence[str], width: int) -> str:
     return text
 
 
-def _preview(row: Row, width: int) -> str:
+def _preview(row: MessageRow, width: int) -> str:
     """A path is told by its end."""
     text = plain(row.preview)
     is_path = row.kind == "call" and "/" in text and " " not in text

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from memcli.pruning.report import EditRow, PruneReport
 from memcli.render.lines import Line, fit
-from memcli.render.text import count, inert, short_number
+from memcli.render.text import count, printable, short_number
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_DIFF_LINES = 5000
@@ -24,7 +24,7 @@ def plan_lines(report: PruneReport, width: int) -> Iterator[Line]:
         yield [
             (f"The first change is at step {step}; a prompt cache holds for the {tokens:,} tokens before it.", "dim")
         ]
-    yield [(inert(report.summary()), "bold")]
+    yield [(printable(report.summary()), "bold")]
 
 
 def _row(edits: Sequence[EditRow], width: int) -> Line:
@@ -45,7 +45,10 @@ def diff_lines(report: PruneReport) -> Iterator[Line]:
     for edit in report.edits:
         tool = f" {edit.tool}" if edit.tool else ""
         yield [
-            (inert(f"=== step {edit.step}, line {edit.line}, {edit.kind}{tool}: {edit.action}; {edit.reason}"), "bold")
+            (
+                printable(f"=== step {edit.step}, line {edit.line}, {edit.kind}{tool}: {edit.action}; {edit.reason}"),
+                "bold",
+            )
         ]
         old, new = (text.split("\n") if text else [] for text in (edit.text_before, edit.text_after))
         if len(old) > _MOST_DIFF_LINES:
@@ -53,4 +56,4 @@ def diff_lines(report: PruneReport) -> Iterator[Line]:
         else:
             rows = list(unified_diff(old, new, lineterm="", n=1))[2:]
         for row in rows:
-            yield [(inert(row), _DIFF_STYLES.get(row[:1], ""))]
+            yield [(printable(row), _DIFF_STYLES.get(row[:1], ""))]

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from rich.cells import cell_len
 
-from memcli.library.sessions import SessionRow
+from memcli.operations.sessions import SessionRow
 from memcli.render.lines import Line, fit
 from memcli.render.text import one_line, short_number
 

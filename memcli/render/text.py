@@ -1,17 +1,18 @@
 """Transcript text made safe to print, and numbers made easy to read."""
 
 import re
+from pathlib import Path
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def inert(text: str) -> str:
+def printable(text: str) -> str:
     """Control characters as visible escapes, so that they cannot drive a terminal. Tabs and newlines stay."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
-    return inert(" ".join(text.split()))
+    return printable(" ".join(text.split()))
 
 
 def count(number: int, noun: str) -> str:
@@ -24,3 +25,14 @@ def short_number(number: float) -> str:
         if number >= size * 0.9995:
             return f"{number / size:.{1 if number < size * 99.95 else 0}f}{suffix}"
     return f"{number:.0f}"
+
+
+def place(source: str | None, line: int | None = None) -> str:
+    if not source:
+        return ""
+    path = Path(source)
+    if path.is_relative_to(Path.cwd()) and path != Path.cwd():
+        source = str(path.relative_to(Path.cwd()))
+    elif path.is_relative_to(Path.home()):
+        source = str("~" / path.relative_to(Path.home()))
+    return f"{source}:{line}" if line else source

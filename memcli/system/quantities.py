@@ -1,14 +1,11 @@
-"""Amounts as people type them: `40k`, `25%`, `30d`."""
+"""Amounts as people type them: `40k`, `25%`."""
 
 import re
-from datetime import UTC, datetime, timedelta
 
 from memcli.errors import UsageError
 
 _TOKENS = re.compile(r"(\d{1,15}(?:\.\d+)?) ?([km%]?)")
 _MULTIPLIERS = {"": 1, "k": 1_000, "m": 1_000_000}
-_DURATION = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([smhdwy])")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
 
 
 def parse_tokens(amount: float | str, whole: int | None = None) -> int:
@@ -30,15 +27,3 @@ def parse_count(text: str, flag: str) -> int:
     if not (text.isdecimal() and len(text) < 20):
         raise UsageError(f"{flag} takes a whole number of 0 or more, not {text!r}")
     return int(text)
-
-
-def parse_moment(text: str, *, future: bool = False) -> datetime:
-    """An ISO date or time (UTC unless it says otherwise), or a span such as `30d` before or after now."""
-    try:
-        if match := _DURATION.fullmatch(text.strip().lower()):
-            span = timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
-            return datetime.now(UTC) + (span if future else -span)
-        moment = datetime.fromisoformat(text.strip())
-    except (ValueError, OverflowError):
-        raise UsageError(f"{text!r} is not a time; write it like 12h, 30d, 2w or 2026-03-01") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -4,6 +4,7 @@ import tiktoken
 import memcli
 from memcli.analysis.context import Context
 from memcli.analysis.tokens import Tokens, encoding_for
+from memcli.formats.table import FORMATS
 from tests.pruning.generated import ODD_TEXTS
 from tests.support import SAMPLES, SHARED, exchange, require, user, write
 
@@ -16,7 +17,8 @@ def vocabularies(monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["o200k_base", "cl100k_base"])
 def test_counts_equal_tiktokens(encoding, vocabularies):
-    paths = [SAMPLES / "session.jsonl", *sorted((SHARED / "corpus").glob("*/*.jsonl"))[::8]]
+    real = sorted(path for path in (SHARED / "corpus").glob("*/*.jsonl") if path.parent.name in FORMATS)
+    paths = [SAMPLES / "session.jsonl", *real[::8]]
     texts = [*ODD_TEXTS, "", "half \ud83d of a pair", " " * 500, "a" * 3000]
     texts += [part.text for path in paths for t in memcli.load_all(path) for m in t.messages for part in m.parts]
     reference = tiktoken.get_encoding(encoding)

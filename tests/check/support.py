@@ -4,8 +4,8 @@ import base64
 import random
 import string
 
-from memcli.formats.reading import load
-from memcli.library.checking import Gate
+from memcli.operations.check import CheckSettings
+from memcli.reading import load
 from tests.support import exchange, write
 
 
@@ -38,7 +38,7 @@ PRIVATE_KEY = "\n".join(["-----BEGIN RSA " + "PRIVATE KEY-----", *KEY_LINES, "--
 
 
 def findings(rule, records, **limits):
-    return Gate([rule], **limits).check(load(write(records), history=True)).findings
+    return CheckSettings([rule], **limits).check(load(write(records), history=True)).findings
 
 
 def calls(*triples):

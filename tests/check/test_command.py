@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from memcli.analysis.rules.table import RULES
+from memcli.checks.rules.table import RULES
 from memcli.errors import UsageError
-from memcli.library.checking import Gate
+from memcli.operations.check import CheckSettings
 from tests.check.support import GITHUB, calls
 from tests.support import ROOT, SAMPLES, assistant, jsonl, run, user, write
 
@@ -68,7 +68,7 @@ def test_a_share_that_is_set_for_prune_is_no_budget_here(monkeypatch):
 
 
 def test_select_and_ignore_take_lists():
-    assert [rule.name for rule in Gate(["loop,secret", "noise"], ["secret"]).rules] == ["noise", "loop"]
+    assert [rule.name for rule in CheckSettings(["loop,secret", "noise"], ["secret"]).rules] == ["noise", "loop"]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_select_and_ignore_take_lists():
 )
 def test_a_choice_of_rules_that_checks_nothing_is_refused(select, ignore, cause):
     with pytest.raises(UsageError, match=cause):
-        Gate(select, ignore)
+        CheckSettings(select, ignore)
 
 
 def test_every_rule_is_in_the_manual_and_the_help():

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from memcli.analysis.policy import Policy
+from memcli.checks.permissions import ActionRefusedError, PermissionBoundary
+from memcli.checks.policy import ActionTier, Policy
 from memcli.errors import UsageError
-from memcli.library.permissions import ActionRefusedError, ActionTier, PermissionBoundary
 
 POLICY = {
     "autonomous": ["Read", "mcp__docs__*", "Bash(git *)", "Bash(ls*)", "Write(src/*)", "mail(to=*@example.com)"],

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from memcli.analysis.structure import structure_faults
-from memcli.formats.reading import load
-from memcli.formats.source import Source
-from memcli.pruning.redaction import redact
+from memcli.editing.redaction import redact
+from memcli.jsonfile.source import Source
+from memcli.reading import load
 from tests.check.support import GITHUB, PASSWORD, calls, claude_code, tool_result, tool_use, words
 from tests.support import assistant, jsonl, run, user, write
 

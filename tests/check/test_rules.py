@@ -1,6 +1,6 @@
 import pytest
 
-from memcli.analysis.policy import Policy
+from memcli.checks.policy import Policy
 from tests.check.support import GITHUB, PASSWORD, calls, claude_code, findings, tool_result, tool_use, words
 from tests.support import assistant, jsonl, user
 

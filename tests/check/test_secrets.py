@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memcli.analysis.secrets import find_secrets, redact_text
+from memcli.checks.secrets import find_secrets, redact_text
 from tests.check.support import GITHUB, KEY_LINES, PASSWORD, PRIVATE_KEY, TOKENS, scrambled
 
 

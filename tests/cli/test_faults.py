@@ -22,7 +22,7 @@ STAGES = [
     "memcli.memory.database:_create",
     "memcli.memory.archive:put_cuts",
     "memcli.memory.archive:put_blob",
-    "memcli.library.prune_files:archive",
+    "memcli.operations.prune_files:archive",
     "tempfile:mkstemp",
     "os:fsync",
     "os:replace",

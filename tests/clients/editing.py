@@ -2,10 +2,10 @@
 
 import json
 
-from memcli.formats.patch import patch
-from memcli.formats.reading import reread
+from memcli.editing.patch import patch
 from memcli.model import Message, Part
 from memcli.model.markers import digest_marker
+from memcli.reading import reread
 from tests.clients.oddities import words
 
 

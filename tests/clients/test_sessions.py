@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from memcli.errors import InputError, UsageError
-from memcli.library.discovery import local_transcripts, locate, newest_transcript
-from memcli.library.sessions import list_sessions
+from memcli.operations.discovery import local_transcripts, locate, newest_transcript
+from memcli.operations.sessions import list_sessions
 from tests.clients.logs import ClaudeLog, CodexLog, PiLog
 from tests.support import run, user, write
 
@@ -131,7 +131,7 @@ def test_a_codex_log_may_name_its_folder_after_long_instructions(scratch):
 
 def test_finding_logs_loads_no_reader(logs):
     script = (
-        "import sys, pathlib; from memcli.library.discovery import local_transcripts as find;"
+        "import sys, pathlib; from memcli.operations.discovery import local_transcripts as find;"
         "print(len(find(pathlib.Path.cwd())), 'memcli.formats.table' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "3 False\n"

@@ -1,9 +1,8 @@
 """Reading transcripts from memory, and reducing them to what a test compares."""
 
 from memcli.analysis.structure import structure_faults
-from memcli.formats.layout import split
-from memcli.formats.reading import read
-from memcli.formats.source import Source
+from memcli.jsonfile.source import Source
+from memcli.reading import read, split
 from tests.support import SAMPLES, jsonl
 
 SAMPLE_FILES = sorted(path for path in SAMPLES.iterdir() if path.suffix != ".md" and path.stem != "dataset")

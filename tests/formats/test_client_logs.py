@@ -2,6 +2,7 @@
 
 import copy
 import shlex
+from collections import namedtuple
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memcli.analysis.usage import billed
+from memcli.clients.table import CLIENTS
 from memcli.errors import NotTranscriptError
-from memcli.formats.document import Document
-from memcli.formats.reading import load, read
-from memcli.formats.resuming import prepare, refusal
-from memcli.formats.source import Source
-from memcli.formats.values import at
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.source import Source
+from memcli.jsonfile.values import at
 from memcli.model import ActionStep
+from memcli.reading import read
 from tests.clients.editing import edited, live_words, note, records_of
 from tests.clients.logs import SESSION_ID, ClaudeLog, CodexLog, PiLog
 from tests.clients.oddities import ODDITIES
@@ -30,6 +31,15 @@ each_client = pytest.mark.parametrize("log_type", FORMAT_NAMES)
 
 def parsed(data, format=None):
     return read(Document(Source.of_bytes(data, "t.jsonl")), format)
+
+
+def refusal(transcript):
+    return CLIENTS[transcript.format].resumer(transcript).refusal()
+
+
+def prepare(transcript, *arguments, in_place):
+    prepared = CLIENTS[transcript.format].resumer(transcript).prepare(*arguments, in_place=in_place)
+    return namedtuple("Prepared", "source path command")(*prepared)
 
 
 def resumable(transcript, prompt_tokens=1234, in_place=False):
@@ -83,7 +93,7 @@ def test_any_type_in_any_field_is_survived(oddity, data):
     at(records, path[:-1])[path[-1]] = copy.deepcopy(value)
     with suppress(NotTranscriptError):
         transcript = parsed(jsonl(records), FORMAT_NAMES[oddity.log_type])
-        if not refusal(transcript, in_place=False):
+        if not refusal(transcript):
             assert live_words(resumable(transcript)[1]) == live_words(transcript)
 
 
@@ -155,13 +165,12 @@ def test_in_place_keeps_the_id_and_the_path(log_type):
 def test_refusals_give_the_reason():
     subagent = ClaudeLog()
     subagent.user("P_1", isSidechain=True)
-    chat = load(write([user("Hello."), assistant("Hello.")]))
-    assert "subagent" in refusal(parsed(subagent.bytes()), in_place=False)
-    assert "session_meta" in refusal(parsed(jsonl(CodexLog().work(1).records[1:])), in_place=False)
-    assert "`session` record" in refusal(parsed(jsonl(PiLog().work(1).records[1:])), in_place=False)
-    assert "only Claude Code, Codex and pi" in refusal(chat, in_place=False)
-    assert refusal(chat, in_place=True) is None
-    assert prepare(chat, Path("t.jsonl"), 1, in_place=True) == (chat.document.source, Path("t.jsonl"), "")
+    chat = write([user("Hello."), assistant("Hello.")])
+    assert "subagent" in refusal(parsed(subagent.bytes()))
+    assert "session_meta" in refusal(parsed(jsonl(CodexLog().work(1).records[1:])))
+    assert "`session` record" in refusal(parsed(jsonl(PiLog().work(1).records[1:])))
+    assert "only a client's own log" in run("prune", chat, "--resumable", status=2).err
+    run("prune", chat, "--in-place")
 
 
 def test_a_codex_file_is_not_edited_in_place():

@@ -7,8 +7,8 @@ import pytest
 
 from memcli.analysis.structure import structure_faults
 from memcli.analysis.usage import billed
-from memcli.formats.reading import load
-from memcli.formats.resuming import refusal
+from memcli.clients.table import CLIENTS
+from memcli.reading import load
 from tests.clients.editing import edited, folded, live_words, note, records_of
 from tests.clients.logs import SESSION_ID, CodexLog, codex_message
 from tests.clients.oddities import ODDITIES, turn, words
@@ -146,7 +146,7 @@ def test_a_fork_without_its_parent_says_so(fork, damage, cause):
     damage(parent)
     transcript = read(log)
     assert cause in transcript.faults[0].message
-    assert cause in refusal(transcript, in_place=False)
+    assert cause in CLIENTS["codex"].resumer(transcript).refusal()
 
 
 def test_a_fork_of_itself_ends(fork):

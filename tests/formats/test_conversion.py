@@ -3,11 +3,11 @@ import re
 
 import pytest
 
+from memcli.editing.conversion import convert
 from memcli.errors import UsageError
-from memcli.formats.conversion import convert
-from memcli.formats.reading import load, load_all
-from memcli.formats.turns import NO_RESULT
 from memcli.model import TaskStep
+from memcli.model.markers import NO_RESULT
+from memcli.reading import load, load_all
 from tests.formats.reading import SAMPLE_FILES, calls, faults, kinds, transcript_of
 from tests.support import SAMPLES, assistant, exchange, run, user, write
 

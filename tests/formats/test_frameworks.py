@@ -6,9 +6,9 @@ import pytest
 from langchain_core import load as serialization
 from langchain_core import messages as lc
 
-from memcli.library.pruning import Options, prune_conversation
-from memcli.pruning.strategies.table import parse_strategy
+from memcli.operations.prune import prune_conversation
 from tests.formats.reading import bytes_of, calls, faults, kinds, transcript_of
+from tests.pruning.support import settings_for
 
 DUMPS = {
     "messages_to_dict": (lc.messages_to_dict, lc.messages_from_dict),
@@ -62,7 +62,7 @@ def test_a_langgraph_run_is_read(history, dump, wrap):
 @pytest.mark.parametrize("strategy", ["balanced", "keep-last-n-steps:n=2", "summarize:keep_last_n=1"])
 def test_langchain_loads_what_was_pruned(history, dump, strategy):
     to_json, from_json = DUMPS[dump]
-    pruned = prune_conversation(transcript_of(file_of(to_json(history))), Options([parse_strategy(strategy)])).pruned
+    pruned = prune_conversation(transcript_of(file_of(to_json(history))), settings_for(strategy))
     loaded = from_json(json.loads(bytes_of(pruned.after.transcript)))
     assert pruned.report.tokens_after < pruned.report.tokens_before
     texts = [m.text if m.kind == "result" else m.prose for m in pruned.after.transcript.messages]

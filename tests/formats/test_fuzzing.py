@@ -9,15 +9,15 @@ import pytest
 
 from memcli.analysis.context import Context
 from memcli.analysis.tokens import Tokens
+from memcli.editing.conversion import TARGETS, convert
+from memcli.editing.repair import repair
 from memcli.errors import InputError, MemcliError, UsageError
-from memcli.formats.conversion import TARGETS, convert
-from memcli.formats.reading import load_all
-from memcli.formats.values import at
-from memcli.library.inspection import inspect
-from memcli.library.pruning import Options, prune_conversation
-from memcli.pruning.repair import repair
-from memcli.pruning.strategies.table import parse_strategy
+from memcli.jsonfile.values import at
+from memcli.operations.inspect import inspect
+from memcli.operations.prune import prune_conversation
+from memcli.reading import load_all
 from tests.formats.reading import SAMPLE_FILES, faults, transcript_of
+from tests.pruning.support import settings_for
 from tests.support import SAMPLES, jsonl, write
 
 CASES = int(os.environ.get("FUZZ_CASES", "25"))
@@ -84,9 +84,9 @@ def exercise(transcript, chance):
         mended, fixes = repair(transcript)
         assert all(fix.line for fix in fixes)
         assert repair(mended)[1] == []
-    options = Options([parse_strategy(chance.choice(STRATEGIES))], to=None if transcript.spec.insert else "steps")
+    options = settings_for(chance.choice(STRATEGIES), to=None if transcript.spec.insert else "steps")
     try:
-        pruned = prune_conversation(transcript, options).pruned
+        pruned = prune_conversation(transcript, options)
     except MemcliError as error:
         assert "bug in memcli" not in str(error)
     else:

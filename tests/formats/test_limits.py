@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from memcli.errors import InputError
-from memcli.formats import limits
-from memcli.formats.reading import load
+from memcli.jsonfile import limits
+from memcli.reading import load
 from tests.formats.reading import kinds
 from tests.support import MEMCLI, assistant, exchange, jsonl, run, user, write
 

@@ -5,10 +5,10 @@ import struct
 
 import pytest
 
-from memcli.formats.failures import looks_failed
-from memcli.library.pruning import Options, prune_conversation
-from memcli.pruning.strategies.table import parse_strategy
+from memcli.formats.common.failures import looks_failed
+from memcli.operations.prune import prune_conversation
 from tests.formats.reading import calls, faults, kinds, said, transcript_of
+from tests.pruning.support import settings_for
 from tests.support import assistant, exchange, user
 
 MARKUP = "I will look.\n<function=bash>\n<parameter=command>cat notes{}.txt</parameter>\n</function>"
@@ -113,7 +113,7 @@ def test_a_pruned_text_call_agent_keeps_its_kinds(reply, opening, strategy):
     for number in range(12):
         thought, output = ("".join(f"{word} {number} {row}\n" for row in range(40)) for word in ("think", "line"))
         records += [assistant(thought + reply.format(number)), user(opening + output)]
-    pruned = prune_conversation(transcript_of(records), Options([parse_strategy(strategy)])).pruned
+    pruned = prune_conversation(transcript_of(records), settings_for(strategy))
     after = kinds(pruned.after.transcript)
     assert pruned.report.tokens_after < pruned.report.tokens_before
     assert (after.count("task"), after.count("reply"), after.count("call")) == (1, 0, after.count("result"))

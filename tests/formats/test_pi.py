@@ -5,7 +5,7 @@ import pytest
 
 from memcli.analysis.structure import structure_faults
 from memcli.analysis.usage import billed
-from memcli.formats.reading import load
+from memcli.reading import load
 from tests.clients.editing import edited, folded, live_words, records_of
 from tests.clients.logs import PiLog
 from tests.clients.oddities import ODDITIES, turn, words

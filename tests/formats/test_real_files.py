@@ -2,11 +2,11 @@
 
 import pytest
 
-from memcli.formats.conversion import convert
-from memcli.formats.patch import patch
-from memcli.formats.reading import load, load_all
+from memcli.editing.conversion import convert
+from memcli.editing.patch import patch
 from memcli.formats.table import FORMATS
 from memcli.model import ActionStep
+from memcli.reading import load, load_all
 from tests.formats.reading import SAMPLE_FILES, bytes_of, calls, faults, kinds, transcript_of
 from tests.support import corpus, require
 

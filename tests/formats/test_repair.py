@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from memcli.editing.patch import patch
+from memcli.editing.repair import repair
 from memcli.errors import UsageError
-from memcli.formats.changes import Changes
-from memcli.formats.patch import patch
-from memcli.formats.reading import load, reread
-from memcli.formats.turns import NO_RESULT
-from memcli.pruning.repair import repair
+from memcli.jsonfile.changes import Changes
+from memcli.model.markers import NO_RESULT
+from memcli.reading import load, reread
 from tests.formats.reading import SAMPLE_FILES, bytes_of, calls, faults, kinds, said, transcript_of
 from tests.support import SAMPLES, assistant, exchange, jsonl, run, user, write
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from memcli.editing.patch import patch
 from memcli.errors import InputError
-from memcli.formats.patch import patch
-from memcli.formats.reading import load, load_all
+from memcli.reading import load, load_all
 from tests.formats.reading import SAMPLE_FILES, faults, kinds, said, transcript_of
 from tests.support import assistant, jsonl, run, user, write
 

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from memcli.analysis.context import Context
-from memcli.formats.reading import load
-from memcli.library.inspection import inspect
-from memcli.render.html import inspect_page
+from memcli.operations.inspect import inspect
+from memcli.reading import load
+from memcli.render.html.pages import inspect_page
 from tests.check.support import GITHUB, PASSWORD, calls, claude_code, words
 from tests.support import SAMPLES, assistant, require, run, user, write
 

@@ -2,10 +2,10 @@ import pytest
 from rich.cells import cell_len
 
 from memcli.analysis.context import Context
+from memcli.analysis.cost import cost_of
 from memcli.analysis.previews import preview
-from memcli.formats.reading import load
-from memcli.library.cost import cost_of
-from memcli.library.inspection import inspect
+from memcli.operations.inspect import inspect
+from memcli.reading import load
 from memcli.render.figures import figures
 from memcli.render.inspection import summary_lines
 from memcli.render.message_table import MessageTable

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from memcli.errors import MemcliError
-from memcli.library.facts import Facts
 from memcli.memory.facts.statements import from_user
+from memcli.memory.facts.stored import Facts
 from tests.support import SAMPLES, assistant, exchange, run, user, write
 
 

@@ -5,9 +5,9 @@ import pytest
 from memcli import recall
 from memcli.analysis.tokens import Tokens
 from memcli.errors import InputError, NotFoundError, UsageError
-from memcli.library.facts import Facts
-from memcli.library.facts_import import import_facts
-from memcli.system.folders import store_folder
+from memcli.memory.facts.importing import import_facts
+from memcli.memory.facts.stored import Facts
+from memcli.memory.store import Store
 from tests.support import run, write
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
@@ -18,7 +18,7 @@ def texts(facts):
 
 
 def on_disk():
-    return b"".join(path.read_bytes() for path in store_folder().rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in Store.default().folder.rglob("*") if path.is_file())
 
 
 def test_a_new_value_supersedes_the_old_one_which_stays_as_history():
@@ -66,7 +66,7 @@ def test_secrets_are_not_stored_by_any_route():
     for fields in ({"text": f"token {TOKEN}"}, {"text": "x", "key": TOKEN}, {"text": "x", "tags": [TOKEN]}):
         with pytest.raises(UsageError, match="secret"):
             facts.remember(**fields)
-    assert len(import_facts(str(write([{"text": TOKEN}, {"text": "fine"}])), facts.scope).skipped) == 1
+    assert len(import_facts(str(write([{"text": TOKEN}, {"text": "fine"}])), Store.default()).skipped) == 1
     transcript = write([{"role": "user", "content": f"Always use the token {TOKEN} for pushes."}])
     assert facts.checkpoint(transcript) == facts.checkpoint(transcript, lambda said: [TOKEN]) == []
     assert TOKEN.encode() not in on_disk()
@@ -75,7 +75,7 @@ def test_secrets_are_not_stored_by_any_route():
 def test_forget_takes_a_fact_and_its_history_off_the_disk():
     facts = Facts()
     first = facts.remember("the vault is in zanzibar", key="vault")
-    import_facts(str(write([{"text": f"filler {n} " * 20} for n in range(300)], "facts.txt")), facts.scope)
+    import_facts(str(write([{"text": f"filler {n} " * 20} for n in range(300)], "facts.txt")), Store.default())
     facts.remember("the vault is in timbuktu", key="vault")
     assert recall("timbuktu")
     assert len(facts.forget(first.id)) == 2
@@ -126,7 +126,7 @@ def test_an_export_imports_as_the_same_history_and_only_once():
     facts.remember("moved", key="riga", tags=["news"], expires="1y")
     exported = run("memory", "export").data
     assert run("memory", "import", "-", "--scope", "copy", "--json", stdin=exported).json["added"] == 8
-    assert import_facts(str(write(exported)), "copy")[:2] == (0, 8)
+    assert import_facts(str(write(exported)), Store.default("copy"))[:2] == (0, 8)
 
     def shape(own):
         return [(*fact[1:6], fact.created, fact.expires, fact.status) for fact in own.history()]
@@ -136,14 +136,14 @@ def test_an_export_imports_as_the_same_history_and_only_once():
 
 def test_an_older_import_does_not_supersede_a_newer_value():
     Facts("ada").remember("new", key="k")
-    import_facts(str(write([{"text": "old", "key": "k", "created": "2020-01-01"}])), "ada")
+    import_facts(str(write([{"text": "old", "key": "k", "created": "2020-01-01"}])), Store.default("ada"))
     assert texts(Facts("ada").current()) == ["new"]
 
 
 @pytest.mark.parametrize("bad", [b"{oops", b'{"note": "x"}', b'{"text": 3}', b'{"text": "x", "tags": [1]}', b"[]"])
 def test_a_bad_line_imports_nothing(bad):
     with pytest.raises(InputError, match=r"t\.jsonl:2: "):
-        import_facts(str(write(b'{"text": "fine"}\n' + bad)), "ada")
+        import_facts(str(write(b'{"text": "fine"}\n' + bad)), Store.default("ada"))
     assert Facts("ada").history() == []
 
 
@@ -164,7 +164,7 @@ def test_the_brief_is_dated_labelled_and_yields_to_the_user():
 def test_the_brief_fits_its_budget_with_pinned_facts_first(budget):
     facts = Facts()
     facts.remember("the oldest, but pinned", kind="episode", pinned=True)
-    import_facts(str(write([{"text": f"rule number {n}", "kind": "constraint"} for n in range(60)])), facts.scope)
+    import_facts(str(write([{"text": f"rule number {n}", "kind": "constraint"} for n in range(60)])), Store.default())
     brief = facts.brief(budget)
     assert budget - 20 < Tokens().of_text(brief) <= budget
     assert "the oldest, but pinned" in brief

@@ -3,12 +3,12 @@ import json
 import pytest
 
 from memcli import recall
+from memcli.clients.hooks import install, settings_file, uninstall
+from memcli.clients.table import CLIENTS
 from memcli.errors import InputError
-from memcli.library.facts import Facts
-from memcli.library.facts_import import import_facts
-from memcli.library.hooks import serve
-from memcli.library.hooks_setup import install, settings_file, uninstall
-from memcli.system.folders import store_folder
+from memcli.memory.facts.importing import import_facts
+from memcli.memory.store import Store
+from memcli.operations.hook import serve
 from tests.clients.recording import reply, session_id
 from tests.clients.sandbox import Claude, Codex
 from tests.support import MEMCLI, run, user, write
@@ -33,14 +33,14 @@ def test_precompact_checkpoints_and_indexes_for_the_events_project(tmp_path):
 
 
 def test_the_brief_stays_under_what_clients_deliver_whole():
-    import_facts(str(write({"text": f"fact {n} " + "🙂" * 30} for n in range(300))), Facts().scope)
+    import_facts(str(write({"text": f"fact {n} " + "🙂" * 30} for n in range(300))), Store.default())
     assert 8000 < len(serve(event("SessionStart")).encode("utf-16-le")) // 2 < 9000
 
 
 @pytest.mark.parametrize("stdin", [b"", b"[1]", event("PreCompact", transcript_path="gone"), event("SessionStart")])
 def test_a_failure_never_blocks_the_agent(stdin):
-    store_folder().mkdir()
-    (store_folder() / "store.sqlite3").write_bytes(b"junk" * 100)
+    Store.default().folder.mkdir()
+    (Store.default().folder / "store.sqlite3").write_bytes(b"junk" * 100)
     done = run("hook", stdin=stdin)
     assert done.out == ""
     assert done.err.startswith("memcli hook: ")
@@ -48,21 +48,21 @@ def test_a_failure_never_blocks_the_agent(stdin):
 
 @pytest.mark.parametrize("settings", [{"model": "é"}, {"hooks": {"Stop": [], "PreCompact": [{"hooks": [OTHER]}]}}])
 def test_install_and_uninstall_change_only_their_own_entries(settings):
-    path = settings_file("claude-code")
+    path = settings_file(CLIENTS["claude-code"])
     path.parent.mkdir()
     path.write_text(json.dumps(settings))
-    assert (install("claude-code"), install("claude-code")) == (True, False)
+    assert (install(CLIENTS["claude-code"]), install(CLIENTS["claude-code"])) == (True, False)
     assert path.read_text().count("-m memcli hook") == 2
-    assert (uninstall("claude-code"), uninstall("claude-code")) == (True, False)
+    assert (uninstall(CLIENTS["claude-code"]), uninstall(CLIENTS["claude-code"])) == (True, False)
     assert json.loads(path.read_bytes()) == settings
 
 
 def test_an_entry_of_an_older_installation_is_replaced():
-    path = settings_file("codex")
+    path = settings_file(CLIENTS["codex"])
     path.parent.mkdir()
     old = {"type": "command", "command": "/old/bin/memcli hook"}
     path.write_text(json.dumps({"hooks": {"SessionStart": [{"matcher": "resume", "hooks": [old, OTHER]}]}}))
-    install("codex")
+    install(CLIENTS["codex"])
     kept, ours = json.loads(path.read_bytes())["hooks"]["SessionStart"]
     assert kept == {"matcher": "resume", "hooks": [OTHER]}
     assert ours["hooks"][0]["command"].endswith("-m memcli hook")
@@ -70,19 +70,19 @@ def test_an_entry_of_an_older_installation_is_replaced():
 
 @pytest.mark.parametrize("text", ["{oops", "[]", '{"hooks": 3}', '{"hooks": {"PreCompact": ["x"]}}'])
 def test_settings_that_are_not_understood_are_left_alone(text):
-    path = settings_file("claude-code")
+    path = settings_file(CLIENTS["claude-code"])
     path.parent.mkdir()
     path.write_text(text)
     with pytest.raises(InputError, match="left as it is"):
-        install("claude-code")
+        install(CLIENTS["claude-code"])
     assert path.read_text() == text
 
 
 def test_install_needs_a_client():
     run("hook", "install", status=1)
-    settings_file("codex").parent.mkdir()
+    settings_file(CLIENTS["codex"]).parent.mkdir()
     run("hook", "install")
-    assert (settings_file("claude-code").exists(), settings_file("codex").exists()) == (False, True)
+    assert (settings_file(CLIENTS["claude-code"]).exists(), settings_file(CLIENTS["codex"]).exists()) == (False, True)
 
 
 @pytest.mark.parametrize(("client", "flags"), [(Claude, []), (Codex, ["--dangerously-bypass-hook-trust"])])

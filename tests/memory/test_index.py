@@ -8,17 +8,16 @@ import pytest
 
 from memcli import recall
 from memcli.errors import InputError
-from memcli.library.facts import Facts
-from memcli.library.recall_sources import add_files, remove_files
 from memcli.memory.archive import archive_cuts
 from memcli.memory.cuts import Cut, ref_of
-from memcli.memory.scopes import scope_named
-from memcli.system.folders import store_folder
+from memcli.memory.facts.stored import Facts
+from memcli.memory.store import Store
+from memcli.operations.search_areas import add_files, remove_files
 from tests.support import SAMPLES, exchange, jsonl, run, user, write
 
 
 def add(*paths, scope=None):
-    return add_files(list(map(str, paths)), scope_named(scope))
+    return add_files(list(map(str, paths)), Store.default(scope))
 
 
 def texts(query, *paths, **options):
@@ -45,7 +44,7 @@ def test_named_paths_and_the_project_do_not_see_each_other():
 
 def test_one_search_covers_facts_cuts_added_files_and_the_folders_transcripts():
     Facts().remember("ledger fact")
-    archive_cuts([Cut("ledger cut", ref_of("ledger cut"), "result", "tool", "Bash", "old.jsonl", 7)])
+    archive_cuts(Store.default(), [Cut("ledger cut", ref_of("ledger cut"), "result", "tool", "Bash", "old.jsonl", 7)])
     add(elsewhere(b"# Notes\n\nledger document\n", "notes.md"))
     write([user("ledger message")])
     hits = {hit.origin: hit for hit in recall("ledger")}
@@ -55,17 +54,17 @@ def test_one_search_covers_facts_cuts_added_files_and_the_folders_transcripts():
 
 
 def test_a_cut_and_its_original_are_one_hit_with_the_reference():
-    archive_cuts([Cut("ledger", ref_of("ledger"), "task", "user")])
+    archive_cuts(Store.default(), [Cut("ledger", ref_of("ledger"), "task", "user")])
     write([user("ledger")])
     assert [hit.ref for hit in recall("ledger")] == [ref_of("ledger")]
 
 
 def test_cuts_are_caught_up_with_and_go_when_they_expire():
     for number, text in enumerate(("ledger one", "ledger two"), 1):
-        archive_cuts([Cut(text, ref_of(text), "result")])
+        archive_cuts(Store.default(), [Cut(text, ref_of(text), "result")])
         assert len(recall("ledger")) == number
     run("memory", "gc", "--older-than", "2999-01-01")
-    archive_cuts([Cut("ledger three", ref_of("ledger three"), "result")])
+    archive_cuts(Store.default(), [Cut("ledger three", ref_of("ledger three"), "result")])
     assert texts("ledger") == ["ledger three"]
 
 
@@ -153,7 +152,7 @@ def test_a_folder_skips_what_is_not_text_but_a_named_file_must_be_readable():
 
 def test_removed_files_leave_the_search():
     add(elsewhere([user("ledger")]))
-    assert remove_files(["logs"], scope_named(None)) == 1
+    assert remove_files(["logs"], Store.default()) == 1
     assert texts("ledger") == []
 
 
@@ -164,7 +163,7 @@ def test_a_corrupt_index_is_rebuilt(damage):
     add(elsewhere([user("ledger file")]))
     Facts().remember("ledger fact")
     before = texts("ledger")
-    for path in (store_folder() / "index").iterdir():
+    for path in (Store.default().folder / "index").iterdir():
         path.write_bytes(damage(path.read_bytes()))
     assert texts("ledger") == before == ["ledger fact", "ledger file"]
 
@@ -178,7 +177,7 @@ def test_paths_are_searched_where_the_store_cannot_be_written(monkeypatch):
 def test_caches_of_named_paths_do_not_pile_up():
     for number in range(20):
         recall("ledger", write([user("ledger")], f"{number}.jsonl"))
-    assert len(list((store_folder() / "index").iterdir())) == 16
+    assert len(list((Store.default().folder / "index").iterdir())) == 16
 
 
 def test_add_goes_on_past_a_bad_file():

@@ -7,9 +7,9 @@ import pytest
 
 from memcli import recall
 from memcli.errors import UsageError
-from memcli.library.facts import Facts
-from memcli.library.recall import DEFAULT_MODEL
+from memcli.memory.facts.stored import Facts
 from memcli.memory.search import semantic
+from memcli.operations.recall import DEFAULT_MODEL
 from tests.support import ROOT, SAMPLES, require, run, user, write
 
 TARGET = "the deploy target changed to Cloudflare Pages"

@@ -9,14 +9,14 @@ import pytest
 
 from memcli import recall
 from memcli.errors import StoreError
-from memcli.library.facts import Facts
-from memcli.system.folders import store_folder
+from memcli.memory.facts.stored import Facts
+from memcli.memory.store import Store
 from tests.support import user, write
 
 DIES_AT_A_STATEMENT = """
 import os, sqlite3, sys
 import memcli
-from memcli.library.facts import Facts
+from memcli.memory.facts.stored import Facts
 
 def connect(*arguments, real=sqlite3.connect, **options):
     db = real(*arguments, **options)
@@ -49,7 +49,7 @@ def test_a_killed_write_leaves_the_facts_as_they_were(action, statement):
 WORKER = """
 import sys
 import memcli
-from memcli.library.facts import Facts
+from memcli.memory.facts.stored import Facts
 
 for number in range(4):
     name = f"w{sys.argv[1]}x{number}"
@@ -81,7 +81,7 @@ def from_the_future(path):
 def test_a_store_that_cannot_be_used_is_left_as_it_is(damage, cause):
     facts = Facts()
     facts.remember("ledger", key="k")
-    path = store_folder() / "store.sqlite3"
+    path = Store.default().folder / "store.sqlite3"
     damage(path)
     before = path.read_bytes()
     for action in (lambda: facts.remember("more"), lambda: facts.forget("k"), facts.brief, lambda: recall("ledger")):

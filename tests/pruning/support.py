@@ -4,12 +4,14 @@ from collections import Counter
 
 import memcli
 from memcli.analysis.context import Context
-from memcli.formats.source import Source
-from memcli.library.restoring import restore
+from memcli.jsonfile.source import Source
 from memcli.memory.cuts import CutReader
-from memcli.memory.store import open_store
+from memcli.memory.store import Store
 from memcli.model.markers import GAP, find_cut
+from memcli.operations.restore import restore
 from memcli.pruning.excerpts import texts_of
+from memcli.pruning.settings import PruneSettings
+from memcli.pruning.strategies.table import choose_strategies
 from tests.support import assistant, exchange, user
 
 
@@ -28,17 +30,21 @@ def work(steps=8, count=120):
     ]
 
 
+def settings_for(strategy, **others):
+    return PruneSettings(store=Store.default(), strategies=choose_strategies(strategy), **others)
+
+
 def text_of(result):
     return "\n".join(message.text for message in result.transcript.messages)
 
 
 def shown(ref):
-    with open_store() as db:
+    with Store.default().open() as db:
         return CutReader(db).text(ref)
 
 
 def restored(path):
-    return b"".join(restore(Source.open(path)).source.saved_chunks())
+    return b"".join(restore(Source.open(path), Store.default()).source.saved_chunks())
 
 
 def assert_promises(before, path):

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import memcli
-from memcli.memory.blobs import get_blob
+from memcli.memory.cuts import get_blob
 from memcli.memory.expiry import expire
-from memcli.memory.store import open_store
+from memcli.memory.store import Store
 from tests.pruning.support import log, restored, shown, work
 from tests.support import assistant, exchange, jsonl, run, user, write
 
@@ -88,16 +88,16 @@ def test_gc_expires_only_what_is_old_and_leaves_no_trace_of_it():
     old_only = json.loads(old.read_text().splitlines()[-2])["content"][-16:-1]
     cutoff = datetime.now(UTC)
     new = prune_to(write(work(3)), "new.jsonl", "mask-observations:keep_last_n=0")
-    assert expire(cutoff, dry_run=True).cuts == 3
+    assert expire(Store.default(), cutoff, dry_run=True).cuts == 3
     assert shown(old_only) == log("job5")
 
-    assert len(expire(cutoff).prunes) == 1
+    assert len(expire(Store.default(), cutoff).prunes) == 1
     assert restored(new) == jsonl(work(3))
     assert shown(json.loads(new.read_text().splitlines()[2])["content"][-16:-1]) == log("job0")
     for lost in (lambda: restored(old), lambda: shown(old_only)):
         with pytest.raises(memcli.NotFoundError):
             lost()
-    with open_store() as db:
+    with Store.default().open() as db:
         assert not any(b"job5" in get_blob(db, blob) for (blob,) in db.execute("SELECT id FROM blobs").fetchall())
 
 
@@ -140,4 +140,7 @@ def test_gc_names_a_newer_file_that_was_pruned_from_an_expiring_one():
     first = prune_to(write(work()), "1.jsonl")
     cutoff = datetime.now(UTC)
     prune_to(first, "2.jsonl")
-    assert [Path(prune.output).name for prune in expire(cutoff, dry_run=True).prunes] == ["1.jsonl", "2.jsonl"]
+    assert [Path(prune.output).name for prune in expire(Store.default(), cutoff, dry_run=True).prunes] == [
+        "1.jsonl",
+        "2.jsonl",
+    ]

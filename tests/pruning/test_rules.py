@@ -1,11 +1,14 @@
 """The strategies that follow one rule, and what the engine adds to any strategy."""
 
 import re
+from dataclasses import dataclass
 
 import pytest
 
 import memcli
-from memcli.pruning.strategies.table import parse_strategy
+from memcli.errors import UsageError
+from memcli.pruning.strategies.base import Strategy, option
+from memcli.pruning.strategies.table import STRATEGIES, parse_strategy
 from tests.pruning.support import log, shown, text_of, work
 from tests.support import assistant, exchange, user
 
@@ -133,3 +136,23 @@ def test_folding_an_excerpt_that_was_never_archived_keeps_the_excerpt():
     once = memcli.prune(work(), "prune-old-observations", archive=False)
     ref = memcli.prune(once.messages, "keep-last-n-steps:n=1").report["edits"][0]["ref"]
     assert results(once)[0] in shown(ref)
+
+
+def test_options_can_be_of_any_plain_type(monkeypatch):
+    @dataclass(frozen=True)
+    class Tunable(Strategy):
+        name = "tunable"
+        share: float = option(0.5, "")
+        strict: bool = option(False, "")
+        label: str = option("", "")
+
+    monkeypatch.setitem(STRATEGIES, "tunable", Tunable)
+    assert parse_strategy("tunable:share=0.25,strict=True,label=7") == Tunable(0.25, True, "7")
+    for wrong, wanted in (("share=half", "a number"), ("strict=2", "true or false"), ("share=-1", "0 or more")):
+        with pytest.raises(UsageError, match=wanted):
+            parse_strategy(f"tunable:{wrong}")
+
+
+def test_a_strategys_name_cannot_carry_a_command():
+    with pytest.raises(UsageError, match="no option 'summarizer'"):
+        parse_strategy("summarize:summarizer=touch ran")

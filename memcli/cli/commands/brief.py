@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from memcli.cli import options
-from memcli.cli.memory_options import Scope
 from memcli.cli.output import note, print_json, print_text
 
 app = options.new_app()
@@ -14,7 +13,7 @@ def brief(
     budget: Annotated[
         str | None, typer.Option(metavar="TOKENS", help="Stay within this size; pinned facts get room first.")
     ] = None,
-    scope: Scope = None,
+    scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
     """Print the current facts as dated, labelled blocks for a prompt. With no facts it prints nothing.
@@ -24,7 +23,7 @@ def brief(
       memcli brief
       memcli brief --budget 500 --scope ada
     """
-    from memcli.library.facts import Facts
+    from memcli.memory.facts.stored import Facts
 
     facts = Facts(scope)
     text = facts.brief(budget)

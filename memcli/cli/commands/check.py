@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memcli.cli import options
-from memcli.cli.output import console, print_json, print_text
-from memcli.cli.report_files import STDOUT, check_report_path, write_report
+from memcli.cli.output import STDOUT, check_report_path, console, print_json, print_text, write_report
 from memcli.errors import UsageError
 from memcli.system.settings import setting
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from memcli.library.checking import CheckReport
+    from memcli.operations.check import CheckReport
 
 app = options.new_app()
 
@@ -30,7 +29,7 @@ def check(
     policy: Annotated[str | None, options.settable("policy", "FILE", "Audit tool calls by this policy.")] = None,
     select: Annotated[list[str] | None, typer.Option(metavar="RULE,...", help="Run only these rules.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="RULE,...", help="Leave these rules out.")] = None,
-    fail_on: Annotated[FailOn, typer.Option(help="The mildest severity that exits 1.")] = FailOn.error,
+    fail_on: Annotated[FailOn, typer.Option(help="Exit 1 on a finding of this severity or worse.")] = FailOn.error,
     github: Annotated[bool, typer.Option("--github", help="Print GitHub Actions annotations.")] = False,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML; - prints only that.")] = None,
     model: options.Model = None,
@@ -39,7 +38,7 @@ def check(
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """Gate transcripts in CI. Exits 1 on an error, and 2 on input that cannot be read.
+    """CheckSettings transcripts in CI. Exits 1 on an error, and 2 on input that cannot be read.
 
     \b
     Errors:
@@ -62,10 +61,10 @@ def check(
       memcli check logs/ --budget 100k --policy policy.toml --github
       memcli check logs/ --fail-on warning --ignore noise --junit report.xml
     """
-    from memcli.analysis.policy import Policy
     from memcli.analysis.tokens import encoding_for
+    from memcli.checks.policy import Policy
     from memcli.cli.inputs import each_result
-    from memcli.library.checking import Gate, GateReading
+    from memcli.operations.check import CheckReadSettings, CheckSettings
     from memcli.system.quantities import parse_tokens
 
     if json + github + (junit == STDOUT) > 1:
@@ -73,7 +72,7 @@ def check(
     # A setting such as 25% is meant for `prune`. No transcript is over a share of itself.
     if budget and budget.endswith("%") and budget == setting("budget"):
         budget = None
-    gate = Gate(
+    settings = CheckSettings(
         select or (),
         ignore or (),
         fail_on.value,
@@ -81,7 +80,7 @@ def check(
         Policy.load(policy) if policy else None,
         encoding_for(model, tokenizer),
     )
-    reports = each_result(files, gate.check, GateReading(format), jobs)
+    reports = each_result(files, settings.check, CheckReadSettings(format), jobs)
     if junit:
         check_report_path(junit, files)
         reports = _with_junit(reports, junit)
@@ -91,8 +90,8 @@ def check(
 
 def _print(reports: "Iterator[CheckReport]", output: str | None) -> bool:
     """Whether every transcript passed."""
+    from memcli.render.ci import annotations
     from memcli.render.findings import finding_lines, verdict_line
-    from memcli.render.github import annotations
     from memcli.render.lines import print_lines
 
     out = console(stderr=output != "text")
@@ -119,7 +118,7 @@ def _print(reports: "Iterator[CheckReport]", output: str | None) -> bool:
 
 def _with_junit(reports: "Iterator[CheckReport]", file: str) -> "Iterator[CheckReport]":
     """The file is written even if an input cannot be read, so that CI does not show an earlier run's."""
-    from memcli.render.junit import junit_xml
+    from memcli.render.ci import junit_xml
 
     seen, all_read = [], False
     try:

@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 
 from memcli.cli import options
-from memcli.cli.memory_options import Scope, print_facts
-from memcli.cli.output import note, print_json, warn_of
+from memcli.cli.output import note, print_facts, print_json, warn_of
 from memcli.render.text import count
 
 app = options.new_app()
@@ -12,20 +11,13 @@ app = options.new_app()
 
 @app.command()
 def checkpoint(
-    file: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[FILE]",
-            help="A file or a session id; - is standard input. "
-            "By default, a pipe or else this folder's newest transcript.",
-        ),
-    ] = None,
+    file: options.File = None,
     extractor: Annotated[
         str | None,
         typer.Option(metavar="COMMAND", help="Pipe a prompt through this program, in place of the offline rules."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the facts, and store none.")] = False,
-    scope: Scope = None,
+    scope: options.Scope = None,
     format: options.Format = None,
     json: options.Json = False,
 ) -> None:
@@ -39,9 +31,9 @@ def checkpoint(
       memcli checkpoint session.jsonl --extractor "claude -p" --dry-run
     """
     from memcli.cli.inputs import default_input
-    from memcli.formats.reading import load
-    from memcli.library.discovery import locate
-    from memcli.library.facts import Facts
+    from memcli.memory.facts.stored import Facts
+    from memcli.operations.discovery import locate
+    from memcli.reading import load
 
     transcript = load(locate(file) if file else default_input(), format, history=True)
     warn_of(transcript.source, (fault for fault in transcript.faults if fault.code == "unreadable-line"))

@@ -15,7 +15,7 @@ def evaluate(
     files: options.Files = None,
     strategy: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A strategy to try. Repeatable.")] = None,
     budget: Annotated[
-        list[str] | None, typer.Option(metavar="TOKENS", help="A budget to try; 50% and 25% by default. Repeatable.")
+        list[str] | None, options.repeated("budget", "One to try; 50% and 25% by default.", "TOKENS")
     ] = None,
     model: options.Model = None,
     tokenizer: options.Tokenizer = None,
@@ -37,17 +37,24 @@ def evaluate(
     from memcli.analysis.replay import LEAST_ACTIONS
     from memcli.analysis.tokens import encoding_for
     from memcli.cli.inputs import each_result
-    from memcli.library import evaluation
-    from memcli.library.batch import Reading
+    from memcli.memory.store import Store
+    from memcli.operations import evaluate as evaluation
+    from memcli.pruning.settings import PruneSettings
+    from memcli.reading import ReadSettings
     from memcli.render.evaluation import score_lines
     from memcli.render.lines import print_lines
 
     trials = evaluation.trials(strategy or (), budget or ())
-    work = partial(evaluation.evaluate, trials, encoding_for(model, tokenizer))
+    settings = PruneSettings(
+        store=Store.default(), strategies=(), best_effort=True, encoding=encoding_for(model, tokenizer)
+    )
+    work = partial(evaluation.evaluate, trials, settings)
     totals, transcripts = evaluation.total(trials, ()), 0
     try:
         with progress("Replaying") as advance:
-            for found in each_result(files, work, Reading(format, strict, history=True), jobs, shows_progress=False):
+            for found in each_result(
+                files, work, ReadSettings(format, strict, history=True), jobs, shows_progress=False
+            ):
                 advance()
                 totals = evaluation.total(trials, [*totals, *found.scores])
                 transcripts += found.scores[0].replays > 0

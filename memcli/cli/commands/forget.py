@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from memcli.cli import options
-from memcli.cli.memory_options import Scope
 from memcli.cli.output import note, print_json
 from memcli.render.text import count
 
@@ -12,8 +11,8 @@ app = options.new_app()
 
 @app.command()
 def forget(
-    name: Annotated[str, typer.Argument(metavar="KEY-OR-ID", help="As `memcli memory list` shows it.")],
-    scope: Scope = None,
+    name: Annotated[str, typer.Argument(metavar="KEY-OR-ID", help="The fact's key or id, from `memcli memory list`.")],
+    scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
     """Remove a fact and its history from the disk, the index included. No checkpoint brings it back.
@@ -23,7 +22,7 @@ def forget(
       memcli forget deploy-target
       memcli forget 12
     """
-    from memcli.library.facts import Facts
+    from memcli.memory.facts.stored import Facts
 
     ids = [fact.id for fact in Facts(scope).forget(name)]
     if json:

@@ -1,5 +1,4 @@
 import sys
-from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -10,13 +9,8 @@ from memcli.cli.output import note, print_text
 app = options.new_app()
 
 
-class Client(StrEnum):
-    claude_code = "claude-code"
-    codex = "codex"
-
-
 Clients = Annotated[
-    list[Client] | None,
+    list[str] | None,
     typer.Argument(metavar="[CLIENT]...", help="claude-code or codex. By default, each that has a settings folder."),
 ]
 
@@ -40,7 +34,7 @@ def hook(ctx: typer.Context) -> None:
         note(ctx.get_help())
         return
     try:
-        from memcli.library.hooks import serve
+        from memcli.operations.hook import serve
 
         if text := serve(sys.stdin.buffer.read()):
             print_text(text)
@@ -56,12 +50,12 @@ def install(clients: Clients = None) -> None:
     Examples:
       memcli hook install claude-code
     """
-    from memcli.library.hooks_setup import chosen_clients, install, settings_file
+    from memcli.clients.hooks import chosen_clients, install, settings_file
 
-    for client in chosen_clients(clients or ()):
+    for client in chosen_clients(clients or (), in_use=True):
         note(f"{'installed' if install(client) else 'already installed'} in {settings_file(client)}")
-        if client == Client.codex:
-            note("Codex skips a hook until you trust it: start Codex and review it under /hooks")
+        if client.hooks_advice:
+            note(client.hooks_advice)
 
 
 @app.command()
@@ -72,7 +66,7 @@ def uninstall(clients: Clients = None) -> None:
     Examples:
       memcli hook uninstall
     """
-    from memcli.library.hooks_setup import settings_file, uninstall
+    from memcli.clients.hooks import chosen_clients, settings_file, uninstall
 
-    for client in clients or Client:
+    for client in chosen_clients(clients or (), in_use=False):
         note(f"{'removed from' if uninstall(client) else 'not installed in'} {settings_file(client)}")

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memcli.cli import options
-from memcli.cli.output import console, print_json, warn_of
-from memcli.cli.report_files import STDOUT, check_report_path, write_report
+from memcli.cli.output import STDOUT, check_report_path, console, print_json, warn_of, write_report
 from memcli.errors import UsageError
 
 if TYPE_CHECKING:
-    from memcli.analysis.importance import Protection
-    from memcli.library.inspection import Inspection, Row
+    from collections.abc import Sequence
+
     from memcli.model import Transcript
+    from memcli.operations.inspect import Inspection, MessageRow
 
 app = options.new_app()
 
@@ -33,7 +33,7 @@ def inspect(
     ] = None,
     sort: Annotated[Sort | None, typer.Option(help="Order of the message list.")] = None,
     window: Annotated[
-        str | None, options.settable("window", "TOKENS", "Show pressure against this context window.")
+        str | None, options.settable("window", "TOKENS", "Show how full a window of this size is.")
     ] = None,
     cost: Annotated[bool, typer.Option("--cost", help="Price the billed usage, offline.")] = False,
     html: Annotated[
@@ -59,22 +59,22 @@ def inspect(
     from memcli.analysis.importance import Protection
     from memcli.analysis.tokens import encoding_for
     from memcli.cli.inputs import each_result
-    from memcli.library.batch import Reading
+    from memcli.reading import ReadSettings
     from memcli.system.quantities import parse_tokens
 
     work = partial(
         _inspect,
         encoding=encoding_for(model, tokenizer),
-        protection=Protection(pin or ()),
+        pins=Protection(pin or ()).pins,
         window=parse_tokens(window) if window else None,
         priced_as=(model or "") if cost else None,
-        with_page=bool(html),
+        page=bool(html),
     )
     if html == STDOUT and json:
         raise UsageError("choose one of --json and --html -")
     if html:
         check_report_path(html, files)
-    results = each_result(files, work, Reading(format, strict, history=bool(html)), 1 if html else jobs)
+    results = each_result(files, work, ReadSettings(format, strict, history=bool(html)), 1 if html else jobs)
     if html and len(only := list(islice(results, 2))) > 1:
         raise UsageError("--html takes one conversation, and the input holds several")
     for number, (report, page) in enumerate(only if html else results):
@@ -88,35 +88,13 @@ def inspect(
             _print(report, [] if html else rows, first=number == 0)
 
 
-def _inspect(
-    transcript: "Transcript",
-    encoding: str,
-    protection: "Protection",
-    window: int | None,
-    priced_as: str | None,
-    with_page: bool,
-) -> "tuple[Inspection, str]":
-    from memcli.analysis.context import Context
-    from memcli.analysis.tokens import Tokens
-    from memcli.library.cost import cost_of
-    from memcli.library.inspection import inspect
-
-    context = Context(transcript, Tokens(encoding), protection)
-    report = inspect(context, window, None if priced_as is None else cost_of(transcript, priced_as))
-    if not with_page:
-        return report, ""
-    from memcli.render.html import inspect_page
-
-    return report, inspect_page(report, context)
-
-
-def _chosen(rows: "list[Row]", sort: Sort) -> "list[Row]":
+def _chosen(rows: "list[MessageRow]", sort: Sort) -> "list[MessageRow]":
     if sort is Sort.order:
         return rows
     return sorted(rows, key=lambda row: -(row.tokens if sort is Sort.tokens else row.score))
 
 
-def _print(report: "Inspection", rows: "list[Row]", first: bool) -> None:
+def _print(report: "Inspection", rows: "list[MessageRow]", first: bool) -> None:
     from memcli.render.inspection import summary_lines
     from memcli.render.lines import print_lines
     from memcli.render.message_table import MessageTable
@@ -126,3 +104,26 @@ def _print(report: "Inspection", rows: "list[Row]", first: bool) -> None:
     if rows:
         table = MessageTable(report.rows, out.width)
         print_lines(out, [[], table.header(), *table.lines(rows)])
+
+
+def _inspect(
+    transcript: "Transcript",
+    encoding: str,
+    pins: "Sequence[str]",
+    window: int | None,
+    priced_as: str | None,
+    page: bool,
+) -> "tuple[Inspection, str]":
+    from memcli.analysis.context import Context
+    from memcli.analysis.cost import cost_of
+    from memcli.analysis.importance import Protection
+    from memcli.analysis.tokens import Tokens
+    from memcli.operations.inspect import inspect
+
+    context = Context(transcript, Tokens(encoding), Protection(pins))
+    report = inspect(context, window, None if priced_as is None else cost_of(transcript, priced_as))
+    if not page:
+        return report, ""
+    from memcli.render.html.pages import inspect_page
+
+    return report, inspect_page(report, context)

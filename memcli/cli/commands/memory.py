@@ -1,13 +1,11 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from memcli.cli import options
-from memcli.cli.commands.memory_gc import gc
-from memcli.cli.memory_options import Scope, print_facts, track
-from memcli.cli.output import json_line, note, print_json, warn_of, write_bytes
-from memcli.render.text import count
+from memcli.cli.output import json_line, note, print_facts, print_json, track, warn_of, write_bytes
+from memcli.errors import UsageError
+from memcli.render.text import count, printable
 
 app = options.new_app()
 
@@ -27,7 +25,7 @@ def memory() -> None:
 @app.command()
 def add(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders or session ids.")],
-    scope: Scope = None,
+    scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
     """Index transcripts and text documents for recall.
@@ -38,10 +36,10 @@ def add(
     Examples:
       memcli memory add logs/ docs/standards.md
     """
-    from memcli.library.recall_sources import add_files
-    from memcli.memory.scopes import scope_named
+    from memcli.memory.store import Store
+    from memcli.operations.search_areas import add_files
 
-    added = add_files(paths, scope_named(scope), track)
+    added = add_files(paths, Store.default(scope), track)
     for error in added.errors:
         note(f"error: {error}")
     if json:
@@ -56,7 +54,7 @@ def add(
 @app.command()
 def remove(
     paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files or folders that were added.")],
-    scope: Scope = None,
+    scope: options.Scope = None,
 ) -> None:
     """Take added files out of the index. The files stay.
 
@@ -64,22 +62,18 @@ def remove(
     Examples:
       memcli memory remove logs/
     """
-    from memcli.library.recall_sources import remove_files
-    from memcli.memory.scopes import scope_named
+    from memcli.memory.store import Store
+    from memcli.operations.search_areas import remove_files
 
-    note(f"took {count(remove_files(paths, scope_named(scope)), 'file')} out of the index")
+    note(f"took {count(remove_files(paths, Store.default(scope)), 'file')} out of the index")
 
 
 @app.command("list")
 def list_facts(
     history: Annotated[bool, typer.Option("--history", help="Also list superseded, expired and folded facts.")] = False,
-    kinds: Annotated[
-        list[str] | None, typer.Option("--kind", metavar="NAME", help="Only this kind. Repeatable.")
-    ] = None,
-    tags: Annotated[
-        list[str] | None, typer.Option("--tag", metavar="NAME", help="Only with this tag. Repeatable.")
-    ] = None,
-    scope: Scope = None,
+    kinds: Annotated[list[str] | None, options.repeated("kind", "Only this kind.")] = None,
+    tags: Annotated[list[str] | None, options.repeated("tag", "Only with this tag.")] = None,
+    scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
     """List the current facts.
@@ -89,8 +83,8 @@ def list_facts(
       memcli memory list --kind decision
       memcli memory list --history --json | jq -r .text
     """
-    from memcli.library.facts import Facts
     from memcli.memory.facts.fact import matching
+    from memcli.memory.facts.stored import Facts
 
     facts = Facts(scope)
     listed = matching(facts.history() if history else facts.current(), kinds or (), tags or ())
@@ -104,10 +98,8 @@ def list_facts(
 
 @app.command()
 def export(
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
-    ] = None,
-    scope: Scope = None,
+    output: options.Output = None,
+    scope: options.Scope = None,
 ) -> None:
     """Write every fact, history included, as JSONL.
 
@@ -116,7 +108,7 @@ def export(
       memcli memory export -o facts.jsonl
       memcli memory export | memcli memory import - --scope ada
     """
-    from memcli.library.facts import Facts
+    from memcli.memory.facts.stored import Facts
     from memcli.system.files import atomic_write
 
     lines = [json_line(fact.to_json()) for fact in Facts(scope).history()]
@@ -131,7 +123,7 @@ def export(
 @app.command("import")
 def import_file(
     file: Annotated[str, typer.Argument(metavar="FILE", help="JSONL; - is standard input.")],
-    scope: Scope = None,
+    scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
     """Add facts from an export, or from {"text": ...} lines.
@@ -141,10 +133,10 @@ def import_file(
       memcli memory import facts.jsonl
       echo '{"text": "Use tabs", "kind": "preference"}' | memcli memory import -
     """
-    from memcli.library.facts_import import import_facts
-    from memcli.memory.scopes import scope_named
+    from memcli.memory.facts.importing import import_facts
+    from memcli.memory.store import Store
 
-    imported = import_facts(file, scope_named(scope))
+    imported = import_facts(file, Store.default(scope))
     warn_of(file, imported.skipped)
     if json:
         print_json({"added": imported.added, "known": imported.known, "skipped": len(imported.skipped)})
@@ -159,7 +151,7 @@ def compact(
     most: Annotated[
         int, typer.Option("--max", min=1, metavar="N", help="How many facts may stay, the summary included.")
     ],
-    scope: Scope = None,
+    scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
     """Fold the oldest unpinned facts into one summary.
@@ -170,7 +162,7 @@ def compact(
     Examples:
       memcli memory compact --max 50
     """
-    from memcli.library.facts import Facts
+    from memcli.memory.facts.stored import Facts
 
     facts = Facts(scope)
     folded, left = facts.compact(most), len(facts.current())
@@ -181,4 +173,31 @@ def compact(
         note(f"folded {count(len(folded), 'fact')}; {left:,} current{pinned}")
 
 
-app.command()(gc)
+@app.command()
+def gc(
+    older_than: Annotated[str, typer.Option(metavar="AGE", help="Expire what is older than this: 30d, or a date.")],
+    dry_run: options.DryRun = False,
+    json: options.Json = False,
+) -> None:
+    """Expire old cuts, and say what will no longer restore. Facts are not touched.
+
+    \b
+    Examples:
+      memcli memory gc --older-than 90d --dry-run
+      memcli memory gc --older-than 2026-01-01
+    """
+    from memcli.memory.expiry import expire
+    from memcli.memory.store import Store
+    from memcli.system.times import parse_moment
+
+    if older_than.strip().lower().endswith("m"):
+        raise UsageError(f"{older_than!r} could be minutes or months; write it in hours or days, like 12h or 180d")
+    expiry = expire(Store.default(), parse_moment(older_than), dry_run=dry_run)
+    if json:
+        print_json({"dry_run": dry_run, "cuts": expiry.cuts, "prunes": [prune._asdict() for prune in expiry.prunes]})
+        return
+    print(f"{count(expiry.cuts, 'cut')} {'would expire' if dry_run else 'expired'}.")
+    if expiry.prunes:
+        print(f"These {'would' if dry_run else 'will'} no longer restore:")
+    for prune in expiry.prunes:
+        print(printable(f"  {prune.created[:10]}  {prune.output} (pruned from {prune.source})"))

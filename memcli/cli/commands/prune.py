@@ -1,33 +1,28 @@
-from dataclasses import replace
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from memcli.cli import options
-from memcli.errors import UsageError
 
 app = options.new_app()
 
 
 @app.command()
 def prune(
-    file: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[FILE]", help="A file, folder or session id; - is standard input. By default, as for inspect."
-        ),
-    ] = None,
+    ctx: typer.Context,
+    file: options.File = None,
     strategy: options.Strategies = None,
     budget: Annotated[str | None, options.settable("budget", "TOKENS", "A hard limit, such as 40k or 25%.")] = None,
     above: Annotated[
-        str | None, options.settable("above", "TOKENS", "Leave a transcript alone up to this size.")
+        str | None, options.settable("above", "TOKENS", "Prune only if there are more tokens than this.")
     ] = None,
     calibrated: Annotated[
-        bool, typer.Option("--calibrated", help="Apply those two to the estimate of the provider's count.")
+        bool, typer.Option("--calibrated", help="Measure --budget and --above in the provider's tokens, as estimated.")
     ] = False,
     best_effort: Annotated[
-        bool, typer.Option("--best-effort", help="If the budget cannot be met, get as near as is allowed.")
+        bool, typer.Option("--best-effort", help="If the budget cannot be met, write the smallest valid output.")
     ] = False,
     pin: options.Pins = None,
     keep_first: Annotated[str | None, options.settable("keep_first", "N", "Protect the first N steps.")] = None,
@@ -47,18 +42,19 @@ def prune(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write each edit and its reason, as JSON.")
     ] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print that report in place of the transcript.")] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print the edits as JSON, not the transcript.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a page that shows each cut.")] = None,
     no_archive: Annotated[bool, typer.Option("--no-archive", help="Do not archive: cuts cannot be undone.")] = False,
     repair: Annotated[bool, typer.Option("--repair", help="First mend damage that the input already has.")] = False,
-    redact: Annotated[bool, typer.Option("--redact", help="First remove secrets, for good.")] = False,
+    redact: Annotated[bool, typer.Option("--redact", help="Remove secrets first; `restore` cannot undo that.")] = False,
     checkpoint: Annotated[
-        bool, typer.Option("--checkpoint", help="Remember the facts, and put the brief in as a scratchpad step.")
+        bool,
+        typer.Option("--checkpoint", help="Store the lasting facts, and add a note that lists them to the output."),
     ] = False,
     summarizer: Annotated[
         str | None, typer.Option(metavar="COMMAND", help="For summarize: a program that answers a prompt on stdin.")
     ] = None,
-    timeout: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="The time limit of that program.")] = 120,
+    timeout: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Time limit for --summarizer.")] = 120,
     model: options.Model = None,
     tokenizer: options.Tokenizer = None,
     format: options.Format = None,
@@ -77,46 +73,45 @@ def prune(
       memcli prune session.jsonl --strategy mask-observations:keep_last_n=5 --dry-run --diff
       cat session.jsonl | memcli prune - --budget 20k --pin 'ORDER-\\d+' > pruned.jsonl
     """
-    from memcli.analysis.importance import Protection
     from memcli.analysis.tokens import encoding_for
     from memcli.cli.inputs import default_input
-    from memcli.cli.prune_run import Delivery, run
-    from memcli.library.batch import Reading
-    from memcli.library.prune_files import Job
-    from memcli.library.pruning import Options
+    from memcli.cli.prune_run import run, suggest_writing
+    from memcli.memory.store import Store
     from memcli.memory.summaries import CommandSummarizer
-    from memcli.pruning.strategies.summarize import Summarize
-    from memcli.pruning.strategies.table import parse_strategy
+    from memcli.pruning.settings import PruneSettings
+    from memcli.pruning.strategies.table import choose_strategies
     from memcli.system.quantities import parse_count, parse_tokens
 
-    if (output or to) and (resumable or in_place):
-        raise UsageError("--resumable and --in-place choose the file and keep its format; leave out -o and --to")
-    if resumable and in_place:
-        raise UsageError("--resumable writes a new session, and --in-place replaces this one; choose one")
-    strategies = [parse_strategy(name) for name in strategy or ["balanced" if summarizer is None else "summarize"]]
-    if summarizer is not None:
-        if not any(isinstance(chosen, Summarize) for chosen in strategies):
-            raise UsageError("--summarizer needs --strategy summarize")
-        ask = CommandSummarizer(summarizer, timeout)
-        strategies = [replace(s, summarizer=ask) if isinstance(s, Summarize) else s for s in strategies]
-    if budget is not None:
-        parse_tokens(budget, 1)
-    chosen = Options(
-        strategies,
-        budget,
-        above and parse_tokens(above),
-        Protection(
-            pin or (), parse_count(keep_first or "0", "--keep-first"), parse_count(keep_last or "1", "--keep-last")
-        ),
-        encoding_for(model, tokenizer),
-        best_effort=best_effort,
+    store, output = Store.default(), None if str(output) == "-" and not (resumable or in_place) else output
+    program = None if summarizer is None else CommandSummarizer(store, summarizer, timeout)
+    # Standard output carries one thing: the transcript, or else a view of the plan.
+    only_shows = not (output or in_place or resumable) and (sys.stdout.isatty() or json or diff)
+    settings = PruneSettings(
+        store=store,
+        strategies=choose_strategies(strategy or None, summarizer=program),
+        budget=budget,
+        above=parse_tokens(above) if above else None,
         calibrated=calibrated,
-        archive=not no_archive,
-        resumable=resumable,
+        best_effort=best_effort,
+        pins=pin or (),
+        keep_first=parse_count(keep_first or "0", "--keep-first"),
+        keep_last=parse_count(keep_last or "1", "--keep-last"),
+        encoding=encoding_for(model, tokenizer),
+        format=format,
+        strict=strict,
+        jobs=jobs,
         repair=repair,
+        redact=redact,
         checkpoint=checkpoint,
+        archive=not no_archive,
+        dry_run=dry_run or only_shows,
+        output=output,
+        resumable=resumable,
+        in_place=in_place,
         to=to,
-        dry_run=dry_run,
+        report=report,
+        html=html,
     )
-    job = Job(chosen, Reading(format, strict), redact, in_place, jobs)
-    run(file or default_input(), job, Delivery(output, report, html, json, diff))
+    run(name := file or default_input(), settings, "json" if json else "diff" if diff else "plan")
+    if only_shows and not (dry_run or json) and sys.stdout.isatty():
+        suggest_writing([*ctx.meta["typed"], *([] if file else [name])], name)

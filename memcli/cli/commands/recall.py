@@ -1,18 +1,13 @@
 import os
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from memcli.cli import options
-from memcli.cli.memory_options import Scope, terminal_width, track
-from memcli.cli.output import note, print_json, print_text
+from memcli.cli.output import note, print_json, print_text, terminal_width, track
 
 app = options.new_app()
-
-
-def _filter(name: str, help: str) -> Any:
-    return typer.Option(f"--{name}", metavar="NAME", help=f"{help} Repeatable.")
 
 
 @app.command()
@@ -27,14 +22,12 @@ def recall(
         ),
     ] = None,
     top_k: Annotated[int, typer.Option("-k", "--top", min=1, metavar="N", help="Show at most N hits.")] = 10,
-    role: Annotated[list[str] | None, _filter("role", "Only user, assistant, tool or system text.")] = None,
-    kind: Annotated[
-        list[str] | None, _filter("kind", "Only a kind of message or fact, such as result or decision.")
-    ] = None,
-    tool: Annotated[list[str] | None, _filter("tool", "Only this tool's calls and results.")] = None,
-    tag: Annotated[list[str] | None, _filter("tag", "Only facts with this tag.")] = None,
+    role: Annotated[list[str] | None, options.repeated("role", "Only user, assistant, tool or system text.")] = None,
+    kind: Annotated[list[str] | None, options.repeated("kind", "Only this kind, such as result or decision.")] = None,
+    tool: Annotated[list[str] | None, options.repeated("tool", "Only this tool's calls and results.")] = None,
+    tag: Annotated[list[str] | None, options.repeated("tag", "Only facts with this tag.")] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Only from this time on: 7d or 2026-03-01.")] = None,
-    scope: Scope = None,
+    scope: options.Scope = None,
     all_scopes: Annotated[bool, typer.Option("--all", help="Search every project and scope.")] = False,
     budget: Annotated[
         str | None, typer.Option(metavar="TOKENS", help="Print the hits as text for a prompt, within this size.")
@@ -60,8 +53,8 @@ def recall(
       memcli recall "connection refused" logs/ --tool Bash --since 7d
       memcli recall "how do we release" --budget 500
     """
-    from memcli.library.recall import recall
-    from memcli.render.hits import hit_lines
+    from memcli.operations.recall import recall
+    from memcli.render.memory import hit_lines
 
     hits = recall(
         query, paths or (), top_k, role=role or (), kind=kind or (), tool=tool or (), tag=tag or (), since=since,

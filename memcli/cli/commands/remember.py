@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from memcli.cli import options
-from memcli.cli.memory_options import Scope, print_facts
-from memcli.cli.output import note, print_json
+from memcli.cli.output import note, print_facts, print_json
 
 app = options.new_app()
 
@@ -20,11 +19,11 @@ def remember(
         str, typer.Option(metavar="NAME", help="preference, decision, constraint, fact, episode, procedure or task.")
     ] = "fact",
     tag: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A label to filter by. Repeatable.")] = None,
-    pin: Annotated[bool, typer.Option("--pin", help="Put it first in the brief, and never fold it.")] = False,
+    pin: Annotated[bool, typer.Option("--pin", help="List it first in `brief`; never compact it.")] = False,
     expires: Annotated[
         str | None, typer.Option(metavar="TIME", help="When it stops holding: 30d or 2027-03-01.")
     ] = None,
-    scope: Scope = None,
+    scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
     """Store a fact that should outlive the context. Text that holds a secret is refused.
@@ -35,7 +34,7 @@ def remember(
       memcli remember "Never push to main" --kind constraint --pin
       memcli remember "Prefers short answers" --scope ada --kind preference
     """
-    from memcli.library.facts import Facts
+    from memcli.memory.facts.stored import Facts
 
     facts = Facts(scope)
     text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text

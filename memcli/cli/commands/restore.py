@@ -27,9 +27,10 @@ def restore(
       memcli restore pruned.jsonl -o original.jsonl
       memcli restore session.jsonl --in-place
     """
-    from memcli.formats.source import STDIN, Source
-    from memcli.library.discovery import locate
-    from memcli.library.restoring import restore
+    from memcli.jsonfile.source import STDIN, Source
+    from memcli.memory.store import Store
+    from memcli.operations.discovery import locate
+    from memcli.operations.restore import restore
     from memcli.render.text import count
     from memcli.system.files import atomic_write, refuse_overwrite, require_unchanged
 
@@ -37,7 +38,7 @@ def restore(
     if in_place and (output or opened.path is None):
         raise UsageError("--in-place needs a regular file, and no -o")
     refuse_overwrite(opened.path, output)
-    restored = restore(opened)
+    restored = restore(opened, Store.default())
     done = f"{count(restored.prunes, 'prune')} undone" + (", later turns kept" if restored.has_later_turns else "")
     if restored.has_markers:
         note(f"warning: {opened.name}: markers are left from a prune that this store cannot undo")

@@ -1,5 +1,4 @@
 from datetime import UTC, datetime
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -12,16 +11,12 @@ from memcli.errors import NotFoundError
 app = options.new_app()
 
 
-class Client(StrEnum):
-    claude_code = "claude-code"
-    codex = "codex"
-    pi = "pi"
-
-
 @app.command()
 def sessions(
     here: Annotated[bool, typer.Option("--here", help="Only sessions that were started in this folder.")] = False,
-    client: Annotated[Client | None, typer.Option(help="Only this client's sessions.")] = None,
+    client: Annotated[
+        str | None, typer.Option(metavar="NAME", help="List only this client's: claude-code, codex or pi.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="List the newest N; 0 lists all.")] = 50,
     json: options.Json = False,
 ) -> None:
@@ -35,12 +30,12 @@ def sessions(
       memcli sessions --client codex --limit 0 --json
       memcli inspect 3f2a91c0
     """
-    from memcli.library.sessions import list_sessions
+    from memcli.clients.table import CLIENTS, client_named
+    from memcli.operations.sessions import list_sessions
     from memcli.render.lines import print_lines
     from memcli.render.sessions import session_lines
-    from memcli.system import agent_folders
 
-    rows, has_more = list_sessions(Path.cwd() if here else None, client, limit or None)
+    rows, has_more = list_sessions(Path.cwd() if here else None, client and client_named(client).name, limit or None)
     if json:
         print_json({"sessions": [row.to_json() for row in rows]})
     elif rows:
@@ -49,5 +44,5 @@ def sessions(
     if has_more:
         note(f"these are the newest {limit:,}; --limit 0 lists all")
     if not rows:
-        places = f"{agent_folders.claude_logs()}, {agent_folders.codex_logs()} or {agent_folders.pi_logs()}"
+        places = " or ".join(str(known.log_folder()) for known in CLIENTS.values())
         raise NotFoundError(f"no {f'{client} ' if client else ''}sessions{' of this folder' * here} in {places}")

@@ -31,12 +31,12 @@ def show(
     import os
 
     from memcli.memory.cuts import CutReader
-    from memcli.memory.store import open_store
+    from memcli.memory.store import Store
 
     ref = what.strip("[]().,'\"` ")  # It is often copied with the end of its marker.
     if not ref.isdecimal() and os.path.exists(what):  # noqa: PTH110 - Path.exists can raise
         raise UsageError(f"say which step of {what} to show, as in `memcli show {what} 1`")
-    with open_store() as db:
+    with Store.default().open() as db:
         text = CutReader(db).text(ref)
     if json:
         print_json({"ref": ref, "text": text})
@@ -45,8 +45,8 @@ def show(
 
 
 def _show_step(file: str, number: int, format: str | None, json: bool) -> None:
-    from memcli.formats.reading import load
-    from memcli.library.discovery import locate
+    from memcli.operations.discovery import locate
+    from memcli.reading import load
     from memcli.render.steps import step_json, step_text
 
     transcript = load(locate(file), format)

@@ -33,12 +33,12 @@ def _same_reply(node: Node, other: Node) -> bool:
 
 
 def _completed(reply: list[Node], beside: _Children) -> list[Node]:
-    if beside and reply and (found := _strays(reply, beside)):
+    if beside and reply and (found := _off_chain(reply, beside)):
         reply = sorted([*reply, *found], key=attrgetter("record"))
     return sorted(reply, key=lambda node: _RANKS.get(node.kind, 2)) if len(reply) > 2 else reply
 
 
-def _strays(reply: list[Node], beside: _Children) -> list[Node]:
+def _off_chain(reply: list[Node], beside: _Children) -> list[Node]:
     """Takes from `beside`, so that no record is looked at twice."""
     first = reply[0]
     found = [node for node in beside.pop(first.parent, ()) if _same_reply(node, first)]

@@ -2,13 +2,14 @@
 
 import uuid
 
-from memcli.formats.ancestry import Ancestry
-from memcli.formats.base import Log
-from memcli.formats.billing import carry_billed, notes_of
-from memcli.formats.changes import Changes
 from memcli.formats.claude_code.records import LOCAL_MODEL
 from memcli.formats.claude_code.tree import Tree
-from memcli.formats.values import Json, as_dict, as_list, as_str
+from memcli.formats.common.ancestry import Ancestry
+from memcli.formats.common.billing import carry_billed, notes_of
+from memcli.formats.common.format import Log
+from memcli.formats.common.new_results import NewResult, ResultsEnd
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str
 from memcli.model import Message
 
 _SHARED_KEYS = ("isSidechain", "agentId", "userType", "cwd", "sessionId", "version", "gitBranch", "timestamp")
@@ -38,7 +39,7 @@ def insert(changes: Changes, note: Message, before: Message) -> None:
 
 def relink(changes: Changes, log: Log) -> None:
     tree = tree_of(log)
-    _drop_remnants(changes, tree, log.messages)
+    _drop_empty_records(changes, tree, log.messages)
     gone = {node.uuid for node in tree.nodes.values() if node.record in changes.dropped}
     # An earlier copy of a dropped record would come back to life.
     changes.dropped.update(node.record for node in tree.repeats if node.uuid in gone)
@@ -71,7 +72,7 @@ def relink(changes: Changes, log: Log) -> None:
             _set_preserved(changes.edit(tree.boundary.record)["compactMetadata"], new, gone)
 
 
-def _drop_remnants(changes: Changes, tree: Tree, messages: list[Message]) -> None:
+def _drop_empty_records(changes: Changes, tree: Tree, messages: list[Message]) -> None:
     """The records of a reply that say nothing to the model go when the rest of it does."""
     staying = {message.reply_id for message in messages if message.record not in changes.dropped}
     going = {message.reply_id for message in messages} - staying - {None}
@@ -127,3 +128,11 @@ def _set_preserved(metadata: Json, uuids: list[str], gone: set[str]) -> None:
         segment.update(headUuid=uuids[0], tailUuid=uuids[-1])
         if "allUuids" in listed:
             listed["allUuids"] = [item for item in as_list(listed["allUuids"]) if as_str(item) not in gone]
+
+
+def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
+    for result in results:
+        insert(changes, result.as_note(), end.before)
+        record = changes.inserted[end.record][-1]
+        del record["isMeta"]
+        record["message"] = {"role": "user", "content": [result.as_block()]}

@@ -1,12 +1,12 @@
 """Reading a Claude Code file in one pass."""
 
-from memcli.formats.base import Log
-from memcli.formats.billing import OUR_KEY, carried_requests, recorded_request
 from memcli.formats.claude_code.gathering import gather
 from memcli.formats.claude_code.records import record_messages, without_thinking
 from memcli.formats.claude_code.tree import Node, Preserved, Tree
-from memcli.formats.document import Document
-from memcli.formats.values import Json, as_dict, as_list, as_str
+from memcli.formats.common.billing import OUR_KEY, carried_requests, recorded_request
+from memcli.formats.common.format import Log
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str
 from memcli.model import Fault, Message, Request, Session
 
 _SPEAKING_TYPES = ("assistant", "user", "attachment", "system")
@@ -29,7 +29,7 @@ class _Reader:
         self._titles: dict[str, str] = {}
         self._summaries: dict[str, str] = {}
         """The titles of older versions, by the record that each is for, which may be in another session."""
-        self._strippers: set[int] = set()
+        self._thinking_resets: set[int] = set()
         self._compaction: Json = {}
         self._bookmark = ""
         """The record that the last `last-prompt` names."""
@@ -59,7 +59,7 @@ class _Reader:
         elif record.get("subtype") == "compact_boundary":
             self._add_boundary(node, record)
         elif as_dict(record.get("attachment")).get("type") == "thinking_stripped":
-            self._strippers.add(index)
+            self._thinking_resets.add(index)
         if messages and messages[0].kind in ("call", "result"):
             node.call_ids = tuple([part.call_id for part in messages[0].parts if part.call_id])
         if OUR_KEY in record:
@@ -102,7 +102,7 @@ class _Reader:
                 log.messages += said.pop(node.record)
             elif node.kind != "progress":
                 log.messages += record_messages(document.value(node.record), node.line, node.record)
-            if node.record in self._strippers:
+            if node.record in self._thinking_resets:
                 stripped = len(log.messages)
         log.messages[:stripped] = without_thinking(log.messages[:stripped])
         if log.wants_history:

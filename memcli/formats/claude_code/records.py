@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from memcli.formats.content import Origin, messages_of, parts_of
-from memcli.formats.media import media_tokens
-from memcli.formats.values import Json, as_dict, as_list, as_str, strings
+from memcli.formats.common.content import Origin, media_tokens, messages_of, parts_of
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str, strings
 from memcli.model import Kind, Message, Part
 
 LOCAL_MODEL = "<synthetic>"

@@ -1,8 +1,8 @@
 """Codex rollout files: `{timestamp, type, payload}` records in the order that they happened."""
 
-from memcli.formats.base import Format, Sample
-from memcli.formats.codex.ordinals import insert, renumber
+from memcli.formats.codex.ordinals import add_results, insert, renumber
 from memcli.formats.codex.reader import read
+from memcli.formats.common.format import Format, Sample
 
 _RECORD_TYPES = ("session_meta", "response_item", "turn_context", "compacted")
 
@@ -11,4 +11,4 @@ def detect(sample: Sample) -> bool:
     return any(r.get("type") in _RECORD_TYPES and isinstance(r.get("payload"), dict) for r in sample.records)
 
 
-FORMAT = Format("codex", "Codex", detect, read, insert, renumber)
+FORMAT = Format("codex", "Codex", detect, read, insert, add_results, renumber)

@@ -1,14 +1,13 @@
 """A fork holds no history of its own making, only a byte offset into its parent's file."""
 
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 
+from memcli.clients.codex import Codex
 from memcli.errors import InputError
-from memcli.formats.document import Document
-from memcli.formats.source import Source
-from memcli.formats.values import Json, as_count, as_dict, as_str
-from memcli.system.agent_folders import codex_archive, codex_logs
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.source import Source
+from memcli.jsonfile.values import Json, as_count, as_dict, as_str
 
 
 def inherited_records(base: Json) -> Iterator[Json]:
@@ -33,7 +32,7 @@ def inherited_records(base: Json) -> Iterator[Json]:
 
 def _find(thread: str) -> Path:
     """Looks where the client does, wherever the fork itself lies."""
-    for path in chain(codex_logs().rglob("rollout-*.jsonl"), codex_archive().rglob("rollout-*.jsonl")):
-        if thread and path.stem.endswith(f"-{thread}"):
-            return path
-    raise LookupError(f"its parent session {thread} is not in {codex_logs()}")
+    for log in Codex().logs():
+        if thread and log.path.endswith(f"-{thread}.jsonl"):
+            return Path(log.path)
+    raise LookupError(f"its parent session {thread} is not in {Codex().log_folder()}")

@@ -1,9 +1,10 @@
 """Adding records. Newer files number their lines: gaps are accepted, but the client's index skips a repeat."""
 
-from memcli.formats.base import Log
-from memcli.formats.changes import Changes
-from memcli.formats.response_items import text_item
-from memcli.formats.values import Json, at
+from memcli.formats.common.format import Log
+from memcli.formats.common.new_results import NewResult, ResultsEnd
+from memcli.formats.common.response_items import text_item
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.values import Json, at
 from memcli.model import Message
 
 
@@ -31,3 +32,13 @@ def renumber(changes: Changes, log: Log) -> None:
             taken = taken + 1 if ordinal <= taken else None
             if taken is not None:
                 changes.edit(index)["ordinal"] = taken
+
+
+def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
+    path = end.before.path
+    for result in results[::-1] if path else results:
+        insert(changes, result.as_note(), end.before)
+        if path:
+            at(changes.edit(end.record), path[:-1])[path[-1]] = result.as_item()
+        else:
+            changes.inserted[end.record][-1]["payload"] = result.as_item()

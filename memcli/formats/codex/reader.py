@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from memcli.formats.base import Log
-from memcli.formats.billing import OUR_KEY, recorded_request, request_of
 from memcli.formats.codex.forks import inherited_records
-from memcli.formats.content import Origin, messages_of
-from memcli.formats.document import Document
-from memcli.formats.response_items import ItemReader
-from memcli.formats.values import Json, as_count, as_dict, as_str
+from memcli.formats.common.billing import OUR_KEY, recorded_request, request_of
+from memcli.formats.common.content import Origin, messages_of
+from memcli.formats.common.format import Log
+from memcli.formats.common.response_items import ItemReader
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_count, as_dict, as_str
 from memcli.model import Fault, Message, Part, Session
 
 _RETAINED_CHARS = 80_000
@@ -26,13 +26,13 @@ class Rollout:
 
 
 def read(document: Document, log: Log) -> None:
-    reader = _Reader(log)
+    reader = _RolloutReader(log)
     for index, line, record in document.records():
         reader.add(record, Origin(line, index, timestamp=as_str(record.get("timestamp")) or None))
     reader.finish()
 
 
-class _Reader:
+class _RolloutReader:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._rollout = log.links = Rollout()

@@ -1,9 +1,9 @@
 """pi session files: a header, then entries. Version 1 is a flat list; from version 2 they form a tree."""
 
-from memcli.formats.base import Format, Sample
-from memcli.formats.pi.links import insert, relink
+from memcli.formats.common.format import Format, Sample
+from memcli.formats.pi.links import add_results, insert, relink
 from memcli.formats.pi.reader import read
-from memcli.formats.values import Json, as_dict
+from memcli.jsonfile.values import Json, as_dict
 
 
 def detect(sample: Sample) -> bool:
@@ -16,4 +16,4 @@ def _is_entry(record: Json) -> bool:
     return record.get("type") == "message" and "role" in as_dict(record.get("message"))
 
 
-FORMAT = Format("pi", "pi", detect, read, insert, relink)
+FORMAT = Format("pi", "pi", detect, read, insert, add_results, relink, link_keys=("id", "parentId"))

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from memcli.formats.content import Origin, call_part, messages_of, parts_of, result_part, tools_message
-from memcli.formats.values import Json, as_dict, as_str
+from memcli.formats.common.content import Origin, call_part, messages_of, parts_of, result_part, tools_message
+from memcli.jsonfile.values import Json, as_dict, as_str
 from memcli.model import JsonPath, Message, Part
 
 FAILED = ("aborted", "error")

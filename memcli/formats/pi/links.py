@@ -2,12 +2,13 @@
 
 import hashlib
 
-from memcli.formats.ancestry import Ancestry
-from memcli.formats.base import Log
-from memcli.formats.billing import carry_billed
-from memcli.formats.changes import Changes
+from memcli.formats.common.ancestry import Ancestry
+from memcli.formats.common.billing import carry_billed
+from memcli.formats.common.format import Log
+from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.formats.pi.reader import Entries
-from memcli.formats.values import Json, as_dict
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.values import Json, as_dict
 from memcli.model import Message
 
 _NO_TOKENS = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
@@ -99,3 +100,12 @@ def _mend_positions(changes: Changes, entries: Entries) -> None:
             position = positions[kept.record]
             if position != document.value(entry.record).get("firstKeptEntryIndex"):
                 changes.edit(entry.record)["firstKeptEntryIndex"] = position
+
+
+def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
+    for result in results:
+        insert(changes, result.as_note(), end.before)
+        call, record = result.exchange.call, changes.inserted[end.record][-1]
+        content = [{"type": "text", "text": result.text}]
+        made = {"role": "toolResult", "toolCallId": call.call_id, "toolName": call.tool, "content": content}
+        record["message"] = result.original or {**record["message"], **made, "isError": False}

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from memcli.formats.base import Log
-from memcli.formats.billing import carried_requests, recorded_request
-from memcli.formats.content import Origin
-from memcli.formats.document import Document
+from memcli.formats.common.billing import carried_requests, recorded_request
+from memcli.formats.common.content import Origin
+from memcli.formats.common.format import Log
 from memcli.formats.pi.entries import entry_messages
-from memcli.formats.values import Json, as_count, as_dict, as_str
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_count, as_dict, as_str
 from memcli.model import Fault, Message, Request
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from memcli.analysis.calls import arguments_of, describe
 from memcli.errors import MemcliError
-from memcli.formats.values import Json, as_dict, as_list, as_str, parse
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str, parse
 from memcli.memory.facts import statements
 from memcli.memory.facts.fact import KINDS
-from memcli.model import ActionStep, Exchange, Message, Part, Transcript
+from memcli.model import Exchange, Message, Part, Transcript
 from memcli.model.markers import find_cut
-from memcli.model.transcript import group_steps
+from memcli.model.transcript import every_message, exchanges_in, group_steps
 
 Extractor = Callable[[Transcript], Iterable[str | Mapping[str, Any]]]
 """Gets a transcript of only what was said. Returns texts, or mappings with `text` and any of `kind`, `key`, `tags`
@@ -39,15 +39,10 @@ Answer with one JSON object a line and nothing else, or with [] if there is noth
 """
 
 
-def every_message(transcript: Transcript) -> list[Message]:
-    return sorted([*transcript.history, *transcript.messages], key=lambda message: message.line)
-
-
 def by_rules(transcript: Transcript) -> Iterator[Json]:
     """A record with a key and no text says that the key no longer has a value."""
     messages = every_message(transcript)
-    steps = group_steps(messages)
-    exchanges = [exchange for step in steps if isinstance(step, ActionStep) for exchange in step.exchanges]
+    exchanges = exchanges_in(group_steps(messages))
     succeeded = [exchange for exchange in exchanges if exchange.result and not exchange.result.failed]
     written = _written(succeeded, transcript.session.cwd)
     last_write = {PurePath(name).name: line for name, line in sorted(written.items(), key=lambda item: item[1])}
@@ -70,7 +65,7 @@ def by_extractor(transcript: Transcript, extractor: Extractor) -> Iterator[Json]
 
 def command_extractor(command: str) -> Extractor:
     """Pipes a prompt through a program, such as a language model's command line."""
-    from memcli.system.commands import ask
+    from memcli.system.programs import ask
 
     def extract(transcript: Transcript) -> list[Json]:
         lines = (

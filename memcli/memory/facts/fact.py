@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from memcli.errors import UsageError
-from memcli.memory.times import now, stamp
-from memcli.system.quantities import parse_moment
+from memcli.memory.database import storable
+from memcli.system.times import now, parse_moment, stamp
 
 KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "episode")
 """In the order in which a brief that is short of room takes them."""
@@ -85,11 +85,6 @@ def matching(facts: list[Fact], kinds: Sequence[str], tags: Sequence[str]) -> li
     return [fact for fact in facts if fact.kind in wanted and (not tags or set(tags) & set(fact.tags))]
 
 
-def storable(text: str) -> str:
-    """SQLite takes only valid Unicode, which a lone surrogate is not."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
 def _known_kind(kind: str) -> str:
     if kind not in KINDS:
         raise UsageError(f"unknown kind {kind!r}; the kinds are {', '.join(sorted(KINDS))}")
@@ -97,7 +92,7 @@ def _known_kind(kind: str) -> str:
 
 
 def _refuse_secrets(fact: Fact) -> None:
-    from memcli.analysis.secrets import find_secrets
+    from memcli.checks.secrets import find_secrets
 
     # The key goes beside the text because a bare value can be harmless until it is called a password.
     text = "\n".join([f"{fact.key}: {fact.text}" if fact.key else fact.text, *fact.tags])

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memcli.memory.facts.wordings import kind_of
+from memcli.memory.facts.phrases import kind_of
 
 _SHORTEST_WORDS, _LONGEST_CHARS = 3, 300
 _TYPED_CHARS = 1500

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from memcli.memory.facts.fact import Fact
-from memcli.memory.times import now
+from memcli.system.times import now
 
 _COLUMNS = ", ".join(Fact._fields)
 _SUMMARY_FACTS = 20

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import mul
 from typing import NamedTuple
 
-from memcli.memory.search.index import THREAD_BITS, Filter, Index
+from memcli.memory.search.index import SOURCE_BITS, Filter, Index
 from memcli.memory.search.query import Phrase, Query, Word
 
 _RARE_WORD = 1000
@@ -57,8 +57,8 @@ def _contexts(numbers: list[int], held: dict[int, float]) -> list[float]:
     nearby: dict[int, float] = {}
     for position, worth in _NEARBY.items():
         nearby.update(dict.fromkeys([number - position for number in sure], worth * best))
-    files = {number >> THREAD_BITS: _SAME_FILE * best for number in sure}
-    return [0 if n in held else nearby.get(n) or files.get(n >> THREAD_BITS, 0) for n in numbers]
+    files = {number >> SOURCE_BITS: _SAME_FILE * best for number in sure}
+    return [0 if n in held else nearby.get(n) or files.get(n >> SOURCE_BITS, 0) for n in numbers]
 
 
 class _Postings:

@@ -51,9 +51,9 @@ def update_files(index: Index, paths: Iterable[str], retried: Container[str], tr
         except InputError as error:
             update.errors[path] = error
             with transaction(index.db):
-                thread = index.thread(os.fsencode(path))
-                index.empty(thread)
-                index.save(thread._replace(signature=_UNREADABLE + _signature(stale[path]), state=""))
+                source = index.source(os.fsencode(path))
+                index.empty(source)
+                index.save(source._replace(signature=_UNREADABLE + _signature(stale[path]), state=""))
     return update
 
 
@@ -67,12 +67,12 @@ def _read(index: Index, path: str, status: os.stat_result) -> int:
     from memcli.memory.search.reader import FileReader
 
     with transaction(index.db):
-        thread = index.thread(os.fsencode(path))
-        if thread.signature == _signature(status):  # Another process has just read it.
+        source = index.source(os.fsencode(path))
+        if source.signature == _signature(status):  # Another process has just read it.
             return 0
-        reader = FileReader(path, status.st_mtime, thread.state)
+        reader = FileReader(path, status.st_mtime, source.state)
         if not reader.is_resuming:
-            index.empty(thread)
-        added = index.append(thread, reader.passages())
-        index.save(thread._replace(signature=_signature(status), state=reader.state))
+            index.empty(source)
+        added = index.append(source, reader.passages())
+        index.save(source._replace(signature=_signature(status), state=reader.state))
     return added

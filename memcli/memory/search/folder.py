@@ -12,14 +12,15 @@ from memcli.errors import StoreError
 from memcli.memory.database import open_database
 from memcli.memory.search.index import SCHEMA, Index
 from memcli.memory.search.words import VERSION
-from memcli.system.folders import store_folder
+from memcli.memory.store import Store
 
 T = TypeVar("T")
 Content = Literal["facts", "cuts", "added", "cached"]
 """`added` holds the files of `memory add`. `cached` holds files that a search named or discovered."""
 
+_FOLDER = "index"
 _KEPT_CACHES = 16
-_PASSING_TROUBLE = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_LOCKED")
+_TEMPORARY_ERRORS = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_LOCKED")
 
 
 class IndexName(NamedTuple):
@@ -33,9 +34,9 @@ class IndexName(NamedTuple):
         return f"{self.content}-{sha256(self.owner.encode(errors='surrogatepass')).hexdigest()[:24]}"
 
 
-def using_indexes(names: Sequence[IndexName], work: Callable[[list[Index]], T]) -> T:
+def using_indexes(store: Store, names: Sequence[IndexName], work: Callable[[list[Index]], T]) -> T:
     """Run `work`, which brings the indexes up to date. If one is damaged, it runs again on empty ones."""
-    paths = [_writable_path(name) for name in names]
+    paths = [_writable_path(store.folder / _FOLDER, name) for name in names]
 
     def attempt(paths: list[Path]) -> T:
         with ExitStack() as stack:
@@ -45,27 +46,23 @@ def using_indexes(names: Sequence[IndexName], work: Callable[[list[Index]], T]) 
         try:
             return attempt(paths)
         except StoreError as error:
-            passing = getattr(error.__cause__, "sqlite_errorname", "").startswith(_PASSING_TROUBLE)
+            passing = getattr(error.__cause__, "sqlite_errorname", "").startswith(_TEMPORARY_ERRORS)
             if passing or not any(str(path) in str(error) for path in paths):
                 raise
         for path in paths if is_first else ():
             _delete(path)
     # Other processes have met the same damage, and are deleting the same files.
-    return attempt([_stand_in(path, copy=False) for path in paths])
+    return attempt([_temporary_index(path, copy=False) for path in paths])
 
 
-def discard_indexes(content: Content) -> None:
+def discard_indexes(store: Store, content: Content) -> None:
     """Take every copy of this content off the disk. The next search rebuilds what it needs."""
-    for path in _folder().glob(f"{content}-*.sqlite3"):
+    for path in (store.folder / _FOLDER).glob(f"{content}-*.sqlite3"):
         _delete(path)
 
 
-def _folder() -> Path:
-    return store_folder() / "index"
-
-
-def _writable_path(name: IndexName) -> Path:
-    path = _folder() / f"{name.stem}-{VERSION}.sqlite3"
+def _writable_path(folder: Path, name: IndexName) -> Path:
+    path = folder / f"{name.stem}-{VERSION}.sqlite3"
     with suppress(OSError):
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -74,20 +71,20 @@ def _writable_path(name: IndexName) -> Path:
             if is_new:
                 _make_room(name, path)
             return path
-    return _stand_in(path, copy=True)
+    return _temporary_index(path, copy=True)
 
 
 def _make_room(name: IndexName, new: Path) -> None:
     """Delete what another version wrote for this index, and the oldest caches."""
     with suppress(FileNotFoundError):  # Another process is doing the same.
-        caches = _folder().glob("cached-*.sqlite3") if name.content == "cached" else ()
+        caches = new.parent.glob("cached-*.sqlite3") if name.content == "cached" else ()
         oldest = sorted(caches, key=lambda path: path.stat().st_mtime, reverse=True)[_KEPT_CACHES - 1 :]
-        for path in {*oldest, *_folder().glob(f"{name.stem}-*.sqlite3")} - {new}:
+        for path in {*oldest, *new.parent.glob(f"{name.stem}-*.sqlite3")} - {new}:
             _delete(path)
 
 
 @cache
-def _stand_in(path: Path, *, copy: bool) -> Path:
+def _temporary_index(path: Path, *, copy: bool) -> Path:
     """A private index that lasts as long as this process, for one that cannot be written."""
     import atexit
     import shutil

@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from memcli.memory.database import Migrations
-from memcli.memory.facts.fact import storable
+from memcli.memory.database import Migrations, storable
 from memcli.memory.search.passages import Passage
 from memcli.memory.search.words import terms
 
-THREAD_BITS = 32
-"""A passage's id is its thread's number and then its position, so ids alone tell neighbours and files apart."""
+SOURCE_BITS = 32
+"""A passage's id is its source's number and then its position, so ids alone tell neighbours and files apart."""
 
 _POSTINGS = ("spoken", "logged")
 """Kept apart, so that any number of log lines cannot crowd a person's words out of a bounded read."""
@@ -23,7 +22,7 @@ _CACHE_KILOBYTES = 32_768
 SCHEMA: Migrations = [
     [
         f"CREATE TABLE passages (id INTEGER PRIMARY KEY, {', '.join(Passage._fields)})",
-        # A thread is what is read as one sequence: a file, or a table of the store. `state` says how far it was read.
+        # One row for each source: a file, or a table of the store. `state` says how far it was read.
         "CREATE TABLE threads (id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, signature TEXT, state TEXT)",
         # How many passages hold each term. FTS5 would count by reading them all. The empty term counts every passage.
         "CREATE TABLE terms (term TEXT PRIMARY KEY, passages INTEGER NOT NULL) WITHOUT ROWID",
@@ -61,7 +60,7 @@ class Filter(NamedTuple):
         return " AND ".join(conditions), list(conditions.values())
 
 
-class Thread(NamedTuple):
+class IndexedSource(NamedTuple):
     id: int
     signature: str
     state: str
@@ -78,28 +77,28 @@ class Index:
     def signatures(self) -> dict[bytes, str]:
         return dict(self.db.execute("SELECT name, signature FROM threads"))
 
-    def thread(self, name: bytes) -> Thread:
-        """The thread of this name, which is started if it is new."""
+    def source(self, name: bytes) -> IndexedSource:
+        """The source of this name, which is started if it is new."""
         self.db.execute("INSERT OR IGNORE INTO threads VALUES (NULL, ?, '', '')", (name,))
-        return Thread._make(
+        return IndexedSource._make(
             self.db.execute("SELECT id, signature, state FROM threads WHERE name = ?", (name,)).fetchone()
         )
 
-    def thread_name(self, passage: int) -> bytes:
-        row = self.db.execute("SELECT name FROM threads WHERE id = ?", (passage >> THREAD_BITS,)).fetchone()
+    def source_name(self, passage: int) -> bytes:
+        row = self.db.execute("SELECT name FROM threads WHERE id = ?", (passage >> SOURCE_BITS,)).fetchone()
         return bytes(row[0]) if row else b""
 
-    def save(self, thread: Thread) -> None:
-        self.db.execute("UPDATE threads SET signature = ?, state = ? WHERE id = ?", (*thread[1:], thread.id))
+    def save(self, source: IndexedSource) -> None:
+        self.db.execute("UPDATE threads SET signature = ?, state = ? WHERE id = ?", (*source[1:], source.id))
 
     def drop(self, name: bytes) -> None:
-        thread = self.thread(name)
-        self.empty(thread)
-        self.db.execute("DELETE FROM threads WHERE id = ?", (thread.id,))
+        source = self.source(name)
+        self.empty(source)
+        self.db.execute("DELETE FROM threads WHERE id = ?", (source.id,))
 
-    def append(self, thread: Thread, passages: Iterable[Passage], spacing: int = 1) -> int:
+    def append(self, source: IndexedSource, passages: Iterable[Passage], spacing: int = 1) -> int:
         """Returns how many were added. Passages more than two apart lend each other no context."""
-        first, last = _ids(thread)
+        first, last = _ids(source)
         newest = self.db.execute("SELECT max(id) FROM passages WHERE id BETWEEN ? AND ?", (first, last)).fetchone()[0]
         numbered = zip(range((newest or first) + spacing, last, spacing), map(_storable, passages), strict=False)
         added, counts = 0, Counter[str]()
@@ -111,14 +110,14 @@ class Index:
         self._count(counts, 1)
         return added
 
-    def empty(self, thread: Thread) -> None:
+    def empty(self, source: IndexedSource) -> None:
         counts = Counter[str]()
-        stored = self.passages("id BETWEEN ? AND ?", *_ids(thread))
+        stored = self.passages("id BETWEEN ? AND ?", *_ids(source))
         while batch := list(islice(stored, _BATCH)):
             self._post(batch, counts, "INSERT INTO {0} ({0}, rowid, terms) VALUES ('delete', ?, ?)")
         self._count(counts, -1)
         for table in ("passages", "vectors"):
-            self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(thread))
+            self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(source))
 
     def scrub(self) -> None:
         """Make what was deleted leave the file, where FTS5 and SQLite would only mark it. Needs no transaction."""
@@ -176,8 +175,8 @@ class Index:
             self.db.executemany("DELETE FROM terms WHERE term = ? AND passages = 0", ((term,) for term in counts))
 
 
-def _ids(thread: Thread) -> tuple[int, int]:
-    return thread.id << THREAD_BITS, (thread.id + 1 << THREAD_BITS) - 1
+def _ids(source: IndexedSource) -> tuple[int, int]:
+    return source.id << SOURCE_BITS, (source.id + 1 << SOURCE_BITS) - 1
 
 
 def _storable(passage: Passage) -> Passage:

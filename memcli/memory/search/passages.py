@@ -1,7 +1,7 @@
 """Passages: the pieces of text that are indexed, ranked and shown."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 SPOKEN_KINDS = frozenset({"task", "reply", "summary", "scratchpad", "document"})
@@ -10,6 +10,10 @@ SPOKEN_KINDS = frozenset({"task", "reply", "summary", "scratchpad", "document"})
 _PASSAGE_CHARS = 1000
 _OVERLAP_CHARS = 60
 _BREAKS = ("\n\n", "\n", ". ", " ")
+TextRange = tuple[int, int]
+
+_ELLIPSIS = "…"
+_WORD_CHARS = 20
 
 
 class Passage(NamedTuple):
@@ -64,9 +68,30 @@ def readable(text: str, kind: str) -> str:
     """A call as the strings in its JSON, in whose escapes a word after a line break would seem to start with n."""
     if kind != "call":
         return text
-    from memcli.formats.values import parse, strings
+    from memcli.jsonfile.values import parse, strings
 
     try:
         return "\n".join(value for _, value in strings(parse(text))) or text
     except (ValueError, RecursionError):
         return text
+
+
+def excerpt(text: str, matches: Sequence[TextRange], chars: int) -> tuple[str, tuple[TextRange, ...]]:
+    """About `chars` characters where the matches stand closest, with each gap marked, and the matches' places."""
+    if len(text) <= chars:
+        return text, tuple(matches)
+
+    def variety(first: TextRange) -> int:
+        return len({text[start:end].lower() for start, end in matches if first[0] <= start < first[0] + chars * 2 // 3})
+
+    anchor = max(matches, key=variety)[0] if matches else 0
+    start = max(min(anchor - chars // 4, len(text) - chars), 0)
+    end = start + chars
+    if start:
+        start = text.find(" ", start, min(start + _WORD_CHARS, anchor)) + 1 or start
+    if end < len(text):
+        end = max(text.rfind(" ", end - _WORD_CHARS, end), 0) or end
+    head, tail = _ELLIPSIS * (start > 0), _ELLIPSIS * (end < len(text))
+    shift = len(head) - start
+    inside = tuple((first + shift, min(last, end) + shift) for first, last in matches if start <= first < end)
+    return head + text[start:end] + tail, inside

@@ -29,7 +29,7 @@ _FILLER_PAIR = 0.25
 
 class Found(NamedTuple):
     score: float
-    shelf: int
+    area: int
     """The position of its index among those searched."""
     id: int
     passage: Passage
@@ -52,7 +52,7 @@ Accept = Callable[[Passage], bool]
 
 def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Accept, wanted: int) -> list[Found]:
     found = []
-    for shelf, index in enumerate(indexes):
+    for area, index in enumerate(indexes):
         matches: dict[str, _Match] = {}
         for candidate in candidates(index, query, allowed, wanted):
             for number, passage in index.passages("id = ?", candidate.id):
@@ -61,7 +61,7 @@ def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Ac
                     match = matches[text] = matches.get(text) or _match(terms(text), query)
                     worths = map(max, match.worths, candidate.context)
                     score = match.order + sum(w.weight * worth for w, worth in zip(query.searched, worths, strict=True))
-                    found.append(Found(score * _standing(passage, query), shelf, number, passage))
+                    found.append(Found(score * _passage_weight(passage, query), area, number, passage))
             if len(matches) >= _READ + 2 * wanted:
                 break
     return _favour_newer(found)
@@ -70,8 +70,8 @@ def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Ac
 def every_passage(indexes: Sequence[Index], allowed: Filter, accept: Accept) -> Iterator[Found]:
     """All that a search may return, unscored, for scorers that do not go by words."""
     condition, values = allowed.sql()
-    for shelf, index in enumerate(indexes):
-        yield from (Found(0, shelf, *row) for row in index.passages(condition, *values) if accept(row[1]))
+    for area, index in enumerate(indexes):
+        yield from (Found(0, area, *row) for row in index.passages(condition, *values) if accept(row[1]))
 
 
 def kind_weight(passage: Passage) -> float:
@@ -88,7 +88,7 @@ def best_first(found: Iterable[Found]) -> list[Found]:
     merged = sorted(map(_merge, by_text.values()), key=lambda item: (item.score, item.age_order), reverse=True)
     by_whole: dict[object, Found] = {}
     for item in merged:
-        by_whole.setdefault(item.passage.fact or item.passage.ref or (item.shelf, item.id - item.passage.piece), item)
+        by_whole.setdefault(item.passage.fact or item.passage.ref or (item.area, item.id - item.passage.piece), item)
     return list(by_whole.values())
 
 
@@ -96,7 +96,7 @@ def _merge(copies: list[Found]) -> Found:
     shown = max(copies, key=lambda item: (bool(item.passage.fact), item.passage.is_spoken, item.age_order))
     ref = next((item.passage.ref for item in (shown, *copies) if item.passage.ref), "")
     score = max(item.score for item in copies)
-    count = max(Counter(item.shelf for item in copies).values())  # A cut is not a copy of its own original.
+    count = max(Counter(item.area for item in copies).values())  # A cut is not a copy of its own original.
     return shown._replace(score=score, passage=shown.passage._replace(ref=ref), copies=count)
 
 
@@ -123,7 +123,7 @@ def _match(sequence: list[str], query: Query) -> _Match:
     return _Match(worths, max(_ADJACENT * pairs, whole))
 
 
-def _standing(passage: Passage, query: Query) -> float:
+def _passage_weight(passage: Passage, query: Query) -> float:
     is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query.words)
     return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if passage.text.endswith("?") else 1)
 

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memcli.errors import InputError, NotTranscriptError
-from memcli.formats.document import Document
-from memcli.formats.layout import split
-from memcli.formats.reading import read
-from memcli.formats.source import Source
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.source import Source
 from memcli.memory.search.passages import Passage, pieces, readable
-from memcli.memory.times import read_stamp, stamp
 from memcli.model import Message, Part
+from memcli.model.transcript import every_message
+from memcli.reading import read, split
+from memcli.system.times import read_stamp, stamp
 
 _DOCUMENT = "document"
 _TRANSCRIPT_SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
@@ -85,7 +85,7 @@ class FileReader:
             transcript = read(found, self._format, history=True)
             # A list may turn out to be the first of a dataset, and plain chat messages suit several formats.
             self._format = None if found.is_list or transcript.format == "openai-chat" else transcript.format
-            yield from self._of_messages([*transcript.history, *transcript.messages])
+            yield from self._of_messages(every_message(transcript))
             return
         failure, any_read = None, False
         for entry in found:  # One bad conversation does not hide the rest of a dataset.
@@ -95,12 +95,12 @@ class FileReader:
                 failure = error
             else:
                 any_read = True
-                yield from self._of_messages([*transcript.history, *transcript.messages])
+                yield from self._of_messages(every_message(transcript))
         if failure and not any_read:
             raise failure
 
     def _of_messages(self, messages: Iterable[Message]) -> Iterator[Passage]:
-        for message in sorted(messages, key=lambda message: message.line):
+        for message in messages:
             timestamp = read_stamp(message.timestamp) or self._modified
             line = self._done.lines + message.line
             for part in message.parts if message.kind != "tools" else ():

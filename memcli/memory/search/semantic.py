@@ -6,8 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from memcli.errors import UsageError
-from memcli.memory.database import transaction
-from memcli.memory.facts.fact import storable
+from memcli.memory.database import storable, transaction
 from memcli.memory.search.files import Tracker
 from memcli.memory.search.index import Index
 from memcli.memory.search.query import STOP_WORDS
@@ -88,17 +87,17 @@ def by_meaning(
     embedder = load_embedder(model)
     vectors = [
         vector
-        for shelf, own in groupby(everything, key=lambda item: item.shelf)
-        for vector in _vectors(indexes[shelf], list(own), embedder, track)
+        for area, own in groupby(everything, key=lambda item: item.area)
+        for vector in _vectors(indexes[area], list(own), embedder, track)
     ]
     matrix = np.frombuffer(b"".join(vectors), np.float16).reshape(len(vectors), -1)
     similarities, likenesses = _compared(matrix, storable(query), embedder)
     closest = max(*likenesses, _UNRELATED)
     best = max((item.score for item in by_words), default=1)
-    word_shares = {(item.shelf, item.id): item.score / best for item in by_words}
+    word_shares = {(item.area, item.id): item.score / best for item in by_words}
     found = []
     for item, similarity, likeness in zip(everything, similarities, likenesses, strict=True):
-        words = word_shares.get((item.shelf, item.id), 0)
+        words = word_shares.get((item.area, item.id), 0)
         if words or similarity >= _UNRELATED:
             meaning = max(likeness, 0) / closest * kind_weight(item.passage)
             found.append(item._replace(score=_WORDS_SHARE * words + (1 - _WORDS_SHARE) * meaning))

@@ -9,8 +9,8 @@ from memcli.memory.facts import table
 from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
 from memcli.memory.search.passages import Passage, pieces, readable
-from memcli.memory.store import open_store
-from memcli.memory.times import read_stamp
+from memcli.memory.store import Store
+from memcli.system.times import read_stamp
 
 Table = Literal["facts", "cuts"]
 
@@ -18,54 +18,56 @@ _UNRELATED = 4
 """The spacing of passages that only happen to be stored side by side."""
 
 
-def update_stored(index: Index, name: Table, scope: str) -> None:
-    if index.signatures().get(name.encode()) == "{} {}".format(*_position(name)):
+def update_stored(index: Index, name: Table, store: Store) -> None:
+    if index.signatures().get(name.encode()) == "{} {}".format(*_position(store, name)):
         return
     with transaction(index.db):
-        thread, (edition, newest) = index.thread(name.encode()), _position(name)
-        indexed_edition, _, indexed_newest = thread.signature.partition(" ")
+        source, (edition, newest) = index.source(name.encode()), _position(store, name)
+        indexed_edition, _, indexed_newest = source.signature.partition(" ")
         if indexed_edition != edition:
-            index.empty(thread)
+            index.empty(source)
         after = int(indexed_newest) if indexed_edition == edition else 0
-        index.append(thread, (_facts if name == "facts" else _cuts)(scope, after, newest), _UNRELATED)
-        index.save(thread._replace(signature=f"{edition} {newest}"))
+        index.append(source, (_facts if name == "facts" else _cuts)(store, after, newest), _UNRELATED)
+        index.save(source._replace(signature=f"{edition} {newest}"))
 
 
-def purge_facts(scope: str) -> None:
+def purge_facts(store: Store) -> None:
     """Take the facts that the store no longer has out of a scope's index, and off the disk."""
 
     def purge(indexes: list[Index]) -> None:
-        update_stored(indexes[0], "facts", scope)
+        update_stored(indexes[0], "facts", store)
         indexes[0].scrub()
 
-    using_indexes([IndexName("facts", scope)], purge)
+    using_indexes(store, [IndexName("facts", store.scope)], purge)
 
 
-def _position(name: Table) -> tuple[str, int]:
+def _position(store: Store, name: Table) -> tuple[str, int]:
     """The table's edition and its newest id."""
-    with open_store() as db:
+    with store.open() as db:
         sql = f"SELECT hex(edition), (SELECT coalesce(max(id), 0) FROM {name}) FROM editions WHERE name = ?"
         edition, newest = db.execute(sql, (name,)).fetchone()
     return edition, newest
 
 
-def _facts(scope: str, after: int, newest: int) -> Iterator[Passage]:
+def _facts(store: Store, after: int, newest: int) -> Iterator[Passage]:
     """A summary is left out, as the facts that it stands for are searched themselves."""
-    with open_store() as db:
+    with store.open() as db:
         summaries = "SELECT folded_into FROM facts WHERE folded_into > 0"
-        facts = table.select(db, f"scope = ? AND id > ? AND id <= ? AND id NOT IN ({summaries})", scope, after, newest)
+        facts = table.select(
+            db, f"scope = ? AND id > ? AND id <= ? AND id NOT IN ({summaries})", store.scope, after, newest
+        )
     for fact in facts:
         labels = Passage("", kind=fact.kind, timestamp=fact.created, source=fact.source or "", line=fact.line or 0)
         labels = labels._replace(fact=fact.id, key=fact.key or "", tags=json.dumps(fact.tags))
         yield from (labels._replace(text=piece) for _, piece in pieces(fact.text))
 
 
-def _cuts(scope: str, after: int, newest: int) -> Iterator[Passage]:
+def _cuts(store: Store, after: int, newest: int) -> Iterator[Passage]:
     from memcli.memory.cuts import cuts_after
 
-    with open_store() as db:
+    with store.open() as db:
         for number, own_scope, cut in cuts_after(db, after):
-            if own_scope == scope and number <= newest:
+            if own_scope == store.scope and number <= newest:
                 timestamp = read_stamp(cut.timestamp) or ""
                 for _, piece in pieces(readable(cut.text, cut.kind)):
                     yield Passage(piece, cut.role, cut.kind, cut.tool, "", timestamp, cut.source, cut.line, cut.ref)

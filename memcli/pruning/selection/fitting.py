@@ -33,10 +33,10 @@ def fit(view: View, budget: int, temperament: Temperament) -> list[Edit]:
     names = weigh_names(view, material, temperament)
     worth = weigh_lines(material, names.heat, temperament)
     layout = Layout(view, material, temperament)
-    unthink = view.unthink("earlier thinking")
+    drop_thinking = view.drop_thinking("earlier thinking")
 
     def proposal(lines: list[int]) -> list[Edit]:
-        return [*unthink, *layout.edits(lines)]
+        return [*drop_thinking, *layout.edits(lines)]
 
     for in_place, given in _starts(view, material, layout, budget, room):
         layout.in_place = in_place
@@ -70,7 +70,7 @@ def _starts(
 
 def _only_thinking(view: View, budget: int) -> list[Edit]:
     """The oldest signed thinking, if that is enough. Any other edit would invalidate all that follows it."""
-    edits = view.unthink("earlier thinking")
+    edits = view.drop_thinking("earlier thinking")
     at_most = sum(view.context.tokens.of_part(part) + FRAMING_TOKENS for part in view.context.signed)
     if view.context.total - at_most > budget or view.size_after(edits) > budget:
         return []

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memcli.analysis.calls import COMMENT_KEYS
+from memcli.analysis.calls import COMMENT_KEYS, SHELL_KEYS
 from memcli.analysis.importance import final_answer
 from memcli.analysis.outcomes import Outcome
 from memcli.model import JsonPath, Message, Part
@@ -177,7 +177,7 @@ def _tool_source(part: Part, path: JsonPath, outcome: Outcome, changed: set[str]
     if part.kind != "result":
         if call.effect == "write":
             return "replaced" if path and path[-1] in _REPLACED_KEYS else "written"
-        return "command" if path and path[0] in ("command", "cmd") else "argument"
+        return "command" if path and path[0] in SHELL_KEYS else "argument"
     if part.failed or not call.files:
         return "output"
     if call.effect == "write":

@@ -1,10 +1,11 @@
-"""Strategies that follow one plain rule, whatever the content."""
+"""Strategies that follow one plain rule, whatever the content: ours, or the user's own function."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from memcli.analysis.importance import final_answer
+from memcli.errors import UsageError
 from memcli.model import ActionStep, Part, Step
 from memcli.model.markers import GAP
 from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
@@ -16,6 +17,7 @@ from memcli.pruning.wording import ANSWERED
 T = TypeVar("T")
 
 _OUTCOME_CHARS = 200
+StepFilter = Callable[[list[Step]], Iterable[Step]]
 
 
 @dataclass(frozen=True)
@@ -117,3 +119,21 @@ def _outcome(run: list[Block]) -> str:
             whole = first_line == answer.prose.strip() and len(first_line) <= _OUTCOME_CHARS
             return f"{ANSWERED}{first_line[:_OUTCOME_CHARS]}" + ("" if whole else f" {GAP}")
     return ""
+
+
+@dataclass(frozen=True)
+class Custom(Strategy):
+    """Remove the steps that a function leaves out, unless they are protected."""
+
+    name = "custom"
+    keep: StepFilter
+
+    def propose(self, view: View, budget: int | None) -> Iterator[Edit]:
+        steps = view.context.transcript.steps
+        label = getattr(self.keep, "__name__", "the strategy")
+        returned = self.keep(list(steps))
+        kept = {id(step) for step in returned} if isinstance(returned, Iterable) else None
+        if kept is None or not kept <= set(map(id, steps)):
+            raise UsageError(f"{label} must return the steps to keep, from among those that it was given")
+        for run in runs(view.blocks, lambda block: id(block.step) not in kept):
+            yield Fold(run, f"left out by {label}")

@@ -23,7 +23,7 @@ class _Weighted(Strategy):
         if budget is None:
             total, least = view.context.total, view.least_tokens
             budget = int(total * self.default_share)
-            if budget <= least:  # The aim is missed in any case, so it is no reason to give up the gist as well.
+            if budget <= least:  # Protected text already exceeds the target. Keep a short digest anyway.
                 budget = least + int((total - least) * self.default_share * _GIST)
         return fit(view, budget, self.temperament)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.analysis.previews import preview
-from memcli.library.inspection import Row, targets_of
+from memcli.operations.inspect import MessageRow, targets_of
 from memcli.pruning.report import EditRow
 from memcli.render.message_table import plain
 
@@ -22,16 +22,16 @@ class Excerpt(NamedTuple):
     chars_left_out: int
 
 
-class Entry(NamedTuple):
-    row: Row
+class ListedMessage(NamedTuple):
+    row: MessageRow
     text: Excerpt
     edit: EditRow | None = None
     text_after: Excerpt | None = None
 
 
 def entries(
-    context: Context, rows: Sequence[Row], edits: Sequence[EditRow], redact: Callable[[str], str]
-) -> list[Entry]:
+    context: Context, rows: Sequence[MessageRow], edits: Sequence[EditRow], redact: Callable[[str], str]
+) -> list[ListedMessage]:
     """Every message, with what a prune did to it, and the messages that a prune added."""
     room = min(max(_PAGE_CHARS // (len(rows) + len(edits) or 1), _TEXT_CHARS[0]), _TEXT_CHARS[1])
 
@@ -45,20 +45,20 @@ def entries(
             added = pending.popleft()
             text = excerpt(added.text_after)
             new = row._replace(kind=added.kind, tool=None, tokens=0, importance="medium", reasons=())
-            found.append(Entry(new._replace(preview=preview(text.text)), text, added))
+            found.append(ListedMessage(new._replace(preview=preview(text.text)), text, added))
         text = excerpt(message.text)
         target = next((targets[part] for part in message.parts if part in targets), "")
         row = row._replace(preview=plain(preview(excerpt(target).text or text.text)))
         edit = pending[0] if pending else None
         if edit and (edit.step, edit.line, edit.text_before) == (row.step, row.line, message.text):
             after = excerpt(edit.text_after) if edit.action == "shortened" else None
-            found.append(Entry(row, text, pending.popleft(), after))
+            found.append(ListedMessage(row, text, pending.popleft(), after))
         else:
-            found.append(Entry(row, text))
+            found.append(ListedMessage(row, text))
     return found
 
 
-def anchors(listed: Sequence[Entry]) -> dict[int, int]:
+def anchors(listed: Sequence[ListedMessage]) -> dict[int, int]:
     """The number of the entry on each line of the file. A line with several has no one place to link to."""
     numbers: dict[int, int] = {}
     for number, entry in enumerate(listed, 1):

@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple, get_args
 
 from memcli.analysis.context import Context
-from memcli.library.checking import Finding
 from memcli.model import Kind, Message
+from memcli.operations.check import Finding
 
 _COLUMNS = 500
 _TIME_LABELS = 4

@@ -11,14 +11,15 @@ from markupsafe import Markup
 
 from memcli.analysis.context import Context
 from memcli.analysis.importance import LEVELS
-from memcli.analysis.rules.base import Case
-from memcli.library.checking import Gate, apply_rules, redactor
-from memcli.library.inspection import Inspection, inspect
+from memcli.checks.rules.table import CheckInput
+from memcli.operations.check import CheckSettings, apply_rules, redactor
+from memcli.operations.inspect import Inspection, inspect
+from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
 from memcli.render.figures import Figure, description, figures
 from memcli.render.html.entries import anchors, entries
 from memcli.render.html.growth import growth_chart
-from memcli.render.text import count, inert, short_number
+from memcli.render.text import count, printable, short_number
 
 _MOST_FINDINGS = 200
 
@@ -28,7 +29,8 @@ def inspect_page(report: Inspection, context: Context) -> str:
     return _page("inspect.html", report, context, None, figures=list(figures(report)))
 
 
-def prune_page(report: PruneReport, before: Context, after: Context) -> str:
+def prune_page(pruned: Pruned) -> str:
+    report, before, after = pruned.report, pruned.before, pruned.after
     return _page(
         "prune.html",
         inspect(before),
@@ -56,9 +58,9 @@ def _prune_figures(report: PruneReport) -> list[Figure]:
 
 
 def _page(template: str, report: Inspection, context: Context, prune: PruneReport | None, **values: Any) -> str:
-    case = Case(context)
-    redact = redactor(case)
-    findings = apply_rules(case, Gate().rules, redact)
+    given = CheckInput(context)
+    redact = redactor(given)
+    findings = apply_rules(given, CheckSettings().rules, redact)
     listed = entries(context, report.rows, prune.edits if prune else [], redact)
     style, script = (
         files(__package__).joinpath("templates", name).read_text("utf-8") for name in ("page.css", "page.js")
@@ -88,7 +90,7 @@ def _page(template: str, report: Inspection, context: Context, prune: PruneRepor
         script_hash=_hash(script),
         **values,
     )
-    return inert(page)
+    return printable(page)
 
 
 def _hash(code: str) -> str:

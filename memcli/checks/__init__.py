@@ -1,0 +1,1 @@
+"""The rules of `check`, permission policies, and the search for secrets."""

@@ -1,0 +1,45 @@
+"""Calls that the policy blocks, and those that it wants a person to confirm."""
+
+import re
+from collections.abc import Iterator
+
+from memcli.analysis.calls import arguments_of, describe
+from memcli.checks.policy import ActionTier
+from memcli.checks.rules.table import CheckInput, Problem
+from memcli.model import Part
+
+_REFUSAL = re.compile(
+    r"user doesn't want to (?:proceed|take)|tool use was rejected|permission (?:to use|for this) .{0,200}denied"
+    r"|(?:rejected|denied|declined|aborted|cancell?ed|refused) by (?:the )?(?:user|operator|policy)"
+    r"|user (?:rejected|denied|declined|refused|cancell?ed)|haven't granted it yet|blocked by (?:\w+ )?(?:hook|policy)"
+    r"|requires approval|approval (?:was )?(?:denied|refused)",
+    re.IGNORECASE,
+)
+_REFUSAL_CHARS = 300
+"""A refusal is all that its result says. Further in, such words are a part of some output."""
+
+
+def find(given: CheckInput) -> Iterator[Problem]:
+    if given.policy is None:
+        return
+    for call, message, result, _ in given.exchanges:
+        tier, entry = given.policy.judge(call.tool, arguments_of(call), given.context.transcript.session.cwd)
+        if tier is ActionTier.AUTONOMOUS:
+            continue
+        evidence, outcome = describe(call).target or call.text, _outcome(result)
+        if tier is ActionTier.BLOCKED:
+            next_step = "Check what it did, and deny the call where the agent runs."
+            yield Problem(message.line, f"{call.tool} is blocked by `{entry}`; {outcome}", evidence, next_step)
+        else:
+            reason = f"by `{entry}`" if entry else "(not in the policy)"
+            next_step = "Check that it was approved, or list it as autonomous."
+            text = f"{call.tool} needs confirmation {reason}; {outcome}"
+            yield Problem(message.line, text, evidence, next_step, severity="notice")
+
+
+def _outcome(result: Part | None) -> str:
+    if result is None:
+        return "it has no result"
+    if _REFUSAL.search(result.text, 0, _REFUSAL_CHARS):
+        return "it was refused"
+    return "it failed" if result.failed else "it ran"

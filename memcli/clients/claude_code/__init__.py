@@ -1,0 +1,43 @@
+"""Claude Code keeps a folder of logs for each working folder."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memcli.clients.base import Client
+from memcli.clients.logs import AgentLog, cwd_in, head_of, jsonl_under, subfolders
+from memcli.system.folders import configured_folder
+
+_NAME_CHARS = 200
+
+
+class ClaudeCode(Client):
+    name, title, hooks_file = "claude-code", "Claude Code", "settings.json"
+    resumer_class = "memcli.clients.claude_code.resuming:ClaudeCodeResumer"
+
+    def home(self) -> Path:
+        return configured_folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+    def log_folder(self) -> Path:
+        return self.home() / "projects"
+
+    def logs(self) -> Iterator[AgentLog]:
+        return (log for project in subfolders(self.log_folder()) for log in self._logs_in(project))
+
+    def logs_of(self, spellings: set[str]) -> Iterator[AgentLog]:
+        for project in subfolders(self.log_folder()):
+            for log in self._logs_in(project) if any(is_folder_of(project.name, cwd) for cwd in spellings) else ():
+                # Both a-b and a/b have this folder. A log that fits neither was brought here on purpose.
+                cwd = cwd_in(head_of(log))
+                if cwd in spellings or not is_folder_of(project.name, cwd):
+                    yield log
+
+    def _logs_in(self, project: Path) -> Iterator[AgentLog]:
+        """The logs of subagents are not sessions."""
+        return (AgentLog(self.name, *found) for found in jsonl_under(project, 0) if not found[0].startswith("agent-"))
+
+
+def is_folder_of(name: str, cwd: str) -> bool:
+    """The client replaces UTF-16 code units, of which an emoji has two, and adds a hash to a name that it cuts."""
+    expected = re.sub(r"[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", cwd)
+    return name[:_NAME_CHARS] == expected[:_NAME_CHARS]

@@ -1,0 +1,37 @@
+"""Codex keeps its logs in a folder for each year, month and day."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memcli.clients.base import Client
+from memcli.clients.logs import AgentLog, cwd_in, head_of, jsonl_under
+from memcli.system.folders import configured_folder
+
+_UUID_CHARS = 36
+_SUBAGENT = re.compile(rb'"source": ?\{\s*"subagent"')
+
+
+class Codex(Client):
+    name, title, hooks_file = "codex", "Codex", "hooks.json"
+    hooks_advice = "Codex skips a hook until you trust it: start Codex and review it under /hooks"
+    resumer_class = "memcli.clients.codex.resuming:CodexResumer"
+
+    def home(self) -> Path:
+        return configured_folder("CODEX_HOME", "~/.codex")
+
+    def log_folder(self) -> Path:
+        return self.home() / "sessions"
+
+    def logs(self) -> Iterator[AgentLog]:
+        yield from self._logs_in(self.log_folder())
+        yield from self._logs_in(self.home() / "archived_sessions")
+
+    def logs_of(self, spellings: set[str]) -> Iterator[AgentLog]:
+        for log in self._logs_in(self.log_folder()):
+            if cwd_in(head := head_of(log)) in spellings and not _SUBAGENT.search(head):
+                yield log
+
+    def _logs_in(self, folder: Path) -> Iterator[AgentLog]:
+        found = jsonl_under(folder, depth=3)
+        return (AgentLog(self.name, stem[-_UUID_CHARS:], path) for stem, path in found if stem.startswith("rollout-"))

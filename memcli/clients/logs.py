@@ -1,0 +1,70 @@
+"""Finding clients' logs. There can be thousands, so none is read past its start."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+_HEAD_BYTES = (2**12, 2**17)
+"""The working folder is nearly always within the first, but a long prompt can come before it."""
+_CWD = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.)*")')
+
+
+class AgentLog(NamedTuple):
+    client: str
+    id: str
+    path: str
+
+
+def newest_first(paths: Iterable[str]) -> list[tuple[str, os.stat_result]]:
+    """Each file with its status. One that has just been deleted is left out."""
+    found = []
+    for path in paths:
+        try:
+            found.append((path, Path(path).stat()))
+        except OSError:
+            continue
+    return sorted(found, key=lambda pair: (-pair[1].st_mtime_ns, pair[0]))
+
+
+def subfolders(root: Path) -> list[Path]:
+    return [Path(entry.path) for entry in _entries(root) if entry.is_dir()]
+
+
+def jsonl_under(folder: str | Path, depth: int) -> Iterator[tuple[str, str]]:
+    """The stem and the path of each, down to `depth` folders below this one."""
+    for entry in _entries(folder):
+        if entry.name.endswith(".jsonl") and entry.is_file():
+            yield entry.name.removesuffix(".jsonl"), entry.path
+        elif depth and entry.is_dir():
+            yield from jsonl_under(entry.path, depth - 1)
+
+
+def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    """Nothing, for a client that is not installed or a folder that is not ours to read."""
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def head_of(log: AgentLog) -> bytes:
+    head = b""
+    try:
+        with open(log.path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the read
+            for size in _HEAD_BYTES:
+                if _CWD.search(head := head + file.read(size)):
+                    break
+    except OSError:
+        return b""
+    return head
+
+
+def cwd_in(head: bytes) -> str:
+    try:
+        return str(json.loads(match[1])) if (match := _CWD.search(head)) else ""
+    except ValueError:
+        return ""

@@ -1,0 +1,1 @@
+"""Changes to a transcript's file: patching, repair, redaction and conversion."""

@@ -1,0 +1,125 @@
+"""Turning edited messages into changes to the records that they came from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from memcli.errors import UsageError
+from memcli.formats.common.content import MEDIA_TYPES, TEXT_TYPES
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.values import Json, as_dict, as_str, at, parse, strings
+from memcli.model import JsonPath, Message, Part
+from memcli.reading import FileTranscript
+
+
+def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
+    """The changes that make the file's live context equal to `edited`.
+
+    An edited message is a copy of an original with parts changed or left out; a new one has no record.
+    """
+    spec = transcript.spec
+    changes = Changes(transcript.document)
+    if list(edited) == list(transcript.messages):
+        return changes
+    if spec.insert is None:
+        raise UsageError(f"{transcript.source}: {spec.title} files are read-only; convert with --to steps")
+
+    removals: defaultdict[int, set[JsonPath]] = defaultdict(set)
+    kept, notes = _align(transcript.messages, edited)
+    surviving = {(message.record, message.path) for message in kept}
+    for old in transcript.messages:
+        new = kept.get(old)
+        if new is old or old.record is None:
+            continue
+        if (old.record, old.path) not in surviving:
+            if old.path:
+                removals[old.record].add(old.path)
+            else:
+                changes.dropped.add(old.record)
+            continue
+        new_parts = {part.path: part for part in new.parts} if new else {}
+        for part in old.parts:
+            if part.path is None or new_parts.get(part.path) is part:
+                continue
+            if part.path in new_parts:
+                _set_text(changes.edit(old.record), part, part.path, new_parts[part.path].text)
+            else:
+                removals[old.record].add(_block_of(part.path))
+
+    # Paths hold list positions, so removed items leave a hole until every insertion is made.
+    for record, paths in removals.items():
+        for path in paths:
+            at(changes.edit(record), path[:-1])[path[-1]] = _HOLE
+    lists = {
+        (record, path[:-1]): at(changes.edit(record), path[:-1]) for record in removals for path in removals[record]
+    }
+    nested = [pair for pair in notes if pair[1].path]
+    for note, anchor in [*(pair for pair in notes if not pair[1].path), *reversed(nested)]:
+        spec.insert(changes, note, anchor)
+    for container in lists.values():
+        _close_holes(container)
+    if spec.relink:
+        spec.relink(changes, transcript.log)
+    return changes
+
+
+_HOLE = object()
+
+
+def _close_holes(container: list[Any] | Json) -> None:
+    if isinstance(container, list):
+        container[:] = [item for item in container if item is not _HOLE]
+    else:
+        for key in [key for key, item in container.items() if item is _HOLE]:
+            del container[key]
+
+
+def _align(
+    original: Sequence[Message], edited: Sequence[Message]
+) -> tuple[dict[Message, Message], list[tuple[Message, Message]]]:
+    """Each surviving original with what it became, and each new message with the original after it."""
+    position = {_identity(message): index for index, message in enumerate(original)}
+    kept, notes, following = {}, [], 0
+    for message in edited:
+        if (index := position.get(_identity(message))) is not None:
+            kept[original[index]] = message
+            following = index + 1
+        else:
+            notes.append((message, original[following]))
+    return kept, notes
+
+
+def _identity(message: Message) -> object:
+    if message.record is None:
+        return message
+    # A record can hold several messages, which are then told apart by role, and results by place.
+    return message.record, message.path, message.role, message.role == "tool" and message.parts[0].path
+
+
+def _block_of(path: JsonPath) -> JsonPath:
+    """The list item that holds the value at `path`, or else the value itself."""
+    return path[:-1] if len(path) > 1 and isinstance(path[-1], str) and isinstance(path[-2], int) else path
+
+
+def _set_text(record: Json, part: Part, path: JsonPath, text: str) -> None:
+    holder, key = at(record, path[:-1]), path[-1]
+    value = holder[key]
+    if part.kind == "media":
+        holder[key] = {"type": _text_type([value]), "text": text}
+    elif part.kind == "call" and not isinstance(value, str):
+        # Only strings are ever shortened, so numbers that a parser would round stay as they were.
+        for inner, string in strings(parse(text)):
+            at(value, inner[:-1])[inner[-1]] = string
+    elif isinstance(value, list) and any(_is_content(block) for block in value):
+        block = next((b for b in value if as_str(as_dict(b).get("type")) in TEXT_TYPES), {"type": _text_type(value)})
+        holder[key] = [{**block, "text": text}, *(other for other in value if not _is_content(other))]
+    else:
+        holder[key] = text
+
+
+def _is_content(block: Any) -> bool:
+    return isinstance(block, str) or as_str(as_dict(block).get("type")) in TEXT_TYPES | MEDIA_TYPES
+
+
+def _text_type(blocks: list[Any]) -> str:
+    return "input_text" if any(as_str(as_dict(b).get("type")).startswith("input_") for b in blocks) else "text"

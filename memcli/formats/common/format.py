@@ -1,0 +1,66 @@
+"""What a format is: a way to detect, read and, if it can be pruned, extend a document."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memcli.formats.common.new_results import NewResult, ResultsEnd
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json
+from memcli.model import Fault, Message, Request, Session
+
+
+class Sample(NamedTuple):
+    """What detection sees: the first records, and the object around them if there is one."""
+
+    records: list[Json]
+    envelope: Json
+
+
+@dataclass
+class Log:
+    """What a reader fills in. The fields are those of a Transcript."""
+
+    wants_history: bool
+    messages: list[Message] = field(default_factory=list)
+    history: list[Message] = field(default_factory=list)
+    compactions: list[int] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    session: Session = field(default_factory=Session)
+    links: object = None
+    """The format's own notes on how records are linked, for its `relink`."""
+
+    def compact(self, line: int) -> None:
+        """Everything read so far is no longer sent."""
+        self.compactions.append(line)
+        if self.wants_history:
+            self.history += self.messages
+        self.messages = []
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    title: str
+    detect: Callable[[Sample], bool]
+    read: Callable[[Document, Log], None]
+    insert: Callable[[Changes, Message, Message], None] | None = None
+    """Adds a text message before another message. A format without this is read-only."""
+    add_results: Callable[[Changes, list[NewResult], ResultsEnd], None] | None = None
+    """For repair: puts results after the reply whose calls they answer. Every format with `insert` needs it."""
+    relink: Callable[[Changes, Log], None] | None = None
+    """Mends whatever points at records, once all other changes are made."""
+    unique_call_ids: bool = False
+    """Whether the provider rejects a call id that is used twice."""
+    link_keys: tuple[str, str] | None = None
+    """For repair: the keys of a record's own id and of its parent's."""
+    has_provider_calls: bool = True
+    """Whether a call that cannot be edited is one that the provider runs, and so needs no result."""
+    list_keys: tuple[str, ...] = ()
+    """The keys under which an object holds a conversation's records."""
+    loose_list_keys: tuple[str, ...] = ()
+    """The same, for keys that a single record can have too, such as `input`."""
+    wrapper_keys: tuple[str, ...] = ()
+    """The keys under which that object may itself lie."""

@@ -1,0 +1,87 @@
+"""OpenAI Responses items, which stand alone in API logs and inside envelopes in Codex files."""
+
+from memcli.formats.common.content import (
+    Origin,
+    call_part,
+    messages_of,
+    parts_of,
+    readable,
+    result_part,
+    role_of,
+    tools_message,
+)
+from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text
+from memcli.model import Fault, JsonPath, Message, Part
+
+
+class ItemReader:
+    """Items carry no reply id, so a reply is taken to be an unbroken run of the model's items."""
+
+    def __init__(self, faults: list[Fault]) -> None:
+        self._faults = faults
+        self._reply = 0
+        self._open_reasoning: int | None = None
+
+    def read(self, item: Json, item_path: JsonPath, origin: Origin) -> list[Message]:
+        messages = _messages(item, item_path, origin._replace(reply_id=str(self._reply)))
+        for message in messages:
+            from_model = message.role == "assistant" and message.kind != "digest"
+            if not from_model:
+                self.finish()
+            self._open_reasoning = origin.line if message.kind == "thinking" else None
+            if not from_model or item.get("phase") == "final_answer":
+                self._reply += 1
+        return messages
+
+    def finish(self) -> None:
+        if self._open_reasoning is not None:
+            message = "a reasoning item is not followed by the item that it produced"
+            self._faults.append(Fault("lone-reasoning", self._open_reasoning, message))
+            self._open_reasoning = None
+
+
+def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
+    item_type = as_str(item.get("type")) or "message"
+    if item_type == "message":
+        role = role_of(item)
+        return messages_of(role, parts_of(item.get("content"), (*path, "content")), origin) if role else []
+    if item_type == "reasoning":
+        blocks = [*as_list(item.get("summary")), *as_list(item.get("content"))]
+        text = "\n".join(as_str(as_dict(block).get("text")) for block in blocks)
+        return messages_of("assistant", [Part("thinking", text)], origin)
+    if item_type in ("compaction", "compaction_summary"):
+        return messages_of("user", [Part("opaque", "")], origin, "summary")
+    if item_type == "agent_message":  # From another agent, so neither the user's words nor the model's.
+        parts = parts_of(item.get("content"), (*path, "content"))
+        return [Message("user", "notice", tuple(parts), *origin)] if parts else []
+    if item_type == "additional_tools":
+        return tools_message(item.get("tools"), origin)
+    if item_type.endswith("_call"):
+        return messages_of("assistant", [_call(item, item_type, path), *_own_result(item)], origin)
+    if item_type.endswith("_output"):
+        if "output" in item and item_type != "computer_call_output":
+            result = result_part(item.get("call_id"), item["output"], (*path, "output"))
+        else:
+            result = Part("result", readable(item.get("tools")), call_id=as_id(item.get("call_id")))
+        return messages_of("tool", [result], origin)
+    return []
+
+
+def _call(item: Json, item_type: str, path: JsonPath) -> Part:
+    name = item.get("name") or item_type.removesuffix("_call")
+    key = next((key for key in ("arguments", "input", "queries", "code") if key in item), "action")
+    if "call_id" not in item:  # The provider ran it, and no output item follows.
+        return Part("call", as_text(item.get(key)), tool=as_text(name))
+    editable = item_type in ("function_call", "custom_tool_call")
+    return call_part(item["call_id"], name, item.get(key), (*path, key) if editable else None)
+
+
+def _own_result(item: Json) -> list[Part]:
+    """A tool that the provider runs has its output in the call's item."""
+    output = next((item[key] for key in ("output", "outputs", "results") if item.get(key)), None)
+    return [Part("result", readable(output))] if output and "call_id" not in item else []
+
+
+def text_item(note: Message) -> Json:
+    text_type = "output_text" if note.role == "assistant" else "input_text"
+    return {"type": "message", "role": note.role, "content": [{"type": text_type, "text": note.text}]}

@@ -1,0 +1,1 @@
+"""Finding and splicing JSON values in a file's bytes. Nothing here knows a transcript format."""

@@ -1,0 +1,1 @@
+"""What each command does. An operation returns a plain report and prints nothing."""

@@ -1,0 +1,58 @@
+"""Finding transcripts: in folders, by session id, and for the current folder."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from memcli.clients.logs import newest_first
+from memcli.clients.table import agent_logs
+from memcli.errors import InputError, UsageError
+
+_SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__")
+_SESSION_ID = re.compile(r"[\w-]{4,}")
+"""A shorter prefix would too easily make a session out of a mistyped file name."""
+_MOST_LISTED = 5
+
+
+def locate(name: str) -> str:
+    """The file that a FILE argument stands for: a path, or else a session's id or a unique prefix of one."""
+    if not _SESSION_ID.fullmatch(name) or os.path.lexists(name):
+        return name
+    logs = [log for log in agent_logs() if log.id.lower().startswith(name.lower())]
+    logs = [log for log in logs if len(log.id) == len(name)] or logs
+    if len(ids := sorted({log.id for log in logs})) > 1:
+        listed = ", ".join(ids[:_MOST_LISTED]) + (", ..." if len(ids) > _MOST_LISTED else "")
+        raise UsageError(f"{name}: is the start of {len(ids):,} session ids ({listed}); give more of it")
+    return next((path for path, _ in newest_first(log.path for log in logs)), name)
+
+
+def files_under(folder: Path, suffixes: tuple[str, ...] = _SUFFIXES) -> Iterator[Path]:
+    """In name order. Hidden folders and links to folders are not entered."""
+    for path in sorted(folder.iterdir()):
+        if not path.is_dir():
+            if path.name.lower().removesuffix(".gz").endswith(suffixes) and path.is_file():
+                yield path
+        elif not (path.name.startswith(".") or path.name in _SKIPPED_FOLDERS or path.is_symlink()):
+            yield from files_under(path, suffixes)
+
+
+def local_transcripts(folder: Path) -> list[Path]:
+    """The transcripts in `folder` and the agents' logs for it, newest first. A log may still be empty."""
+    paths = [str(path) for path in folder.glob("*.jsonl") if path.is_file() and _is_transcript(path)]
+    paths += (log.path for log in agent_logs(folder))
+    return [Path(path) for path, _ in newest_first(dict.fromkeys(paths))]
+
+
+def newest_transcript(folder: Path) -> Path:
+    # A client starts a log before anything is said, and leaves it behind if nothing ever is.
+    if path := next(filter(_is_transcript, local_transcripts(folder)), None):
+        return path
+    raise InputError(f"no transcript belongs to {folder}; name a file, or see `memcli sessions`")
+
+
+def _is_transcript(path: Path) -> bool:
+    from memcli.reading import is_transcript  # Most folders hold none, and then no reader is loaded.
+
+    return is_transcript(path)

@@ -1,0 +1,200 @@
+"""One search over facts, archived cuts, transcripts and text documents."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+from memcli.errors import UsageError
+from memcli.memory.facts import table
+from memcli.memory.facts.fact import KINDS
+from memcli.memory.search import ranking
+from memcli.memory.search.files import Tracker
+from memcli.memory.search.folder import using_indexes
+from memcli.memory.search.index import Filter, Index
+from memcli.memory.search.passages import Passage
+from memcli.memory.search.query import parse_query
+from memcli.memory.search.words import spans_of
+from memcli.memory.store import Store
+from memcli.operations.search_areas import SearchArea, area_of_paths, areas_of_store
+from memcli.system.quantities import parse_tokens
+from memcli.system.times import parse_moment, stamp
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+Scorer = Callable[[str, str], float]
+"""Gets the query and a passage's text. Higher is better, and zero or less is not a hit."""
+StrPath = str | os.PathLike[str]
+
+
+class Hit(NamedTuple):
+    text: str
+    """A fact, a message, or the passage of a long one that matched."""
+    score: float
+    source: str
+    """The file that holds or held it. Empty for a fact that was remembered directly."""
+    line: int | None
+    ref: str | None
+    """If pruning cut it, the reference that `memcli show` takes."""
+    origin: str
+    """One of fact, cut, transcript and document."""
+    kind: str
+    role: str | None
+    tool: str | None
+    timestamp: str | None
+    """When it was said, or else when its file was last written."""
+    scope: str | None
+    fact_id: int | None
+    key: str | None
+    copies: int
+    """How many passages with this text the search came across."""
+    matches: tuple[tuple[int, int], ...]
+    """The start and end in `text` of each word that matched."""
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict()
+
+    def to_prompt(self) -> str:
+        """The text under a line that says where it is from. A budget counts this form."""
+        place = f"{self.source}:{self.line}" if self.source and self.line else self.source
+        labels = (self.key, (self.timestamp or "")[:10], place, self.ref and f"memcli show {self.ref}")
+        return f"[{', '.join(filter(None, (self.label, *labels)))}]\n{self.text}\n"
+
+    @property
+    def label(self) -> str:
+        """Who said it, or what it is."""
+        if self.origin == "fact":
+            return f"{self.kind} #{self.fact_id}"
+        return self.role if self.role and self.kind in ("task", "reply") else f"{self.tool or ''} {self.kind}".strip()
+
+
+def recall(
+    query: str,
+    paths: StrPath | Sequence[StrPath] = (),
+    top_k: int = 10,
+    *,
+    role: str | Sequence[str] = (),
+    kind: str | Sequence[str] = (),
+    tool: str | Sequence[str] = (),
+    tag: str | Sequence[str] = (),
+    since: str | datetime | None = None,
+    scope: str | None = None,
+    all_scopes: bool = False,
+    budget: int | str | None = None,
+    semantic: bool | StrPath = False,
+    scorer: Scorer | None = None,
+    progress: Tracker | None = None,
+) -> list[Hit]:
+    """The best `top_k` hits for `query`, best first.
+
+    With `paths` (files, folders or session ids) only those are searched. Otherwise the scope's facts, cuts and added
+    files are, with the transcripts that belong to the current folder. `budget` limits the tokens of all hits as
+    `Hit.to_prompt` gives them. `semantic` adds search by meaning: True, a hub name or a model's folder.
+    `scorer` replaces the ranking, and is called once for every passage.
+    """
+    if top_k < 1:
+        raise UsageError("the number of hits must be at least 1")
+    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if sum(map(bool, (names, scope, all_scopes))) > 1:
+        raise UsageError("search paths, one scope or all scopes, not several of these at once")
+    if scorer and semantic:
+        raise UsageError("a scorer replaces the ranking, so it cannot be combined with semantic search")
+    limit = None if budget is None else parse_tokens(budget)
+    allowed = _filter((role, kind, tool, tag), since)
+    store = Store.default(scope)
+    areas = [area_of_paths(names)] if names else areas_of_store(store, all_scopes, None if scope else Path.cwd())
+
+    def search(indexes: list[Index]) -> list[Hit]:
+        for area, index in zip(areas, indexes, strict=True):
+            area.refresh(store, index, progress)
+        outdated = _outdated_facts(store, areas)
+
+        def accept(passage: Passage) -> bool:
+            return passage.fact not in outdated
+
+        parsed = parse_query(query, indexes)
+        if scorer:
+            scored = (
+                f._replace(score=float(scorer(query, f.passage.text)))
+                for f in ranking.every_passage(indexes, allowed, accept)
+            )
+            found = [item for item in scored if item.score > 0]
+        else:
+            found = ranking.by_words(indexes, parsed, allowed, accept, top_k) if parsed else []
+        if semantic and query.strip():
+            from memcli.memory.search.semantic import by_meaning
+
+            model = DEFAULT_MODEL if semantic is True else os.fspath(semantic)
+            everything = list(ranking.every_passage(indexes, allowed, accept))
+            found = by_meaning(indexes, query, model, everything, found, progress)
+        terms = {term for word in (parsed.searched if parsed else ()) for term in word.forms}
+        return [_hit(item, areas[item.area], indexes[item.area], terms) for item in ranking.best_first(found)[:top_k]]
+
+    hits = using_indexes(store, [area.name for area in areas], search)
+    return hits if limit is None else _within(hits, limit)
+
+
+def _filter(names: Sequence[str | Sequence[str]], since: str | datetime | None) -> Filter:
+    roles, kinds, tools, tags = ((own,) if isinstance(own, str) else tuple(own) for own in names)
+    if roles or kinds:
+        from memcli.model import Kind, Role
+
+        known_kinds = {*get_args(Kind), *KINDS, "document"} - {"tools"}
+        for noun, names, known in (("role", roles, set(get_args(Role))), ("kind", kinds, known_kinds)):
+            for name in {name.lower() for name in names} - known:
+                raise UsageError(f"unknown {noun} {name!r}; the {noun}s are {', '.join(sorted(known))}")
+    moment = parse_moment(since) if isinstance(since, str) else since
+    return Filter(roles, kinds, tools, tags, stamp(moment) if moment else "")
+
+
+def _outdated_facts(store: Store, areas: list[SearchArea]) -> set[int]:
+    scopes = [area.name.owner for area in areas if area.name.content == "facts"]
+    if not scopes:
+        return set()
+    with store.open() as db:
+        return {fact for scope in scopes for fact in table.outdated(db, scope)}
+
+
+def _hit(found: ranking.Found, area: SearchArea, index: Index, terms: set[str]) -> Hit:
+    passage = found.passage
+    in_file = "document" if passage.kind == "document" else "transcript"
+    origin = {"facts": "fact", "cuts": "cut"}.get(area.name.content, in_file)
+    return Hit(
+        text=passage.text,
+        score=round(found.score, 4),
+        source=os.fsdecode(index.source_name(found.id)) if origin == in_file else passage.source,
+        line=passage.line or None,
+        ref=passage.ref or None,
+        origin=origin,
+        kind=passage.kind,
+        role=passage.role or None,
+        tool=passage.tool or None,
+        timestamp=passage.timestamp or None,
+        scope=area.scope,
+        fact_id=passage.fact or None,
+        key=passage.key or None,
+        copies=found.copies,
+        matches=tuple(spans_of(passage.text, terms)),
+    )
+
+
+def _within(hits: list[Hit], budget: int) -> list[Hit]:
+    """The best hits that fit. One that is too long is narrowed to where it matches, if that is enough."""
+    from memcli.analysis.tokens import Tokens
+
+    tokens, kept = Tokens(), []
+    for hit in hits:
+        for form in (hit, *(_narrowed(hit, chars) for chars in (400, 150))):
+            if (cost := tokens.of_text(form.to_prompt() + "\n")) <= budget:
+                kept.append(form)
+                budget -= cost
+                break
+    return kept
+
+
+def _narrowed(hit: Hit, chars: int) -> Hit:
+    from memcli.memory.search.passages import excerpt
+
+    text, matches = excerpt(hit.text, hit.matches, chars)
+    return hit._replace(text=text, matches=matches)
