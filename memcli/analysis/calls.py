@@ -104,6 +104,12 @@ def arguments_of(call: Part) -> Json:
     return value if isinstance(value, dict) else {"command": call.text}
 
 
+def is_delegation(tool: str) -> bool:
+    """Whether the tool hands work to another agent, or collects what one has found."""
+    words = _words(tool)
+    return bool(words & {"agent", "subagent", "delegate"}) or words in ({"task"}, {"task", "output"})
+
+
 def script_of(argv: list[str]) -> str:
     """A command that is given as a list, such as ["bash", "-lc", "make"]."""
     return argv[2] if len(argv) == 3 and argv[1] in ("-c", "-lc") else " ".join(argv)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from memcli.analysis.importance import Importance, Protection, rate
+from memcli.analysis.importance import Importance, Protection, Rating, rate_messages, rate_parts
 from memcli.analysis.outcomes import Outcome, outcomes
 from memcli.analysis.structure import structure_faults
+from memcli.analysis.tasks import Task, group_tasks
 from memcli.analysis.tokens import Tokens
 from memcli.analysis.usage import Calibration, calibrate
 from memcli.model import Fault, Message, Part, Transcript
@@ -32,8 +33,16 @@ class Context:
         return outcomes(self.transcript.steps)
 
     @cached_property
+    def tasks(self) -> list[Task]:
+        return group_tasks(self.transcript.steps)
+
+    @cached_property
+    def ratings(self) -> dict[Part, Rating]:
+        return rate_parts(self.tasks, self.outcomes)
+
+    @cached_property
     def importance(self) -> dict[Message, Importance]:
-        return rate(self.transcript, self.outcomes, self.protection)
+        return rate_messages(self.transcript, self.tasks, self.ratings, self.protection)
 
     @cached_property
     def calibration(self) -> Calibration | None:

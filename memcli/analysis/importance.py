@@ -1,36 +1,43 @@
-"""How much each message matters, with reasons that a person can read."""
+"""How much each message matters, with reasons that a person can read. Pruning goes by these same scores."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from memcli.analysis.calls import arguments_of
+from memcli.analysis import weights
+from memcli.analysis.calls import arguments_of, is_delegation
 from memcli.analysis.outcomes import Outcome, Status
+from memcli.analysis.tasks import Task, final_answer, is_question
+from memcli.analysis.weights import LEVELS as LEVELS
+from memcli.analysis.weights import Level as Level
+from memcli.analysis.weights import Purpose
+from memcli.analysis.wording import only_announces
 from memcli.errors import UsageError
 from memcli.jsonfile.values import strings
-from memcli.model import ActionStep, Message, Step, SystemPromptStep, Transcript
+from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
+from memcli.model.markers import steps_behind
 
-Level = Literal["critical", "high", "medium", "low", "temp"]
-LEVELS: tuple[Level, ...] = ("critical", "high", "medium", "low", "temp")
-
-_RANK = {level: rank for rank, level in enumerate(reversed(LEVELS))}
 _RECENT_STEPS = 3
-_CHATTER_CHARS = 200
+_SHORT_CHARS = 200
+_TASKS_IN_FORCE = 3
+"""A skill or an approved plan guides the work for this many requests, counting the one that brought it in."""
+_SKILL_OPENINGS = ("Base directory for this skill", "<skill", "The following skills were invoked")
+_APPROVED_PLAN = ("User has approved your plan", "User has approved the plan")
+_REPORT_OPENINGS = ("<task-notification>", "<subagent_notification>")
+_SENTENCE_END = re.compile(r"(?<=\w{3}[.;])\s|\u3002.|\n.")
 
-_Verdict = tuple[Level, str]
-_Rating = tuple[Level, tuple[str, ...]]
-
-_BY_STATUS: dict[Status, _Verdict] = {
-    "ordinary": ("medium", "ordinary result"),
-    "duplicate": ("temp", "repeated exactly at step {}"),
-    "polled": ("temp", "polled again at step {}"),
-    "superseded": ("low", "superseded at step {}"),
-    "edited": ("low", "superseded by a write at step {}"),
-    "resolved": ("low", "error resolved at step {}"),
-    "unresolved": ("high", "unresolved error"),
-    "fetched": ("high", "fetched back from the archive"),
+_BY_STATUS: dict[Status, Purpose] = {
+    "duplicate": weights.DUPLICATE,
+    "polled": weights.POLLED,
+    "superseded": weights.SUPERSEDED,
+    "edited": weights.EDITED,
+    "resolved": weights.RESOLVED,
+    "unresolved": weights.OPEN_ERROR,
+    "refused": weights.REFUSED,
+    "answered": weights.USER_WORDS,
+    "referenced": weights.REFERENCED,
+    "fetched": weights.FETCHED,
 }
 _ALWAYS_CRITICAL = {
     "system": "system prompt",
@@ -40,10 +47,20 @@ _ALWAYS_CRITICAL = {
 }
 
 
+class Rating(NamedTuple):
+    """Of one part of a message."""
+
+    purpose: Purpose
+    score: float
+    reasons: tuple[str, ...]
+    age_steps: int
+
+
 class Importance(NamedTuple):
+    """Of a message: that of its longest part, unless it is protected."""
+
     level: Level
     score: float
-    """From 0 to 1. Each level has a fifth of the range, within which newer messages score higher."""
     reasons: tuple[str, ...]
 
 
@@ -65,60 +82,127 @@ class Protection:
                 raise UsageError(f"the pin {pin!r} is not a regular expression: {error}") from error
 
 
-def explain(outcome: Outcome) -> str:
-    return _BY_STATUS[outcome.status][1].format(outcome.by_step)
-
-
-def rate(transcript: Transcript, outcomes: Sequence[Outcome], protection: Protection) -> dict[Message, Importance]:
-    steps = transcript.steps
-    verdicts: dict[Message, list[_Verdict]] = {message: [] for message in transcript.messages}
-    for message, verdict in (*_critical(transcript, protection), *_by_content(steps, outcomes)):
-        verdicts[message].append(verdict)
-    for step in _conversation(steps)[-_RECENT_STEPS:]:
-        for message in step.messages:
-            if message.kind != "notice":
-                verdicts[message].append(("high", "one of the last three steps"))
-    # Most messages have one of a few sets of verdicts, so each set is judged once.
-    judge = cache(_judge)
-    own = {message: judge(tuple(found)) for message, found in verdicts.items()}
-
-    ratings = {}
-    for step in steps:
-        shared = _shared_levels(step, own)
-        recency = 0.19 * step.step_number / len(steps)
-        for message in step.messages:
-            level, reasons = own[message]
-            if (raised := shared.get(message, level)) != level:
-                level, reasons = (
-                    raised,
-                    (f"in one reply with a {raised} message", *(reasons if level != "medium" else ())),
-                )
-            ratings[message] = Importance(level, round(_RANK[level] / 5 + recency, 3), reasons)
+def rate_parts(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> dict[Part, Rating]:
+    """A digest counts for the steps that it replaced, so a second prune sees the same ages as a single one."""
+    outcome_of = {part: outcome for outcome in outcomes for part in (outcome.exchange.call, outcome.exchange.result)}
+    ratings: dict[Part, Rating] = {}
+    said_later: dict[str, int] = {}
+    age = 0
+    for later_tasks, task in enumerate(reversed(tasks)):
+        in_force = later_tasks < _TASKS_IN_FORCE
+        for step in reversed(task.steps):
+            answer = final_answer(step)
+            for message in reversed(step.messages):
+                for part in message.parts:
+                    if (outcome := outcome_of.get(part)) is not None:
+                        purpose, by_step = _of_call(outcome, in_force), outcome.by_step
+                    else:
+                        purpose, by_step = _of_text(part, message, step, task, answer, in_force), 0
+                        if message.kind in ("reply", "notice") and message is not answer and part.text:
+                            by_step = said_later.get(part.text, 0)
+                            purpose, said_later[part.text] = weights.DUPLICATE if by_step else purpose, step.step_number
+                    score = purpose.score(age, task.is_completed)
+                    reasons: tuple[str, ...] = (purpose.reason.format(by_step) if by_step else purpose.reason,)
+                    if age < _RECENT_STEPS and message.kind != "notice" and weights.RECENT.score(age, False) > score:
+                        score, reasons = weights.RECENT.score(age, False), (weights.RECENT.reason, *reasons)
+                    ratings[part] = Rating(purpose, score, reasons, age)
+            age += steps_behind(step.messages[0].text) if step.messages[0].kind == "digest" else 1
     return ratings
 
 
-def _judge(verdicts: tuple[_Verdict, ...]) -> _Rating:
-    """The highest level, and the reasons worth reading beside it."""
-    ranked = sorted(verdicts, key=lambda verdict: -_RANK[verdict[0]])
-    level = ranked[0][0]
-    telling = (reason for own, reason in ranked if own == level or (own != "medium" and level != "critical"))
-    return level, tuple(dict.fromkeys(telling))
+def rate_messages(
+    transcript: Transcript, tasks: Sequence[Task], ratings: dict[Part, Rating], protection: Protection
+) -> dict[Message, Importance]:
+    protected: dict[Message, tuple[str, ...]] = {}
+    for message, reason in _protected(transcript, tasks, protection):
+        protected[message] = (*protected.get(message, ()), reason)
+    for step in transcript.steps if protection.pins else ():
+        for _, call, _, result in step.exchanges if isinstance(step, ActionStep) else ():
+            if result and (call in protected) != (result in protected):
+                protected.setdefault(result if call in protected else call, ("goes with a pinned message",))
+    found = {}
+    for message in transcript.messages:
+        parts = message.parts
+        rating = ratings.get(parts[0] if len(parts) == 1 else max(parts, key=_length)) if parts else None
+        if message in protected:
+            found[message] = Importance("critical", 1.0, protected[message])
+        elif rating:
+            found[message] = Importance(
+                LEVELS[4 - int(rating.score * 5)], int(rating.score * 1000) / 1000, rating.reasons
+            )
+        else:
+            found[message] = Importance("temp", 0.0, ("empty",))
+    return found
 
 
-def _conversation(steps: Sequence[Step]) -> list[Step]:
-    return [step for step in steps if not isinstance(step, SystemPromptStep)]
+def _length(part: Part) -> int:
+    return 0 if part.kind in ("thinking", "reminder") else len(part.text) + 1
 
 
-def _critical(transcript: Transcript, protection: Protection) -> Iterator[tuple[Message, _Verdict]]:
-    def each(messages: Iterable[Message], reason: str) -> Iterator[tuple[Message, _Verdict]]:
-        return ((message, ("critical", reason)) for message in messages)
+def _of_call(outcome: Outcome, in_force: bool) -> Purpose:
+    call, _, result, _ = outcome.exchange
+    if outcome.status != "ordinary":
+        return _BY_STATUS[outcome.status]
+    if in_force and result and result.text.startswith(_APPROVED_PLAN + _SKILL_OPENINGS):
+        return weights.INSTRUCTIONS
+    if outcome.call.effect == "write":
+        return weights.CHANGE
+    if outcome.call.files:
+        return weights.FILE
+    return weights.REPORT if is_delegation(call.tool) and result and len(result.text) > _SHORT_CHARS else weights.RESULT
+
+
+def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Message | None, in_force: bool) -> Purpose:
+    if part.kind in ("thinking", "reminder", "result"):
+        return {"thinking": weights.THINKING, "reminder": weights.REMINDER, "result": weights.ORPHAN}[part.kind]
+    if message.kind == "digest":
+        return weights.DIGEST
+    if message is answer:
+        return weights.QUESTION if is_question(part.text) else weights.ANSWER
+    if message.role == "assistant":
+        text = part.text.strip()
+        is_one_sentence = len(text) <= _SHORT_CHARS and not _SENTENCE_END.search(text)
+        return weights.ANNOUNCEMENT if is_one_sentence and only_announces(text, True) else weights.FINDING
+    if part.text.startswith(_SKILL_OPENINGS):
+        return weights.INSTRUCTIONS if in_force else weights.NOTICE
+    if message.kind == "task":
+        return weights.REQUEST
+    if part.text.startswith(_REPORT_OPENINGS):
+        return weights.REPORT
+    if not task.is_completed and message is _template(step):
+        return weights.INSTRUCTIONS
+    return weights.NOTICE if len(part.text) > _SHORT_CHARS or part.media_tokens else weights.SHORT_NOTICE
+
+
+def _template(step: Step) -> Message | None:
+    """The text that a slash command stands for, which the client sends after the command itself."""
+    for message, following in zip(step.messages, step.messages[1:], strict=False):
+        if message.kind == "task" and _is_markup(message):
+            return following
+    return None
+
+
+def _is_markup(message: Message) -> bool:
+    text = message.prose.strip()
+    return text.startswith("<") and text.endswith(">")
+
+
+def _protected(transcript: Transcript, tasks: Sequence[Task], protection: Protection) -> Iterator[tuple[Message, str]]:
+    def each(messages: Iterable[Message], reason: str) -> Iterator[tuple[Message, str]]:
+        return ((message, reason) for message in messages)
 
     messages, steps = transcript.messages, transcript.steps
-    yield from ((m, ("critical", _ALWAYS_CRITICAL[m.kind])) for m in messages if m.kind in _ALWAYS_CRITICAL)
-    tasks = [message for message in messages if message.kind == "task"]
-    yield from each(_opening_request(messages, tasks), "first task")
-    yield from each(tasks[-1:], "latest user message")
-    for age, step in enumerate(_conversation(steps)[::-1][: protection.keep_last]):
+    yield from ((m, _ALWAYS_CRITICAL[m.kind]) for m in messages if m.kind in _ALWAYS_CRITICAL)
+    typed = [message for message in messages if message.kind == "task"]
+    yield from each(typed[:1], "first task")
+    # A message that is all markup is a slash command or some client's preamble, and the request follows it.
+    if typed and _is_markup(typed[0]):
+        is_open = not next(task for task in tasks if task.request).is_completed
+        following = messages[messages.index(typed[0]) + 1 :][:1]
+        yield from each((m for m in following if m.kind == "task" or (m.kind == "notice" and is_open)), "first task")
+    yield from each(typed[-1:], "latest user message")
+    conversation = [step for step in steps if not isinstance(step, SystemPromptStep)]
+    for age, step in enumerate(conversation[::-1][: protection.keep_last]):
         yield from each(step.messages, "--keep-last" if age else "newest step")
     for step in steps[: protection.keep_first]:
         yield from each(step.messages, "--keep-first")
@@ -133,79 +217,3 @@ def _pinnable(message: Message) -> Iterator[str]:
     for part in message.parts:
         if part.kind == "call" and "\\" in part.text:
             yield from (text for _, text in strings(arguments_of(part)))
-
-
-def _opening_request(messages: Sequence[Message], tasks: Sequence[Message]) -> list[Message]:
-    """A message that is all markup is a slash command or some client's preamble, and the request follows it."""
-    for first in tasks[:1]:
-        text = first.prose.strip()
-        if text.startswith("<") and text.endswith(">"):
-            following = messages[messages.index(first) + 1 :][:1]
-            return [first, *(message for message in following if message.role == "user")]
-    return list(tasks[:1])
-
-
-def _by_content(steps: Sequence[Step], outcomes: Sequence[Outcome]) -> Iterator[tuple[Message, _Verdict]]:
-    paired = set()
-    for outcome in outcomes:
-        _, call_message, _, result_message = outcome.exchange
-        reason = explain(outcome) if result_message else "call with no result"
-        for message in (call_message, result_message or call_message):
-            paired.add(message)
-            yield message, (_BY_STATUS[outcome.status][0], reason)
-    said_later: dict[str, int] = {}
-    for step in reversed(steps):
-        answer = final_answer(step)
-        for message in reversed(step.messages):
-            if message in paired or message.kind in _ALWAYS_CRITICAL:
-                continue
-            text = message.text
-            if message.kind in ("reply", "notice") and message is not answer and text in said_later:
-                yield message, ("temp", f"repeated exactly at step {said_later[text]}")
-            else:
-                yield message, _verdict(message, text, message is answer)
-            said_later[text] = step.step_number
-
-
-def final_answer(step: Step) -> Message | None:
-    """The message with which the agent ended its turn, if this step did."""
-    if isinstance(step, ActionStep) and step.is_final:
-        return next((m for m in reversed(step.messages) if m.role == "assistant" and m.prose.strip()), None)
-    return None
-
-
-def _verdict(message: Message, text: str, is_answer: bool) -> _Verdict:
-    if message.kind == "task":
-        return "high", "typed by the user"
-    if is_answer:
-        return "high", "question to the user" if text.rstrip(" \n*_").endswith(("?", "\uff1f")) else "final answer"
-    if message.kind == "notice":
-        if all(part.kind == "reminder" for part in message.parts):
-            return "temp", "injected reminder"
-        return "medium" if len(text) > _CHATTER_CHARS else "low", "added by the client, not typed"
-    if message.kind == "digest":
-        return "medium", "digest of earlier steps"
-    if message.kind == "thinking":
-        return "low", "earlier thinking"
-    if message.kind == "result":
-        return "low", "result with no call"
-    return ("medium", "substantial reply") if len(text) > _CHATTER_CHARS else ("low", "short chatter")
-
-
-def _shared_levels(step: Step, own: dict[Message, _Rating]) -> dict[Message, Level]:
-    """Calls in one message, and the results of any of them, all take the highest of their levels."""
-    if not isinstance(step, ActionStep) or all(
-        result is None or own[call][0] == own[result][0] for _, call, _, result in step.exchanges
-    ):
-        return {}
-    groups: dict[Message, list[Message]] = {}
-    for _, call_message, _, result_message in step.exchanges:
-        group = groups.setdefault(call_message, [call_message])
-        if result_message and (other := groups.get(result_message, [result_message])) is not group:
-            group += other
-            groups.update(dict.fromkeys(other, group))
-    shared: dict[Message, Level] = {}
-    for message, group in groups.items():
-        if message not in shared:
-            shared.update(dict.fromkeys(group, max((own[m][0] for m in group), key=_RANK.__getitem__)))
-    return shared

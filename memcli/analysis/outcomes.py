@@ -1,10 +1,12 @@
 """What later steps made of each call: was its error resolved, its read superseded, its result repeated?"""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from memcli.analysis.calls import CallInfo, describe
 from memcli.analysis.previews import unwrapped
+from memcli.analysis.user_words import is_refusal, user_words
 from memcli.model import ActionStep, Exchange, Step
 from memcli.model.markers import RECALL, SHOW, find_cut
 
@@ -16,11 +18,18 @@ Status = Literal[
     "edited",  # a file that was read, and later changed in part
     "resolved",  # an error, and the same tool later succeeded on the same target
     "unresolved",
+    "refused",  # the user stopped it
+    "answered",  # the result holds the user's own words
+    "referenced",  # a read that a later result points to, in place of repeating it
     "fetched",  # text that the agent got back from the archive
 ]
 
 _DISTINCTIVE_CHARS = 200
 """Shorter results, such as "ok", are the same by chance unless the calls were the same too."""
+_UNCHANGED = re.compile(
+    r"(?:<system-reminder>|\[)?\s*(?:Wasted call\W+)?file (?:is |has )?(?:unchanged|not changed|not been modified)",
+    re.IGNORECASE,
+)
 
 
 class Outcome(NamedTuple):
@@ -53,11 +62,20 @@ class _Later:
         self.reads: dict[str, int] = {}
         self.whole_files: dict[str, int] = {}
         self.edited_files: dict[str, int] = {}
+        self.unchanged: dict[str, int] = {}
 
     def status_of(self, exchange: Exchange, call: CallInfo) -> tuple[Status, int]:
         result = exchange.result
         if result is None:
             return "ordinary", 0
+        if user_words(result.text, exchange.call.tool):
+            return "answered", 0
+        if is_refusal(result.text):
+            return "refused", 0
+        if call.effect == "read" and call.files and not (result.failed or _UNCHANGED.match(result.text)):
+            stub_step = self.unchanged.pop(call.files[0], 0)
+            if stub_step:
+                return "referenced", stub_step
         success = self.successes.get((exchange.call.tool, call.target))
         if result.failed and success:
             return "resolved", success
@@ -81,11 +99,14 @@ class _Later:
         result = exchange.result
         if result is None:
             return
+        if call.effect == "read" and call.files and _UNCHANGED.match(result.text):
+            self.unchanged[call.files[0]] = step
+            return
         # An excerpt no longer holds what an earlier result said.
         is_whole = find_cut(result.text) is None
         if is_whole:
             self.results[_result_key(result.text, call)] = step
-        if result.failed:
+        if result.failed or is_refusal(result.text):
             return
         self.successes[exchange.call.tool, call.target] = step
         if call.effect == "read" and is_whole:

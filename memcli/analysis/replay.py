@@ -7,15 +7,17 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memcli.analysis.calls import arguments_of
+from memcli.formats.common.text_calls import split_call
 from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Transcript
 
-MEASURES = ("names", "quoted_lines", "user_lines")
+MEASURES = ("names", "quoted_lines", "user_lines", "prose")
 LEAST_ACTIONS = 6
 
 _STOPS = (0.5, 0.65, 0.8)
 _ACTIONS_AHEAD = 20
 _NAME = re.compile(r"(?<![\w./-])(?=[\w./-]{0,200}?(?:[_/\d]|\w\.\w|[a-z][A-Z]))\w[\w./-]{4,200}\w")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[\u3002\uff01\uff1f])|\n")
 _QUOTED_CHARS = 25
 _TYPED_LINE_CHARS = 15
 
@@ -61,7 +63,17 @@ def _needs(past: Sequence[Message], future: Sequence[Message]) -> dict[str, set[
         for needs, used in ((names, set(_NAME.findall(_visible([message])))), (quoted, lines)):
             needs.update(item for item in used - needs if item in known and item not in shown_since)
     typed = {line.strip() for message in past if message.kind == "task" for line in message.prose.split("\n")}
-    return dict(zip(MEASURES, (names, quoted, {line for line in typed if len(line) >= _TYPED_LINE_CHARS}), strict=True))
+    typed = {line for line in typed if len(line) >= _TYPED_LINE_CHARS}
+    said = (
+        split_call(p.text)[0] if p.tool else p.text
+        for m in past
+        if m.kind in ("reply", "call")
+        for p in m.parts
+        if p.kind == "text"
+    )
+    sentences = {sentence.strip() for text in said for sentence in _SENTENCE_END.split(text)}
+    prose = {sentence for sentence in sentences if len(sentence) >= _QUOTED_CHARS}
+    return dict(zip(MEASURES, (names, quoted, typed, prose), strict=True))
 
 
 def _visible(messages: Iterable[Message]) -> str:

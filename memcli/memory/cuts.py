@@ -4,13 +4,15 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import zstandard
 
 from memcli.errors import NotFoundError, StoreError
+from memcli.jsonfile.values import strings, try_parse
 from memcli.memory.database import storable
-from memcli.model.markers import REF_DIGITS
+from memcli.model.markers import GAP, QUOTE, RECORD, REF_DIGITS, digest_body, find_cut, find_digest
 
 FOLD = "fold"
 """The kind of a cut whose text is JSON, with a `[heading, ref]` pair in `texts` for each text of folded steps."""
@@ -32,6 +34,12 @@ class Cut(NamedTuple):
     source: str = ""
     line: int = 0
     timestamp: str = ""
+
+
+class Section(NamedTuple):
+    heading: str
+    ref: str
+    text: str
 
 
 def ref_of(text: str) -> str:
@@ -73,17 +81,18 @@ def put_cuts(db: sqlite3.Connection, cuts: Iterable[Cut], scope: str, now: str) 
 
 
 def cuts_after(db: sqlite3.Connection, last_id: int) -> Iterator[tuple[int, str, Cut]]:
-    """The id, scope and content of each text archived after `last_id`, oldest first. Ids are never reused."""
+    """The id, scope and content of each text archived after `last_id`, oldest first, less the excerpts of others."""
     reader = CutReader(db)
     sql = f"SELECT id, scope, blob, start, size, {_COLUMNS} FROM cuts WHERE id > ? AND kind != ? ORDER BY id"
     for cut_id, scope, *row in db.execute(sql, (last_id, FOLD)).fetchall():
-        yield cut_id, scope, reader.of_row(*row)
+        if not reader.earlier_ref(cut := reader.of_row(*row)):
+            yield cut_id, scope, cut
 
 
 class CutReader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._blob, self._data = 0, b""
+        self._blob = lru_cache(8)(partial(get_blob, db))
 
     def find(self, ref: str) -> Cut | None:
         sql = f"SELECT blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ?"
@@ -91,27 +100,50 @@ class CutReader:
         return self.of_row(*row) if row else None
 
     def of_row(self, blob: int, start: int, size: int, *fields: str) -> Cut:
-        if blob != self._blob:
-            self._blob, self._data = blob, get_blob(self._db, blob)
-        return Cut._make((self._data[start : start + size].decode(errors="surrogatepass"), *fields))
+        return Cut._make((self._blob(blob)[start : start + size].decode(errors="surrogatepass"), *fields))
+
+    def sections(self, ref: str) -> list[Section]:
+        """What a marker stands for: one text with no heading, or each text of some folded steps."""
+        if self.find(ref) is None:
+            raise NotFoundError(f"nothing is archived under {ref}; it has expired, or is in another store or scope")
+        sections: list[Section] = []
+        pending = [("", ref)]
+        while pending:
+            heading, own_ref = pending.pop()
+            cut = self.find(own_ref)
+            if cut and cut.kind == FOLD:
+                pending += json.loads(cut.text)["texts"][::-1]
+                continue
+            earlier = self.earlier_ref(cut) if cut else None
+            if earlier is None:
+                sections.append(Section(heading, own_ref, cut.text if cut else "(expired)"))
+                # A summary, or a digest of the first release, is in other words than what it stands for.
+                marker = find_digest(cut.text) if cut else None
+                earlier = marker[1] if marker and marker[1] and self.find(marker[1]) else None
+            pending += [(heading, earlier)] if earlier else []
+        return sections
 
     def text(self, ref: str) -> str:
-        """What a marker stands for: one text, or each text of some folded steps under a heading."""
-        cut = self.find(ref)
-        if cut is None:
-            raise NotFoundError(f"nothing is archived under {ref}; it has expired, or is in another store")
-        if cut.kind != FOLD:
-            return cut.text
-        sections = []
-        pending = json.loads(cut.text)["texts"][::-1]
-        while pending:
-            heading, inner_ref = pending.pop()
-            inner = self.find(inner_ref)
-            if inner and inner.kind == FOLD:
-                pending += json.loads(inner.text)["texts"][::-1]
-            else:
-                sections.append(f"--- {heading}\n{inner.text if inner else '(expired)'}")
-        return "\n\n".join(sections)
+        return "\n\n".join(f"--- {heading}\n{text}" if heading else text for heading, _, text in self.sections(ref))
+
+    def earlier_ref(self, cut: Cut) -> str | None:
+        """If the text is an excerpt or a digest of ours, the reference of what it was made from.
+
+        A marker alone proves nothing, since a model can imitate one. The text must be found in the earlier one.
+        """
+        marker = find_cut(cut.text) or find_digest(cut.text)
+        if not (marker and marker[1] and (earlier := self.find(marker[1]))):
+            return None
+        if earlier.kind != FOLD:
+            kept = cut.text[: marker.start()] + cut.text[marker.end() :]
+            return marker[1] if all(piece.strip() in earlier.text for piece in kept.split(GAP)) else None
+        texts = [inner.text for _, ref in json.loads(earlier.text)["texts"] if (inner := self.find(ref))]
+        whole = "\n".join([*texts, *(text for own in texts if "\\" in own for _, text in strings(try_parse(own)))])
+        rows = digest_body(cut.text).split("\n")
+        said = [piece for row in rows if not row.startswith((RECORD, QUOTE)) for piece in row.split(GAP)]
+        # A few quoted lines are worded by memcli, such as those of a to-do list.
+        quoted = [row.removeprefix(QUOTE).replace(GAP, "").strip() in whole for row in rows if row.startswith(QUOTE)]
+        return marker[1] if all(piece.strip() in whole for piece in said) and 2 * sum(quoted) >= len(quoted) else None
 
 
 def _bytes(text: str) -> bytes:

@@ -2,19 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from memcli.analysis.replay import MEASURES, replays
 from memcli.analysis.tokens import Tokens
-from memcli.model import Transcript
+from memcli.model import ActionStep, Message, Transcript
 from memcli.pruning import engine
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import parse_strategy
+from memcli.pruning.view import View
 from memcli.system.quantities import parse_tokens
 
 _DEFAULT_STRATEGIES = ("conservative", "balanced", "aggressive", "mask-observations", "keep-last-n-steps", "summarize")
 _DEFAULT_BUDGETS = ("50%", "25%")
+_COUNTS = ("replays", "over_budget", "prunes", "tokens_before", "tokens_after")
+_CACHED_PRICE, _FRESH_PRICE = 0.1, 1.25
+"""Of a token in an unchanged prefix and of any other, as Anthropic's five-minute prompt cache prices them."""
 
 
 class Trial(NamedTuple):
@@ -31,23 +36,35 @@ class Score:
     over_budget: int = 0
     tokens_before: int = 0
     tokens_after: int = 0
+    prunes: int = 0
+    cost: float = 0
+    """Of the input of every request in repeated replays, in uncached tokens."""
+    unpruned_cost: float = 0
     shares: dict[str, list[float]] = field(default_factory=lambda: {measure: [] for measure in MEASURES})
 
     def add(self, other: "Score") -> None:
-        self.replays += other.replays
-        self.over_budget += other.over_budget
-        self.tokens_before += other.tokens_before
-        self.tokens_after += other.tokens_after
+        for name in (*_COUNTS, "cost", "unpruned_cost"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
         for measure, shares in other.shares.items():
             self.shares[measure] += shares
 
     def kept(self, measure: str) -> float | None:
         return round(fmean(self.shares[measure]), 4) if self.shares[measure] else None
 
+    @property
+    def cost_share(self) -> float | None:
+        return round(self.cost / self.unpruned_cost, 4) if self.unpruned_cost else None
+
     def to_json(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in ("replays", "over_budget", "tokens_before", "tokens_after")}
+        counts = {name: getattr(self, name) for name in _COUNTS}
         kept = {measure: self.kept(measure) for measure in MEASURES}
-        return {**self.trial._asdict(), **counts, "tokens_saved": self.tokens_before - self.tokens_after, **kept}
+        return {
+            **self.trial._asdict(),
+            **counts,
+            "tokens_saved": self.tokens_before - self.tokens_after,
+            **kept,
+            "cost": self.cost_share,
+        }
 
 
 class Evaluation(NamedTuple):
@@ -82,8 +99,38 @@ def _scores(chosen: Sequence[Trial], settings: PruneSettings, transcript: Transc
     for replay in replays(transcript):
         view = settings.view_of(replay.past, tokens)
         for trial in chosen:
-            pruned = engine.prune(
-                view, replace(settings, strategies=[parse_strategy(trial.strategy)], budget=trial.budget)
-            )
-            kept = {measure: [share] for measure, share in replay.kept(pruned.after.transcript.messages).items()}
-            yield Score(trial, 1, not pruned.report.budget_met, pruned.before.total, pruned.after.total, kept)
+            own = replace(settings, strategies=[parse_strategy(trial.strategy)], budget=trial.budget)
+            score = Score(trial, replays=1, tokens_before=view.context.total)
+            if settings.above is None:
+                messages = _prune(view, own, score)
+            else:
+                messages = _run_again(replay.past, own, tokens, score)
+            score.tokens_after = tokens.total(messages)
+            score.shares |= {measure: [share] for measure, share in replay.kept(messages).items()}
+            yield score
+
+
+def _prune(view: View, settings: PruneSettings, score: Score) -> list[Message]:
+    pruned = engine.prune(view, settings)
+    score.prunes += 1
+    score.over_budget |= not pruned.report.budget_met
+    return list(pruned.after.transcript.messages)
+
+
+def _run_again(past: Transcript, settings: PruneSettings, tokens: Tokens, score: Score) -> list[Message]:
+    """Add one step after another, and prune before any request that would pass the limit."""
+    messages: list[Message] = []
+    size = cached = unpruned = unpruned_cached = 0
+    for step in past.steps:
+        if isinstance(step, ActionStep):
+            if size > (settings.above or 0):
+                pruned = _prune(settings.view_of(replace(past, messages=messages), tokens), settings, score)
+                same = takewhile(lambda pair: pair[0] is pair[1], zip(messages, pruned, strict=False))
+                cached = min(cached, tokens.total(message for message, _ in same))
+                messages, size = pruned, tokens.total(pruned)
+            score.cost += _CACHED_PRICE * cached + _FRESH_PRICE * (size - cached)
+            score.unpruned_cost += _CACHED_PRICE * unpruned_cached + _FRESH_PRICE * (unpruned - unpruned_cached)
+            cached, unpruned_cached = size, unpruned
+        messages = [*messages, *step.messages]
+        size, unpruned = (count + tokens.total(step.messages) for count in (size, unpruned))
+    return messages

@@ -38,6 +38,10 @@ def prune_conversation(transcript: FileTranscript, settings: PruneSettings, *, o
         transcript = read_one(_converted(transcript, target, one_line, notes), target)
     brief = partial(_brief, transcript, settings) if settings.checkpoint else None
     pruned = engine.prune(settings.view_of(transcript), settings, brief)
+    if settings.checkpoint and not settings.dry_run:
+        from memcli.memory.facts.stored import StoredFacts
+
+        StoredFacts(settings.store).checkpoint(_with_history(transcript))
     pruned.report.repaired, pruned.report.notes = repaired, notes + pruned.report.notes
     if settings.to:
         pruned.report.faults = Context(unconverted).faults
@@ -78,14 +82,18 @@ def _prepare_for_client(pruned: Pruned, original: Path, in_place: bool) -> None:
 
 
 def _brief(transcript: FileTranscript, settings: PruneSettings, budget: int) -> str:
-    from memcli.memory.facts.stored import StoredFacts
+    """With the transcript's own facts, which are only stored once the prune has succeeded."""
+    from memcli.memory.facts.stored import StoredFacts, brief_within
 
     facts = StoredFacts(settings.store)
-    if not settings.dry_run:
-        if transcript.compactions:
-            transcript = read(transcript.document, transcript.format, history=True)
-        facts.checkpoint(transcript)
-    return facts.brief(budget=min(_BRIEF_TOKENS, max(int(budget * _BRIEF_SHARE), 100)))
+    new = facts.checkpoint(_with_history(transcript), dry_run=True)
+    held = [fact for fact in facts.current() if not (fact.key and any(other.key == fact.key for other in new))]
+    current = [*held, *(fact for fact in new if fact.status == "current")]
+    return brief_within(current, min(_BRIEF_TOKENS, max(int(budget * _BRIEF_SHARE), 100)))
+
+
+def _with_history(transcript: FileTranscript) -> FileTranscript:
+    return read(transcript.document, transcript.format, history=True) if transcript.compactions else transcript
 
 
 def _converted(transcript: Transcript, target: str, one_line: bool, notes: list[str]) -> Source:

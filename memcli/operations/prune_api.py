@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,14 +63,18 @@ def prune(
     archive: bool = True,
     model: str | None = None,
     tokenizer: str | None = None,
+    summarizer: Callable[[str], str] | None = None,
 ) -> PruneResult:
     """Prune a loaded transcript, a list of API messages or a list of steps, as `memcli prune` would.
 
     The input is not changed. Raises BudgetError if the budget cannot be met, unless `best_effort` is set.
+    A `summarizer` gets a prompt and returns the summary for the `summarize` strategy, which it also makes the default.
     """
     settings = PruneSettings(
         store=Store.default(),
-        strategies=choose_strategies(strategy),
+        strategies=choose_strategies(
+            None if summarizer and strategy == "balanced" else strategy, summarizer=summarizer
+        ),
         budget=budget,
         pins=[pin] if isinstance(pin, str) else pin or (),
         keep_first=keep_first,

@@ -32,6 +32,8 @@ class Fold(NamedTuple):
     reason: str
     body: str = ""
     verb: Literal["removed", "folded", "summarized"] = "removed"
+    by_importance: bool = False
+    """Whether the report gives each message's own rating before `reason`."""
 
 
 class DropThinking(NamedTuple):

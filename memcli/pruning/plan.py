@@ -8,12 +8,27 @@ from memcli.analysis.context import Context
 from memcli.analysis.tokens import FRAMING_TOKENS, Tokens
 from memcli.editing.thinking import invalid_thinking
 from memcli.memory.cuts import Cut
-from memcli.model import Message, Part, Role, SystemPromptStep
-from memcli.model.markers import BRIEF_HEADING, CONTINUATION, digest_marker, find_digest
+from memcli.model import Message, Part, SystemPromptStep
+from memcli.model.markers import (
+    BRIEF_HEADING,
+    CONTINUATION,
+    FOLDED,
+    GAP,
+    LEGEND_OPENING,
+    MARKER_SHARE,
+    MARKER_TOKENS,
+    cut_marker,
+    digest_body,
+    digest_marker,
+    find_cut,
+    find_digest,
+    legend,
+    steps_behind,
+)
 from memcli.pruning.edits import Brief, DropThinking, Edit, Fold, Shorten
-from memcli.pruning.excerpts import shortened
 from memcli.pruning.references import References
 
+_LEGEND_TOKENS, _BARE_TOKENS = 60, 4
 _INVALIDATED = "signed thinking is not valid after an earlier edit"
 
 
@@ -35,14 +50,14 @@ class Plan:
 
 
 def make_plan(context: Context, edits: Sequence[Edit], kept_thinking: Collection[Part], references: References) -> Plan:
-    """An edit that would not save tokens is left out, so that only a brief can make a transcript larger."""
+    """An edit that saves less than its marker costs is left out, so only a brief can make a transcript larger."""
     builder = _Builder(context, references)
-    for edit in edits:
-        if isinstance(edit, Fold):
-            builder.fold(edit)
-        elif isinstance(edit, Brief):
-            builder.brief(edit)
+    folds = builder.remove([edit for edit in edits if isinstance(edit, Fold)])
     builder.shorten([edit for edit in edits if isinstance(edit, Shorten)])
+    builder.add_digests(folds)
+    for edit in edits:
+        if isinstance(edit, Brief):
+            builder.brief(edit)
     builder.drop_thinking([edit for edit in edits if isinstance(edit, DropThinking)], kept_thinking)
     plan = builder.finish()
     if plan.tokens > context.total and not any(isinstance(edit, Brief) for edit in edits):
@@ -67,18 +82,68 @@ class _Builder:
         self._added: dict[Message, MessageChange] = {}
         """By the message that each goes before."""
         self._parts: dict[Part, _NewPart] = {}
+        self._saved = 0
 
-    def fold(self, edit: Fold) -> None:
-        messages = [message for block in edit.blocks for message in block.messages]
-        ref = self._references.of_messages(messages)
-        # What a tool printed must never come to stand in the user's role.
-        role: Role = "user" if all(message.role == "user" for message in messages) else "assistant"
-        text = "\n".join(filter(None, [digest_marker(_steps_in(edit), edit.verb, ref), edit.body]))
-        text = text.encode(errors="replace").decode()  # A quote must not spread a lone surrogate to a new message.
-        digest = Message(role, "digest", (Part("text", text),))
-        if self._tokens.of_message(digest) < sum(map(self._context.sizes.__getitem__, messages)):
-            self._removed.update(dict.fromkeys(messages, (edit.reason, ref)))
-            self._added[messages[0]] = MessageChange(None, digest, edit.reason, ref)
+    def remove(self, folds: list[Fold]) -> list[tuple[Fold, list[Message]]]:
+        """The folds that are worth making, each with its messages."""
+        sizes = self._context.sizes
+        savings = [
+            sum(sizes[message] for block in fold.blocks for message in block.messages) - size - FRAMING_TOKENS
+            for fold, size in zip(folds, self._tokens.of_texts([fold.body for fold in folds]), strict=True)
+        ]
+        # A digest that would only get a new marker stays as it is, unless there are too many markers.
+        is_crowded = MARKER_TOKENS * len(folds) + _LEGEND_TOKENS > MARKER_SHARE * (self._context.total - sum(savings))
+        made = []
+        for fold, saved in zip(folds, savings, strict=True):
+            messages = [message for block in fold.blocks for message in block.messages]
+            if any(message.kind == "digest" for message in messages):
+                is_same = len(messages) == 1 and digest_body(messages[0].text) == fold.body
+                is_worth_it = saved > 0 and ((is_crowded and len(folds) > 1) or not is_same)
+            else:
+                is_worth_it = saved > 2 * MARKER_TOKENS
+            if is_worth_it:
+                made.append((fold, messages))
+                self._removed.update(dict.fromkeys(messages, (fold.reason, None)))
+                self._saved += saved
+        return made
+
+    def add_digests(self, folds: list[tuple[Fold, list[Message]]]) -> None:
+        """Digests speak as the assistant: what a tool printed must never come to stand in the user's role."""
+        if not folds:
+            return
+        has_legend, with_refs = self._spend_on_markers(folds)
+        groups: list[list[tuple[Fold, list[Message]]]] = []
+        for number, made in enumerate(folds):
+            groups += [[]] if number in with_refs else []
+            groups[-1].append(made)
+        for group in groups:
+            ref = self._references.of_messages([message for _, messages in group for message in messages])
+            for fold, messages in group:
+                lines = [digest_marker(_steps_in(fold), fold.verb, ref) if fold is group[0][0] else FOLDED]
+                lines += [legend("command" if ref else None)] if has_legend and fold is folds[0][0] else []
+                # A quote must not spread a lone surrogate to a new message.
+                text = "\n".join(filter(None, [*lines, fold.body])).encode(errors="replace").decode()
+                digest = Message("assistant", "digest", (Part("text", text),))
+                self._added[messages[0]] = MessageChange(None, digest, fold.reason, ref)
+                for message in () if self._references.is_draft else messages:
+                    rated = f"{self._context.importance[message].reasons[-1]}; " if fold.by_importance else ""
+                    self._removed[message] = rated + fold.reason, ref
+
+    def _spend_on_markers(self, folds: list[tuple[Fold, list[Message]]]) -> tuple[bool, set[int]]:
+        """Whether to add the legend, and which folds get a reference of their own: the first, and then the largest."""
+        staying = [message for message in self._context.transcript.messages if message not in self._removed]
+        digests = [message.text for message in staying if message.kind == "digest"]
+        excerpts = sum(part in self._parts or find_cut(part.text) is not None for m in staying for part in m.parts)
+        room = MARKER_SHARE * (self._context.total - self._saved) - MARKER_TOKENS * (len(digests) + excerpts + 1)
+        room -= _BARE_TOKENS * (len(folds) - 1)
+        is_explained = any(LEGEND_OPENING in text[:200] for text in digests)
+        has_legend = not is_explained and room >= _LEGEND_TOKENS and self._saved > 4 * _LEGEND_TOKENS
+        room -= _LEGEND_TOKENS * (has_legend or is_explained)
+        largest = sorted(
+            range(1, len(folds)), key=lambda number: (folds[number][0].verb != "summarized", -len(folds[number][1]))
+        )
+        summaries = sum(fold.verb == "summarized" for fold, _ in folds[1:])
+        return has_legend, {0, *largest[: max(int(room // (MARKER_TOKENS - _BARE_TOKENS)), summaries)]}
 
     def brief(self, edit: Brief) -> None:
         transcript, text = self._context.transcript, f"{BRIEF_HEADING}\n{edit.text}"
@@ -87,18 +152,23 @@ class _Builder:
             return
         self._removed.update(dict.fromkeys(earlier, ("replaced by a newer brief", None)))
         # After the opening request, where it outlasts the steps around it.
-        openings = [step.messages[0] for step in transcript.steps if not isinstance(step, SystemPromptStep)][:2]
+        openings = [step.messages[0] for step in transcript.steps if not isinstance(step, SystemPromptStep)]
+        openings = [message for message in openings if message.record is not None or not message.line][:2]
         for before in (earlier or openings[::-1])[:1]:
             self._added[before] = MessageChange(None, Message("user", "scratchpad", (Part("text", text),)), "the brief")
 
     def shorten(self, edits: list[Shorten]) -> None:
+        """A call is never shortened, since a model could copy the marker into a file or a command."""
         tokens, message_of = self._context.tokens, self._context.message_of
-        edits = [edit for edit in edits if message_of[edit.part] not in self._removed]
-        refs = [self._references.of_part(edit.part, message_of[edit.part]) for edit in edits]
-        texts = [shortened(edit.part, edit.kept, ref) for edit, ref in zip(edits, refs, strict=True)]
-        for edit, ref, text, size in zip(edits, refs, texts, tokens.of_texts(texts), strict=True):
-            if (size := size + tokens.of_name(edit.part)) < tokens.of_part(edit.part):
-                self._parts[edit.part] = _NewPart(replace(edit.part, text=text, media_tokens=0), size, edit.reason, ref)
+        edits = [edit for edit in edits if not edit.part.tool and message_of[edit.part] not in self._removed]
+        for edit, kept in zip(edits, tokens.of_texts([edit.kept[()] for edit in edits]), strict=True):
+            part = edit.part
+            if tokens.of_part(part) - kept > 2 * MARKER_TOKENS:
+                ref = self._references.of_part(part, message_of[part])
+                text = _excerpt(part.text, edit.kept[()], ref, is_first=not (self._parts or self._removed))
+                size = self._tokens.of_text(text)
+                self._parts[part] = _NewPart(replace(part, text=text, media_tokens=0), size, edit.reason, ref)
+                self._saved += tokens.of_part(part) - size
 
     def drop_thinking(self, edits: list[DropThinking], kept: Collection[Part]) -> None:
         message_of = self._context.message_of
@@ -155,5 +225,19 @@ def _steps_in(fold: Fold) -> int:
     for block in fold.blocks:
         marker = find_digest(block.messages[0].text) if block.messages[0].kind == "digest" else None
         if marker or block.messages[0].kind != "notice":
-            counts[block.step] = int(marker[0][1:].partition(" ")[0]) if marker else 1
+            counts[block.step] = steps_behind(marker[0]) if marker else 1
     return max(sum(counts.values()), 1)
+
+
+def _excerpt(text: str, kept: str, ref: str | None, *, is_first: bool) -> str:
+    """The marker counts what every prune so far has cut from this text."""
+    earlier = find_cut(text)
+    chars = int(amount) if earlier and (amount := earlier[0][1:].partition(" ")[0]).isdecimal() else 0
+    chars += _length(text[: earlier.start()] if earlier else text) - _length(kept)
+    kept = kept.removesuffix(GAP)
+    space = " " if kept and not kept[-1].isspace() else ""
+    return kept + space + cut_marker(f"{chars} chars" if chars > 0 else "media", ref, is_first=is_first)
+
+
+def _length(text: str) -> int:
+    return len(text) - text.count(GAP) * (len(GAP) + 1)

@@ -5,15 +5,15 @@ import zlib
 from collections.abc import Sequence
 
 from memcli.analysis.context import Context
+from memcli.analysis.user_words import user_words
 from memcli.jsonfile.document import Document
 from memcli.memory.cuts import FOLD, Cut, ref_of
 from memcli.model import Message, Part
-from memcli.model.markers import REF_DIGITS, find_digest
-from memcli.pruning.excerpts import earlier_cut
+from memcli.model.markers import REF_DIGITS
 
 
 class References:
-    """A text that already has a marker keeps its reference: an excerpt is never archived as an original."""
+    """Text that looks like an excerpt or a digest is archived like any other, since it may only be an imitation."""
 
     def __init__(self, context: Context, document: Document | None, *, archives: bool, is_draft: bool) -> None:
         self.cuts: list[Cut] = []
@@ -23,31 +23,25 @@ class References:
         self._draft_ref = "0" * REF_DIGITS if archives else None
 
     def of_part(self, part: Part, message: Message) -> str | None:
-        if message.kind == "digest" and (marker := find_digest(part.text)):
-            return marker[1]
-        earlier = earlier_cut(part)
-        return earlier.ref if earlier else self._new(part, message)
-
-    def _new(self, part: Part, message: Message) -> str | None:
         if not self._is_real:
             return self._draft_ref
         text = part.text
         if part.media_tokens:
             text += f"\n(media {self._checksum([message])}, which `memcli restore` brings back with the file)"
-        kind = part.kind if part.kind in ("call", "result", "thinking") else message.kind
+        kind: str = part.kind if part.kind in ("call", "result", "thinking") else message.kind
         kind = "reply" if kind == "call" != part.kind else kind
         source, tool = self._context.transcript.source, self._context.tool_of.get(part, "")
-        self.cuts.append(
-            Cut(text, ref_of(text), kind, message.role, tool, source, message.line, message.timestamp or "")
-        )
+        role = message.role
+        if part.kind == "result" and user_words(text, tool):
+            kind, role = "task", "user"
+        self.cuts.append(Cut(text, ref_of(text), kind, role, tool, source, message.line, message.timestamp or ""))
         return self.cuts[-1].ref
 
     def of_messages(self, messages: Sequence[Message]) -> str | None:
         if not self._is_real:
             return self._draft_ref
         listing = [
-            # Of a text that was cut with no archive, the excerpt is all that is left to keep.
-            (self._heading(part, message), self.of_part(part, message) or self._new(part, message))
+            (self._heading(part, message), self.of_part(part, message))
             for message in messages
             for part in message.parts
             if part.text.strip() or part.media_tokens

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
-from itertools import groupby
 
 from memcli.pruning.report import EditRow, PruneReport
 from memcli.render.lines import Line, fit
@@ -17,8 +16,14 @@ def plan_lines(report: PruneReport, width: int) -> Iterator[Line]:
     """A row for each shortened message, and one for each run of messages removed together."""
     if report.edits:
         yield [(f"{'steps':>9} {'edit':9} {'what':20} before  after why", "bold")]
-    for _, group in groupby(report.edits, lambda e: (e.ref, e.reason) if e.action != "shortened" else id(e)):
-        yield _row(list(group), width)
+    groups: list[list[EditRow]] = []
+    for edit in report.edits:
+        is_folded = (
+            edit.action == "removed" and groups and groups[-1][0].kind == "digest" and groups[-1][0].ref == edit.ref
+        )
+        groups += [] if is_folded else [[]]
+        groups[-1].append(edit)
+    yield from (_row(group, width) for group in groups)
     if report.first_change:
         step, tokens = report.first_change.step, report.first_change.tokens_before_it
         yield [
@@ -37,7 +42,7 @@ def _row(edits: Sequence[EditRow], width: int) -> Line:
         (f"{steps:>9} ", "dim"),
         (f"{last.action:9} ", "red" if removed else "yellow"),
         (f"{fit(what, 20)} {short_number(before):>6} {short_number(after):>6} ", ""),
-        (fit(last.reason, max(width - 55, 20)), "dim"),
+        (fit(first.reason, max(width - 55, 20)), "dim"),
     ]
 
 

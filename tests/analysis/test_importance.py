@@ -31,19 +31,28 @@ def shell(call_id, command, result):
 @pytest.mark.parametrize(
     ("messages", "level", "reason"),
     [
-        (read("a"), "medium", "ordinary result"),
+        (read("a"), "medium", "text of a file"),
         ([*read("a"), *read("b")], "temp", "repeated exactly at step 3"),
         ([*read("a"), *read("b", "changed")], "low", "superseded at step 3"),
         ([*read("a"), *edit("b", "done")], "low", "superseded by a write at step 3"),
-        ([*read("a"), *edit("b", "Error: no match")], "medium", "ordinary result"),
-        ([*read("a"), *read("b", "part", offset=5, limit=2)], "medium", "ordinary result"),
-        ([*read("a", pages="1-3"), *read("b", "other", pages="4-6")], "medium", "ordinary result"),
+        ([*read("a"), *edit("b", "Error: no match")], "medium", "text of a file"),
+        ([*read("a"), *read("b", "part", offset=5, limit=2)], "medium", "text of a file"),
+        ([*read("a", pages="1-3"), *read("b", "other", pages="4-6")], "medium", "text of a file"),
         ([*exchange("a", "read_next", {}, "1st"), *exchange("b", "read_next", {}, "2nd")], "medium", "ordinary result"),
         ([*shell("a", "cat a.py", FILE), *read("b", "changed")], "low", "superseded at step 3"),
         ([*shell("a", "make", "Error: 1"), *shell("b", "cd x && make", "ok")], "low", "error resolved at step 3"),
         ([*shell("a", "make", "Error: 1"), *shell("b", "ls", "ok")], "high", "unresolved error"),
         ([*shell("a", "touch x", "ok"), *shell("b", "touch y", "ok")], "medium", "ordinary result"),
         ([*shell("a", "sleep 5; jobs", "1%"), *shell("b", "sleep 5; jobs", "9%")], "temp", "polled again at step 3"),
+        (
+            [*read("a"), *read("b", "File unchanged since last read.")],
+            "high",
+            "step 3 says that this file is unchanged",
+        ),
+        (shell("a", "rm -r x", "The user doesn't want to proceed with this tool use."), "high", "refused by the user"),
+        (exchange("a", "ask_user", {"question": "Which?"}, "The second"), "high", "the user's answer to a call"),
+        (exchange("a", "ask_question", {"repo": "x"}, "A wiki's answer"), "medium", "ordinary result"),
+        (exchange("a", "Task", {"prompt": "Look."}, FILE), "high", "a subagent's report"),
         (shell("a", "memcli show 123456789012345", FILE), "high", "fetched back from the archive"),
     ],
 )
@@ -61,10 +70,33 @@ def test_an_unknown_tools_error_is_resolved_by_its_id():
     assert rated(*failed, *other, *same)[1].level == "low"
 
 
-def test_parallel_calls_share_the_highest_level():
+def test_each_result_of_parallel_calls_has_its_own_level():
     (first, good), (second, bad) = shell("a", "ls", "x"), shell("b", "make", "Error: no rule")
     both = first | {"tool_calls": first["tool_calls"] + second["tool_calls"]}
-    assert [rating.level for rating in rated(both, good, bad)] == ["high"] * 3
+    assert [rating.level for rating in rated(both, good, bad)[1:]] == ["medium", "high"]
+
+
+@pytest.mark.parametrize(
+    ("said", "level"),
+    [
+        ("Let me check the configuration.", "low"),
+        ("Ahora reviso la configuración:", "low"),
+        ("The cache key leaves out the locale.", "high"),
+        ("I'll use a queue instead, because locks would block.", "high"),
+    ],
+)
+def test_a_finding_outranks_an_announcement(said, level):
+    assert rated(*exchange("a", "ls", {}, "x", said))[0].level == level
+
+
+def test_tasks_are_completed_by_an_answer_that_asks_nothing():
+    def states(*messages):
+        return [(task.request, task.is_completed) for task in Context(memcli.load(write(messages))).tasks]
+
+    work = shell("a", "make", "ok")
+    assert states(user("A"), assistant("Done."), user("B"), user("C"), *work) == [("A", True), ("B\nC", False)]
+    assert states(user("A"), *work, user("B"), assistant("Both done.")) == [("A", True), ("B", True)]
+    assert states(user("A"), *work, user("B"), assistant("Which one?")) == [("A", False), ("B", False)]
 
 
 def test_what_people_and_clients_say():

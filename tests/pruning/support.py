@@ -7,9 +7,8 @@ from memcli.analysis.context import Context
 from memcli.jsonfile.source import Source
 from memcli.memory.cuts import CutReader
 from memcli.memory.store import Store
-from memcli.model.markers import GAP, find_cut
+from memcli.model.markers import GAP, without_marker
 from memcli.operations.restore import restore
-from memcli.pruning.excerpts import texts_of
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import choose_strategies
 from tests.support import assistant, exchange, user
@@ -73,14 +72,15 @@ def _assert_verbatim(old, new):
     originals = {}
     for message in old.transcript.messages:
         for part in message.parts:
-            originals.setdefault(message.role, []).extend(texts_of(part).values())
+            originals.setdefault(message.role, []).append(part.text)
     for message in new.transcript.messages:
         for part in message.parts:
             if message.kind == "digest" or part.kind == "reminder":
                 continue
-            for text in texts_of(part).values() if find_cut(part.text) or part.kind == "call" else [part.text]:
-                pieces = [piece.strip() for piece in text.split(GAP)]
-                assert any(_in_order(pieces, original) for original in originals[message.role]), text
+            if part.tool:
+                assert part.text in originals[message.role]
+            pieces = [piece.strip() for piece in without_marker(part.text).split(GAP)]
+            assert any(_in_order(pieces, original) for original in originals[message.role]), part.text
 
 
 def _in_order(pieces, original):

@@ -35,7 +35,7 @@ def test_trim_turns_keeps_the_last_turns_whole_and_the_first_task():
     pruned = memcli.prune(turns(5), "trim-turns:n=2")
     assert pruned.messages[2:] == turns(5)[-8:]
     assert pruned.messages[0] == user("Request 0")
-    assert pruned.messages[1]["content"].startswith("[8 earlier steps removed, saved intact: memcli show ")
+    assert pruned.messages[1]["content"].startswith("[8 steps removed: memcli show ")
 
 
 def test_mask_observations_leaves_a_marker_that_leads_to_the_text():

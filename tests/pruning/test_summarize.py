@@ -38,7 +38,7 @@ def test_the_summary_has_each_section_from_the_transcripts_own_words():
     expected = [
         *("Goal:", "Move the importer to the new API.", "Constraints:", "Never touch the billing tables."),
         *("Decisions:", "I chose batches because", "Files touched:", "src/importer.py (changed)"),
-        *("What failed:", "KeyError: 'region'", "Open:", "run pytest has not succeeded"),
+        *("What failed:", "KeyError: 'region'", "Open:", "Ran `pytest`; it failed, and was not seen to work"),
     ]
     position = 0
     for text in expected:
@@ -65,7 +65,7 @@ def test_a_program_writes_the_summary_once_and_the_budget_holds():
         400,
     )
     first = run(*arguments)
-    assert "]\nTrue blah blah" in summary_of(first.json_lines)
+    assert "\nTrue blah blah" in summary_of(first.json_lines)
     assert memcli.prune(first.json_lines, "no-pruning").tokens_before <= 400
     assert run(*arguments).data == first.data
     assert Path("calls").read_text() == "x"
@@ -89,4 +89,21 @@ def test_nothing_is_written_if_the_program_fails(command, cause):
 def test_the_summary_says_what_a_support_agent_has_already_done():
     refund = exchange("r", "issue_refund", {"order_id": 4711}, '{"ok": true, "tx": "TX-5512"}')
     summary = summary_of(memcli.prune([user("Cancel order 4711."), *refund, *work()[1:]], "summarize").messages)
-    assert 'issue_refund 4711 → {"ok": true, "tx": "TX-5512"}' in summary
+    assert 'issue_refund on 4711 → {"ok": true, "tx": "TX-5512"}' in summary
+
+
+def test_a_refusal_is_the_users_word_and_no_failure():
+    refusal = "Error: The user doesn't want to proceed with this tool use. To tell you how, the user said:\nKeep it"
+    refused = exchange("r", "run", {"command": "rm -r cache"}, refusal)
+    summary = summary_of(memcli.prune([user("Tidy up."), *refused, *work()[1:]], "summarize").messages)
+    assert "stopped this use of run: rm -r cache, and said: Keep it" in summary.partition("Decisions:")[0]
+    assert "What failed: none found\nOpen: none found" in summary
+
+
+def test_a_function_can_be_the_summarizer():
+    prompts = []
+    result = memcli.prune(story(), summarizer=lambda prompt: prompts.append(prompt) or "All is well.")
+    assert summary_of(result.messages).endswith("\nAll is well.")
+    assert all(text in prompts[0] for text in ("user: Use Postgres.", "I chose batches", "KeyError: 'region'"))
+    with pytest.raises(memcli.UsageError, match="as text"):
+        memcli.prune(story(), summarizer=lambda prompt: None)

@@ -43,7 +43,7 @@ def test_an_error_in_the_middle_of_a_long_result_is_kept():
     lines = log("build", 300).split("\n")
     lines[150] = "ERROR could not link the payment module"
     result = memcli.prune(with_early(*exchange("e", "run", {"command": "build"}, "\n".join(lines))), budget="5%")
-    assert re.search(r"build\n> (\[…\] )?ERROR could not link the payment module \[…\]", text_of(result))
+    assert re.search(r"Ran `build`:\n(> .*\n)*> ERROR could not link the payment module\n", text_of(result))
 
 
 def test_an_error_in_the_middle_of_a_huge_result_is_kept():
@@ -73,16 +73,17 @@ def test_the_file_being_edited_stays_in_an_unbroken_run_around_the_edit():
     read = exchange("r", "view", {"path": "cart.py"}, "\n".join(code))
     edit = exchange("w", "edit", {"path": "cart.py", "old_string": code[200], "new_string": "    pass"}, "ok")
     *older, answer = work()
-    assert "\n".join(code[197:200]) in text_of(memcli.prune([*older, *read, *edit, answer], budget="8%"))
+    assert "\n> ".join(code[197:200]) in text_of(memcli.prune([*older, *read, *edit, answer], budget="8%"))
 
 
-def test_large_arguments_stay_valid_json_with_their_other_values():
-    arguments = {"path": "big.txt", "content": log("content", 400), "serial": 10**29}
+@pytest.mark.parametrize("share", ["10%", "40%", "90%"])
+def test_a_call_is_kept_whole_or_folded_so_that_no_marker_can_be_copied_into_a_file(share):
+    arguments = {"path": "big.txt", "content": log("content", 400)}
     *older, answer = work(1, 5)
-    result = memcli.prune([*older, *exchange("w", "write", arguments, "ok"), answer], budget="40%")
-    kept = json.loads(result.messages[-3]["tool_calls"][0]["function"]["arguments"])
-    assert (kept["path"], kept["serial"]) == ("big.txt", 10**29)
-    assert json.loads(shown(re.search(r"memcli show (\d+)", kept["content"])[1])) == arguments
+    result = memcli.prune([*older, *exchange("w", "write", arguments, "ok"), answer], budget=share)
+    assert not any("big.txt" in json.dumps(message.get("tool_calls")) for message in result.messages)
+    assert "[record] Changed big.txt" in text_of(result)
+    assert json.dumps(arguments) in shown(re.findall(r"memcli show (\d+)", text_of(result))[-1])
 
 
 def test_text_that_the_agent_fetched_back_is_not_cut_first():
@@ -94,7 +95,7 @@ def test_a_digest_is_the_assistants_and_says_what_was_tried_and_how_it_ended():
     failed = exchange("x", "run", {"command": "deploy --prod"}, "Error: quota exceeded\n" + log("x"))
     digest = memcli.prune(with_early(*failed, steps=30), budget=500).messages[1]
     assert digest["role"] == "assistant"
-    assert "- run: deploy --prod (failed)\n> Error: quota exceeded […]" in digest["content"]
+    assert "[record] Ran `deploy --prod`; it failed:\n> Error: quota exceeded\n" in digest["content"]
 
 
 def test_digests_can_be_cut_further():
@@ -103,7 +104,7 @@ def test_digests_can_be_cut_further():
     assert 250 < twice.tokens_after <= 300
     everything = "\n".join(shown(ref) for ref in re.findall(r"memcli show (\d+)", text_of(twice)))
     assert all(log(f"job{n}") in everything for n in range(60))
-    assert "saved intact" not in everything
+    assert "memcli show" not in everything
 
 
 def test_an_old_image_becomes_a_marker():
@@ -111,7 +112,7 @@ def test_an_old_image_becomes_a_marker():
     shown_image = [user([{"type": "text", "text": "See this."}, image]), assistant("I see."), user("Go on.")]
     result = memcli.prune(with_early(*shown_image, steps=1), budget=900)
     assert result.messages[1]["content"][0]["text"] == "See this."
-    assert result.messages[1]["content"][1]["text"].startswith("[media cut, saved intact")
+    assert result.messages[1]["content"][1]["text"].startswith("[media cut")
 
 
 def test_arguments_that_cannot_be_cut_do_not_take_the_rest_with_them():
@@ -121,14 +122,12 @@ def test_arguments_that_cannot_be_cut_do_not_take_the_rest_with_them():
 
 
 def test_numbers_keep_their_spelling_through_an_edit():
-    arguments = f'{{"amount": 10.10, "big": 1e400, "body": {json.dumps(log("body", 400))}}}'
-    call, result = exchange("w", "post", {}, "ok")
-    call["tool_calls"][0]["function"]["arguments"] = arguments
-    data = jsonl([user("Post it."), call | {"price": 1.5}, result, assistant("Done.")]).replace(b"1.5", b"1.50")
-    memcli.prune(memcli.load(write(data))).save("out.jsonl")
+    call, result = exchange("w", "get", {}, log("body", 400))
+    data = jsonl([user("Get it."), call, result | {"price": 1.5}, assistant("Done.")]).replace(b"1.5", b"1.50")
+    memcli.prune(memcli.load(write(data)), "mask-observations:keep_last_n=0").save("out.jsonl")
     output = Path("out.jsonl").read_text(encoding="utf-8")
     assert len(output) < 0.6 * len(data)
-    assert all(number in output for number in (":10.10,", ":1e400,", '"price": 1.50'))
+    assert '"price": 1.50' in output
 
 
 def test_many_prunes_merge_digests_and_keep_each_requests_outcome():

@@ -17,6 +17,9 @@ def evaluate(
     budget: Annotated[
         list[str] | None, options.repeated("budget", "One to try; 50% and 25% by default.", "TOKENS")
     ] = None,
+    above: Annotated[
+        str | None, typer.Option(metavar="TOKENS", help="Replay the run, prune whenever it passes this, and price it.")
+    ] = None,
     model: options.Model = None,
     tokenizer: options.Tokenizer = None,
     format: options.Format = None,
@@ -33,6 +36,7 @@ def evaluate(
     Examples:
       memcli eval session.jsonl
       memcli eval logs/ --strategy balanced --strategy aggressive --budget 25% --budget 10%
+      memcli eval session.jsonl --above 60k --budget 20k
     """
     from memcli.analysis.replay import LEAST_ACTIONS
     from memcli.analysis.tokens import encoding_for
@@ -43,10 +47,15 @@ def evaluate(
     from memcli.reading import ReadSettings
     from memcli.render.evaluation import score_lines
     from memcli.render.lines import print_lines
+    from memcli.system.quantities import parse_tokens
 
     trials = evaluation.trials(strategy or (), budget or ())
     settings = PruneSettings(
-        store=Store.default(), strategies=(), best_effort=True, encoding=encoding_for(model, tokenizer)
+        store=Store.default(),
+        strategies=(),
+        best_effort=True,
+        above=parse_tokens(above) if above else None,
+        encoding=encoding_for(model, tokenizer),
     )
     work = partial(evaluation.evaluate, trials, settings)
     totals, transcripts = evaluation.total(trials, ()), 0

@@ -24,9 +24,12 @@ def tree_of(log: Log) -> Tree:
 def insert(changes: Changes, note: Message, before: Message) -> None:
     """Add the record. `relink` gives it a parent and a child."""
     assert before.record is not None
-    neighbour = changes.document.value(before.record)
-    added = changes.inserted[before.record]
-    new_id = uuid.uuid5(uuid.NAMESPACE_OID, ascii((neighbour.get("uuid"), len(added), note.text)))
+    changes.inserted[before.record].append(_new_record(changes, note, before.record))
+
+
+def _new_record(changes: Changes, note: Message, like: int) -> Json:
+    neighbour, number = changes.document.value(like), len(changes.inserted.get(like, ()))
+    new_id = uuid.uuid5(uuid.NAMESPACE_OID, ascii((neighbour.get("uuid"), number, note.text)))
     record = {"parentUuid": None, **{key: neighbour[key] for key in _SHARED_KEYS if key in neighbour}}
     message: Json = {"role": note.role, "content": [{"type": "text", "text": note.text}]}
     if note.role == "assistant":
@@ -34,12 +37,13 @@ def insert(changes: Changes, note: Message, before: Message) -> None:
         message |= {"stop_sequence": None, "usage": {"input_tokens": 0, "output_tokens": 0}}
     else:
         record["isMeta"] = True
-    added.append({**record, "type": note.role, "message": message, "uuid": str(new_id)})
+    return {**record, "type": note.role, "message": message, "uuid": str(new_id)}
 
 
 def relink(changes: Changes, log: Log) -> None:
     tree = tree_of(log)
     _drop_empty_records(changes, tree, log.messages)
+    last_queued = _log_queued(changes, log.messages)
     gone = {node.uuid for node in tree.nodes.values() if node.record in changes.dropped}
     # An earlier copy of a dropped record would come back to life.
     changes.dropped.update(node.record for node in tree.repeats if node.uuid in gone)
@@ -54,6 +58,9 @@ def relink(changes: Changes, log: Log) -> None:
             record["parentUuid"] = ancestry.parent(record["uuid"])
             if record["type"] == "assistant":
                 record["message"]["model"] = log.session.model or LOCAL_MODEL
+    last = ancestry.survivor(tree.chain[-1].uuid) if tree.chain else None
+    for record in last_queued:
+        record["parentUuid"], last = last, record["uuid"]
     for node in tree.nodes.values():
         if node.uuid in gone:
             continue
@@ -70,6 +77,21 @@ def relink(changes: Changes, log: Log) -> None:
         new = [item for known in old for item in (*(note["uuid"] for note in notes.get(known, ())), known)]
         if (new := [item for item in new if item not in gone]) != old:
             _set_preserved(changes.edit(tree.boundary.record)["compactMetadata"], new, gone)
+
+
+def _log_queued(changes: Changes, messages: list[Message]) -> list[Json]:
+    """A queued message that has no record gets one, or a resumed session would lose it. Returns those that go last."""
+    end = len(changes.document.starts)
+    following = end
+    last = next((message for message in reversed(messages) if message.record is not None), None)
+    for message in reversed(messages):
+        if message.record is not None:
+            following = message.record
+        elif last:
+            record = _new_record(changes, message, following if following < end else last.record or 0)
+            del record["isMeta"]
+            changes.inserted[following].insert(0, record)
+    return changes.inserted.get(end, [])
 
 
 def _drop_empty_records(changes: Changes, tree: Tree, messages: list[Message]) -> None:

@@ -1,6 +1,7 @@
 """Reading a Claude Code file in one pass."""
 
 from memcli.formats.claude_code.gathering import gather
+from memcli.formats.claude_code.queue import Queue, with_queued
 from memcli.formats.claude_code.records import record_messages, without_thinking
 from memcli.formats.claude_code.tree import Node, Preserved, Tree
 from memcli.formats.common.billing import OUR_KEY, carried_requests, recorded_request
@@ -26,6 +27,7 @@ class _Reader:
         self._said: dict[int, list[Message]] = {}
         """By record. Those before a compaction are forgotten, and read again if they turn out to be live."""
         self._billed: dict[object, tuple[int, Request]] = {}
+        self._queue = Queue()
         self._titles: dict[str, str] = {}
         self._summaries: dict[str, str] = {}
         """The titles of older versions, by the record that each is for, which may be in another session."""
@@ -42,6 +44,8 @@ class _Reader:
         record_type, uuid = record.get("type"), record.get("uuid")
         if not uuid or not isinstance(uuid, str):
             self._add_bookkeeping(as_str(record_type), record, index)
+            if record_type == "queue-operation":
+                self._queue.add(record, line)
             return
         parent, timestamp = as_str(record.get("parentUuid")) or None, as_str(record.get("timestamp"))
         node = Node(uuid, parent, index, line, "progress", timestamp, record.get("isSidechain") is True)
@@ -108,6 +112,10 @@ class _Reader:
         if log.wants_history:
             repeated = {node.record for node in tree.repeats}
             log.history = [m for index, messages in said.items() if index not in repeated for m in messages]
+        if queued := self._queue.unlogged([*log.history, *log.messages]):
+            start = max(log.compactions, default=tree.chain[0].line if tree.chain else 0)
+            log.messages = with_queued(log.messages, [message for message in queued if message.line > start])
+            log.history += [message for message in queued if log.wants_history and message not in log.messages]
         summary = next((text for leaf, text in reversed(self._summaries.items()) if leaf in tree.nodes), "")
         title = self._titles.get("custom-title") or self._titles.get("ai-title") or summary
         log.session = Session(as_str(self._newest.get("sessionId")), self._cwd, title, self._model)

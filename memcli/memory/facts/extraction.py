@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
-from memcli.analysis.calls import arguments_of, describe
+from memcli.analysis.calls import describe
+from memcli.analysis.todos import todo_list
 from memcli.errors import MemcliError
-from memcli.jsonfile.values import Json, as_dict, as_list, as_str, parse
+from memcli.jsonfile.values import Json, parse
 from memcli.memory.facts import statements
 from memcli.memory.facts.fact import KINDS
 from memcli.model import Exchange, Message, Part, Transcript
@@ -24,8 +25,6 @@ OPEN_TASKS, FILES_CHANGED = "open-tasks", "files-changed"
 
 _FIELDS = ("text", "kind", "key", "tags", "line")
 _MOST_LISTED = 15
-_TASK_CHARS = 160
-_FINISHED = ("completed", "done", "cancelled", "canceled", "deleted")
 _SCRATCH_FILE = re.compile(r"/(?:private/)?(?:tmp|var/folders|dev)/|.*/\.claude/plans/")
 _FILE_NAME = re.compile(r"[\w.-]*\w")
 _COMMAND_SECONDS = 300
@@ -100,30 +99,9 @@ def _spoken(messages: list[Message]) -> list[Message]:
 
 
 def _open_tasks(exchanges: list[Exchange]) -> Iterator[Json]:
-    """From the agent's own to-do list, which its tool either rewrites whole or changes one task at a time."""
-    tasks: dict[str, tuple[str, str]] = {}
-    line = None
-    for call, message, _, _ in exchanges:
-        if not re.search("todo|plan|task", call.tool, re.I):
-            continue
-        arguments = arguments_of(call)
-        if isinstance(items := arguments.get("todos", arguments.get("plan")), list):
-            tasks = {str(number): _task(as_dict(item)) for number, item in enumerate(as_list(items))}
-        elif "subject" in arguments and "create" in call.tool.lower():
-            tasks[str(len(tasks) + 1)] = _task(arguments)
-        elif (number := str(arguments.get("taskId"))) in tasks and "status" in arguments:
-            tasks[number] = (tasks[number][0], as_str(arguments["status"]))
-        else:
-            continue
-        line = message.line
-    if line is not None:
-        left = [text for text, status in tasks.values() if text and status not in _FINISHED]
-        yield {"text": _listed(left, "; "), "kind": "task", "key": OPEN_TASKS, "line": line}
-
-
-def _task(item: Json) -> tuple[str, str]:
-    text = next(filter(None, (as_str(item.get(key)) for key in ("content", "step", "subject", "description"))), "")
-    return " ".join(text.split())[:_TASK_CHARS].rstrip("."), as_str(item.get("status"))
+    if (todos := todo_list(exchanges)).changes:
+        line = todos.changes[-1].call_message.line
+        yield {"text": _listed(todos.unfinished, "; "), "kind": "task", "key": OPEN_TASKS, "line": line}
 
 
 def _written(exchanges: list[Exchange], cwd: str) -> dict[str, int]:

@@ -114,14 +114,7 @@ class StoredFacts:
 
     def brief(self, budget: int | str | None = None) -> str:
         """The current facts as labelled blocks for a prompt, within `budget` tokens. Empty if there are none."""
-        limit = None if budget is None else parse_tokens(budget)
-        facts = self.current()
-        whole = brief(facts)
-        if limit is None or len(whole.encode()) <= limit:  # No token is shorter than a byte.
-            return whole
-        from memcli.analysis.tokens import Tokens
-
-        return brief(facts, limit, Tokens().of_text)
+        return brief_within(self.current(), None if budget is None else parse_tokens(budget))
 
     def _found(
         self, records: Iterable[Mapping[str, Any]], source: str, times: Mapping[int, str | None]
@@ -149,3 +142,12 @@ def writing(store: Store) -> Iterator[sqlite3.Connection]:
         yield db
         if db.in_transaction:
             table.refresh_summaries(db, store.scope)
+
+
+def brief_within(facts: Sequence[Fact], tokens: int | None) -> str:
+    whole = brief(facts)
+    if tokens is None or len(whole.encode()) <= tokens:  # No token is shorter than a byte.
+        return whole
+    from memcli.analysis.tokens import Tokens
+
+    return brief(facts, tokens, Tokens().of_text)

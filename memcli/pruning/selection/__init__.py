@@ -1,11 +1,13 @@
-"""Choosing, line by line, what the agent is most likely to need next.
+"""Choosing what a successor most needs to know, and laying it out as the same conversation.
 
-lines      split a text into lines
-passages   gather the lines of every text that can be cut
-names      weigh the identifiers, paths and ids that lines hold
-worth      weigh each line for what it is: a request, an error, the text of a file in hand
-ranking    order the lines by what they add per token
-layout     turn a set of kept lines into excerpts, and decide which steps fold
-digest     write what stands in for folded steps
-fitting    keep as many lines as the budget allows
+pieces      what can be kept or cut: a sentence, a list, a run of lines, a record, a whole step
+splitting   where prose and tool output divide into pieces
+records     the line that says what a call did
+candidates  the pieces of a whole transcript
+features    what a piece's place in its own text says about it
+relations   what the work around it says, and what it needs beside it
+ranking     features times the weights of `analysis.weights`, in order
+choice      as much of that order as fits
+layout      from the chosen pieces to folds and excerpts
+digests     writing a digest, and reading an earlier one
 """

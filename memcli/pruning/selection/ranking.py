@@ -1,149 +1,133 @@
-"""Ordering lines greedily by what each adds per token, given all that is ahead of it."""
+"""From features to scores. Two features depend on what ranks higher: new names, and repeated lines."""
 
 import heapq
-from collections.abc import Iterable, Iterator
-from itertools import pairwise
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from math import log2
 
+from memcli.analysis.weights import Weights
 from memcli.model import Part
-from memcli.pruning.selection.names import Names
-from memcli.pruning.selection.passages import FILE_TEXT, Material, Passage
-from memcli.pruning.selection.worth import Worth
+from memcli.pruning.edits import Block
+from memcli.pruning.selection.features import line_keys
+from memcli.pruning.selection.pieces import Intact, Piece
 
-_RUN_LINES = 5
-_GAP_TOKENS = 4
-_BESIDE_KEPT, _COPY, _LONE_FILE_LINE, _STALE_NAME = 1.15, 0.1, 0.3, 0.3
-"""Factors for lines that extend a kept run, repeat a kept line, stand alone in a file, or are out of date."""
-_WHOLE_REQUEST_TOKENS = 700
-_OUTCOME_TOKENS = 15
-"""Enough of an answer to tell how it ended: "Done!" alone is not."""
-_SLACK = 0.9
-"""A unit this near to the best is taken at once, rather than queued again."""
+_WORD = re.compile(r"\w[\w./-]{3,200}\w")
+_CODE_LIKE = re.compile(r"[_/]|\w\.\w|[a-z][A-Z]|[A-Za-z]\d")
+_INCIDENTAL = re.compile(r"[\d./-]+$|[0-9a-f-]{12,}$|.*(?:node_modules|site-packages|__pycache__)/")
+_LONGEST_CHARS = 5000
+_ONLY_SHOWN = 0.04
+"""A name that a tool has only shown counts for this much of one that the agent or the user has used."""
+_MEANINGFUL, _NEGLIGIBLE = 0.72, 0.003
+_TYPICAL_TOKENS = 60
+_WITHOUT_DIGITS = str.maketrans("123456789", "0" * 9)
+_CURRENT_STEPS = 6
+_NEWS = ("state", "changed_file", "replied_to")
 
-_Unit = tuple[int, int]
-"""Lines that are taken together, as the start and stop of their range."""
 
+def rank(
+    pieces: Sequence[Piece], intact: Sequence[Intact], protected: Iterable[str], weights: Weights, tokens: int
+) -> list[Intact | Piece]:
+    """The highest score first, exactly so for the first `tokens`. `protected` is the text that stays anyway.
 
-class Ranking:
-    """`order` grows on demand. Any prefix of it is a sensible selection.
-
-    The queue holds upper bounds. A unit's true worth per token is only worked out when it comes to the top.
+    A piece's score can only fall as others are ranked ahead of it, so it is worked out again when it comes to the top.
     """
+    contents = {
+        piece: content for piece in pieces if piece.base > 0 and len(content := piece.content) <= _LONGEST_CHARS
+    }
+    names, weight = _Names(contents), vars(weights)
+    known = {name for text in protected for name in names.in_text(text)}
+    said: set[str] = set()
+    inside: dict[Block | Part, list[Piece]] = {}
+    large = {part for item in intact for part in item.large_parts}
+    for piece in contents:
+        if piece.text.style in ("quoted", "record"):
+            piece.features["current"] = names.currency(piece)
+        part = piece.text.part
+        inside.setdefault(part if part and part in large else piece.text.block, []).append(piece)
+    own = {p: p.base + sum([weight[name] * value for name, value in p.features.items()]) for p in pieces if p.base > 0}
 
-    def __init__(self, material: Material, names: Names, worth: Worth, given: Iterable[int]) -> None:
-        self.order: list[int] = []
-        self._material, self._worth = material, worth
-        self._names, self._weight = names.in_line, dict(names.weight)
-        self._taken = bytearray(len(material.texts) + 1)
-        self._said: set[str | None] = set()
-        self._tokens = 0
-        self._needs = _prerequisites(material)
-        self._waiting: dict[int, list[tuple[float, _Unit]]] = {}
-        self._queue: list[tuple[float, _Unit]] = []
-        self._take(given)
-        self.given = len(self.order)
-        self._own = worth.of_line
-        weight = self._weight.__getitem__
-        bounds = [own + sum(map(weight, found)) for own, found in zip(self._own, self._names, strict=True)]
-        self._queue = [entry for passage in material.passages for entry in self._entries(passage, bounds)]
-        heapq.heapify(self._queue)
-
-    def extend_to(self, tokens: float) -> bool:
-        """Rank on until the lines add up to `tokens`. Returns whether any are left."""
-        queue, taken, sizes, owners = self._queue, self._taken, self._material.sizes, self._material.owners
-        while queue and self._tokens < tokens:
-            _, unit = heapq.heappop(queue)
-            start, stop = unit
-            if not (lines := [line for line in range(start, stop) if not taken[line]]):
-                continue
-            owner = owners[start]
-            needed = [line for line in self._needs.get(owner, ()) if not taken[line] and not start <= line < stop]
-            gain, cost = self._gain(lines, stop - start == 1), sum(map(sizes.__getitem__, lines)) + len(lines)
-            at_best = gain / cost * _BESIDE_KEPT
-            joins = (start > owner.lines.start and taken[start - 1]) or (stop < owner.lines.stop and taken[stop])
-            if needed:
-                gain += self._gain(needed, False)
-                ratio = gain / (cost + _GAP_TOKENS + sum(map(sizes.__getitem__, needed)))
-            else:
-                ratio = at_best if joins else gain / (cost + _GAP_TOKENS)
-            if queue and ratio < -queue[0][0] * _SLACK:
-                heapq.heappush(queue, (-ratio, unit))
-                # Its turn comes sooner if a prerequisite or a neighbour is taken, which makes it cheaper.
-                for line in needed[:1] or (() if joins else (start - 1, stop)):
-                    self._waiting.setdefault(line, []).append((-at_best, unit))
-            else:
-                self._take(needed + lines)
-        return bool(queue)
-
-    def _take(self, lines: Iterable[int]) -> None:
-        for line in lines:
-            if not self._taken[line]:
-                self._taken[line] = True
-                self.order.append(line)
-                self._tokens += self._material.sizes[line]
-                self._said.add(self._worth.keys[line])
-                for name in self._names[line]:
-                    self._weight[name] = 0.0
-                for entry in self._waiting.pop(line, ()):
-                    heapq.heappush(self._queue, entry)
-
-    def _gain(self, lines: list[int], is_lone: bool) -> float:
-        keys, said, own = self._worth.keys, self._said, self._own
-        owner = self._material.owners[lines[0]]
-        gain = 0.0
-        names: dict[str, None] = {}
-        for line in lines:
-            is_copy = keys[line] is not None and keys[line] in said and owner.source != "request"
-            gain += own[line] * _COPY if is_copy else own[line]
-            names.update(self._names[line])
-        if is_lone and len(owner.lines) > 1 and owner.source in FILE_TEXT:
-            gain *= _LONE_FILE_LINE  # A lone line of a file is good for little but the names in it.
-        return gain + sum(map(self._weight.__getitem__, names)) * (
-            _STALE_NAME if owner.is_spent or owner.source == "replaced" else 1
+    @cache
+    def keys(piece: Piece) -> list[str]:
+        """In a run, lines that differ only in their numbers are the same routine line."""
+        content = contents.get(piece, "")
+        return line_keys(
+            content.translate(_WITHOUT_DIGITS)
+            if "run" in piece.features and not piece.features.get("near_edit")
+            else content
         )
 
-    def _entries(self, passage: Passage, bounds: list[float]) -> Iterator[tuple[float, _Unit]]:
-        """Tool output comes in runs, and a line also comes alone if it stands out from its run."""
-        sizes, lines = self._material.sizes, passage.lines
-        is_whole = passage.source == "request" and sum(sizes[lines.start : lines.stop]) <= _WHOLE_REQUEST_TOKENS
-        in_runs = passage.source in ("output", "notice", "replaced", *FILE_TEXT)
-        length = len(lines) + 1 if is_whole else _RUN_LINES if in_runs else 1
-        for start in lines[::length]:
-            stop = min(start + length, lines.stop)
-            bound = sum(bounds[start:stop]) / (sum(sizes[start:stop]) + stop - start)
-            yield -bound * _BESIDE_KEPT, (start, stop)
-            for line in range(start, stop) if in_runs and stop - start > 1 else ():
-                if (ratio := bounds[line] / (sizes[line] + 1 + _GAP_TOKENS)) > bound:
-                    yield -ratio, (line, line + 1)
+    def score(piece: Piece, *, at_best: bool = False) -> float:
+        if piece.text.style == "request" or piece not in contents:
+            return own[piece]
+        worth = sum(map(names.worth.__getitem__, names.of_piece[piece] - known)) * _TYPICAL_TOKENS
+        # What already ranks by its meaning gains little from a name.
+        headroom = min(max(_MEANINGFUL - own[piece], 0) * 5, 1)
+        new_names = log2(1 + worth / (len(contents[piece]) * piece.text.tokens_per_char + 10)) * headroom
+        is_news = any(map(piece.features.get, _NEWS))
+        lines = [] if at_best or is_news else keys(piece)
+        repeated = (1 - len(set(lines) - said) / len(lines)) ** 2 if lines else 0
+        total = own[piece] + weights.new_names * new_names + weights.repeated * repeated
+        is_plain = "run" in piece.features or (piece.text.style == "record" and not is_news)
+        ceiling = max(weights.most_for_text, piece.base - 0.1)
+        return ceiling + (total - ceiling) / 5 if is_plain and total > ceiling else total
+
+    # Among equals a step goes before its own large parts, and a newer piece before an older one.
+    items: list[Intact | Piece] = [*intact, *reversed(own)]
+    queue = [(-(i.score if isinstance(i, Intact) else score(i, at_best=True)), n) for n, i in enumerate(items)]
+    heapq.heapify(queue)
+    ranked: list[Intact | Piece] = []
+    room = float(tokens)
+    while queue and room > 0:
+        item = items[number := heapq.heappop(queue)[1]]
+        if isinstance(item, Piece):
+            item.score = score(item)
+            if queue and item.score < -queue[0][0] - _NEGLIGIBLE:
+                heapq.heappush(queue, (-item.score, number))
+                continue
+        size = item.tokens if isinstance(item, Intact) else len(item.content) * item.text.tokens_per_char
+        ranked.append(item)
+        if size < room / 2:  # Anything larger may well not be kept.
+            room -= size
+            for piece in inside.get(item.part or item.block, ()) if isinstance(item, Intact) else [item, *item.needs]:
+                known.update(names.of_piece.get(piece, ()))
+                said.update(keys(piece))
+    return ranked + [items[number] for _, number in sorted(queue)]
 
 
-def _prerequisites(material: Material) -> dict[Passage, list[int]]:
-    """A line of a call or its result needs the call's head. A request needs its outcome, lest it be done twice."""
-    needs: dict[Passage, list[int]] = {}
-    outcome: list[int] = []
-    is_turn_end = True
-    for passage in reversed(material.passages):
-        if passage.outcome:
-            call: Part = passage.outcome.exchange.call
-            needs[passage] = material.heads.get(call, [])
-        elif passage.source == "digest":
-            needs[passage] = list(passage.lines[:1])
-        elif passage.source == "answer":
-            needs[passage] = _opening(passage, material)
-        if passage.source == "request":
-            needs[passage], is_turn_end = outcome, True
-        elif is_turn_end and passage.source != "notice":
-            outcome, is_turn_end = needs.get(passage) or _opening(passage, material), False
-    for earlier, passage in pairwise(material.passages):
-        if passage.source == "request" and earlier.source == "answer":  # "Yes" means nothing without its question.
-            needs[passage] = [*needs[passage], *(line for line in earlier.lines[-1:] if "?" in material.texts[line])]
-    return needs
+class _Names:
+    """Identifiers, paths and ids, with how often and how lately each was used, as against only shown by a tool."""
+
+    def __init__(self, contents: dict[Piece, str]) -> None:
+        self._parts: dict[str, tuple[str, ...]] = {}
+        self.of_piece = {piece: self.in_text(content) for piece, content in contents.items()}
+        seen: Counter[str] = Counter()
+        used: Counter[str] = Counter()
+        last_used: dict[str, int] = {}
+        for piece, names in self.of_piece.items():
+            seen.update(names)
+            if piece.text.style != "quoted" or piece.text.part is None:
+                used.update(names)
+                last_used.update(dict.fromkeys(names, piece.text.age_steps))
+        self.worth = {name: (used[name] or _ONLY_SHOWN**2 * count) ** 0.5 for name, count in seen.items()}
+        self._currency = {
+            name: min(1, 4 / seen[name] ** 0.7) / (1 + age / _CURRENT_STEPS) for name, age in last_used.items()
+        }
+
+    def in_text(self, text: str) -> set[str]:
+        words = set(_WORD.findall(text))
+        for word in words.difference(self._parts):
+            self._parts[word] = _names_in(word)
+        return set().union(*map(self._parts.__getitem__, words))
+
+    def currency(self, piece: Piece) -> float:
+        return max(map(self._currency.__getitem__, self.of_piece[piece] & self._currency.keys()), default=0)
 
 
-def _opening(passage: Passage, material: Material) -> list[int]:
-    lines, tokens = [], 0
-    for line in passage.lines:
-        if tokens >= _OUTCOME_TOKENS:
-            break
-        lines.append(line)
-        tokens += material.sizes[line]
-    return lines
+def _names_in(word: str) -> tuple[str, ...]:
+    """Whoever has `src/app.py` has `app.py` too, and `cart.totalPrice` has `totalPrice`."""
+    if not _CODE_LIKE.search(word) or _INCIDENTAL.match(word):
+        return ()
+    last = word.rpartition("/")[2]
+    return tuple({word, *(part for part in (last, *last.split(".")) if _CODE_LIKE.search(part))})

@@ -4,19 +4,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from memcli.analysis.importance import final_answer
+from memcli.analysis import weights
+from memcli.analysis.tasks import final_answer
 from memcli.errors import UsageError
 from memcli.model import ActionStep, Part, Step
-from memcli.model.markers import GAP
+from memcli.model.markers import GAP, digest_body, without_marker
 from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
-from memcli.pruning.excerpts import texts_of
+from memcli.pruning.selection.splitting import split_prose
 from memcli.pruning.strategies.base import Strategy, option
 from memcli.pruning.view import View
-from memcli.pruning.wording import ANSWERED
 
 T = TypeVar("T")
 
-_OUTCOME_CHARS = 200
+_OUTCOME_CHARS = 400
+_STAYING = (weights.REQUEST, weights.USER_WORDS, weights.INSTRUCTIONS, weights.REFERENCED)
 StepFilter = Callable[[list[Step]], Iterable[Step]]
 
 
@@ -32,7 +33,7 @@ class KeepLastNSteps(Strategy):
         last = max((step.step_number for step in older), default=0)
 
         def is_old(block: Block) -> bool:
-            if any(message.kind == "task" for message in block.messages):
+            if any(must_stay(view, part) for message in block.messages for part in message.parts):
                 return False
             return block.step in older or (block.messages[0].kind == "digest" and block.step.step_number <= last + 1)
 
@@ -78,7 +79,7 @@ class PruneOldObservations(Strategy):
 
     def propose(self, view: View, budget: int | None) -> Iterator[Edit]:
         for result in _older_results(view, self.keep_last_n):
-            text = texts_of(result)[()]
+            text = without_marker(result.text)
             if not result.failed and (len(text.rstrip()) > self.max_length or result.media_tokens):
                 yield Shorten(result, {(): text[: self.max_length]}, f"older than the last {self.keep_last_n} actions")
 
@@ -93,6 +94,12 @@ class NoPruning(Strategy):
         return ()
 
 
+def must_stay(view: View, part: Part) -> bool:
+    """The user's own words, instructions in force, and a read that a later result points to."""
+    rating = view.context.ratings.get(part)
+    return rating is not None and rating.purpose in _STAYING
+
+
 def actions(view: View) -> list[ActionStep]:
     return [step for step in view.context.transcript.steps if isinstance(step, ActionStep)]
 
@@ -104,20 +111,26 @@ def all_but_last(items: Sequence[T], count: int) -> Sequence[T]:
 def _older_results(view: View, keep_last_n: int) -> Iterator[Part]:
     observing: list[Step] = [step for step in actions(view) if any(m.kind == "result" for m in step.messages)]
     for step in all_but_last(observing, keep_last_n):
-        yield from (part for message in step.messages for part in message.parts if part.kind == "result")
+        yield from (
+            part
+            for message in step.messages
+            for part in message.parts
+            if part.kind == "result" and not must_stay(view, part)
+        )
 
 
 def _outcome(run: list[Block]) -> str:
     """How the request before these steps ended, lest the agent take it as still to be done."""
     for block in run:
-        if block.messages[0].kind == "digest" and (body := block.messages[0].text.partition("\n")[2]):
+        if block.messages[0].kind == "digest" and (body := digest_body(block.messages[0].text)):
             return body
         if block.messages[0].kind == "task":
             break
         if answer := final_answer(block.step):
-            first_line = answer.prose.strip().partition("\n")[0]
-            whole = first_line == answer.prose.strip() and len(first_line) <= _OUTCOME_CHARS
-            return f"{ANSWERED}{first_line[:_OUTCOME_CHARS]}" + ("" if whole else f" {GAP}")
+            segments, units = split_prose(answer.prose.strip())
+            end = next((unit for unit in units if unit.shape != "heading"), units[0]).segments[0] + 1
+            opening = "".join(segments[:end])[:_OUTCOME_CHARS].rstrip()
+            return opening if opening == answer.prose.strip() else f"{opening} {GAP}"
     return ""
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from memcli.model.markers import GAP
+from memcli.analysis import weights
+from memcli.errors import UsageError
+from memcli.model.markers import GAP, MARKER_SHARE, MARKER_TOKENS
 from memcli.pruning.edits import Block, Edit, Fold, runs
 from memcli.pruning.strategies.base import Strategy, option
 from memcli.pruning.strategies.rules import actions
@@ -20,7 +22,7 @@ _SHARE_OF_REPLACED = 0.25
 
 @dataclass(frozen=True)
 class Summarize(Strategy):
-    """Replace older steps by one summary: goal, constraints, decisions, files, failures, what is open."""
+    """Replace older steps by one summary: goal, constraints, findings, files, failures, what is open."""
 
     name = "summarize"
     keep_last_n: int = option(3, "actions to keep whole")
@@ -31,7 +33,7 @@ class Summarize(Strategy):
         if len(steps) <= self.keep_last_n:
             return
         last_old = steps[-self.keep_last_n - 1].step_number
-        older = runs(view.blocks, lambda block: block.step.step_number <= last_old)
+        older = runs(view.blocks, lambda block: block.step.step_number <= last_old and not _is_in_force(view, block))
         # Protected messages divide the older steps. The summary goes as late as it can, after all it covers.
         folds = [Fold(run, "replaced by the summary") for run in older]
         sizes = [sum(view.context.sizes[m] for block in run for m in block.messages) for run in older]
@@ -40,7 +42,9 @@ class Summarize(Strategy):
         if not hosts:
             return
         if budget is not None:
-            room = min(room, max(budget - view.size_after(folds) - 2, _LEAST_TOKENS))
+            room = min(
+                room, max(budget - view.size_after(folds) - MARKER_TOKENS - int(budget * MARKER_SHARE), _LEAST_TOKENS)
+            )
         host = next((i for i in reversed(hosts) if sizes[i] > 2 * room), max(hosts, key=sizes.__getitem__))
         room = min(room, sizes[host] * 2 // 3)
         body = self._summary(view, [block for run in older for block in run], room)
@@ -50,7 +54,16 @@ class Summarize(Strategy):
     def _summary(self, view: View, blocks: list[Block], room: int) -> str:
         if self.summarizer is None:
             return extract_summary(view, blocks, room)
-        return _within(self.summarizer(summary_prompt(view, blocks, room)), room, view)
+        summary = self.summarizer(summary_prompt(view, blocks, room))
+        if not (isinstance(summary, str) and summary.strip()):
+            raise UsageError(f"a summarizer must return the summary as text, not {summary!r:.60}")
+        return _within(summary.strip(), room, view)
+
+
+def _is_in_force(view: View, block: Block) -> bool:
+    """No summary can stand in for a skill in use, or for a read that a later result points to."""
+    ratings = (view.context.ratings.get(part) for message in block.messages for part in message.parts)
+    return any(rating and rating.purpose in (weights.INSTRUCTIONS, weights.REFERENCED) for rating in ratings)
 
 
 def _has_reply(run: list[Block]) -> bool:

@@ -1,0 +1,55 @@
+"""Tasks: each request of the user's, with the work that answers it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memcli.model import ActionStep, Message, Step, SummaryStep, SystemPromptStep
+
+
+@dataclass(eq=False)
+class Task:
+    """A task is completed once the agent has ended a turn after it, unless it is waiting for an answer."""
+
+    request: str = ""
+    """What the user typed. It is empty for work that goes on from a summary."""
+    steps: list[Step] = field(default_factory=list)
+    is_completed: bool = False
+
+    def __repr__(self) -> str:
+        return f"Task({self.request[:60]!r}, {len(self.steps)} steps, {'completed' if self.is_completed else 'open'})"
+
+
+def group_tasks(steps: Sequence[Step]) -> list[Task]:
+    """Messages that the user types one after another are one request."""
+    tasks: list[Task] = []
+    has_work = True
+    for step in steps:
+        if isinstance(step, SystemPromptStep):
+            continue
+        typed = [] if isinstance(step, ActionStep) else [m.prose for m in step.messages if m.kind == "task"]
+        if not tasks or (typed and has_work):
+            tasks.append(Task())
+            has_work = False
+        if typed:
+            tasks[-1].request = "\n".join(filter(None, [tasks[-1].request, *typed]))
+        tasks[-1].steps.append(step)
+        has_work = has_work or isinstance(step, ActionStep | SummaryStep)
+    # A request that came in mid-turn is answered together with the one before it.
+    has_ended = False
+    for task in reversed(tasks):
+        last = task.steps[-1]
+        if answer := final_answer(last):
+            has_ended = has_ended or task is not tasks[-1] or not is_question(answer.prose)
+        task.is_completed = has_ended = has_ended or (last.messages[0].kind == "digest" and task is not tasks[-1])
+    return tasks
+
+
+def final_answer(step: Step) -> Message | None:
+    """The message with which the agent ended its turn, if this step did."""
+    if isinstance(step, ActionStep) and step.is_final:
+        return next((m for m in reversed(step.messages) if m.role == "assistant" and m.prose.strip()), None)
+    return None
+
+
+def is_question(text: str) -> bool:
+    return text[-200:].rstrip(" \n*_").endswith(("?", "\uff1f", "\u061f"))

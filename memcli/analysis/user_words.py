@@ -1,0 +1,50 @@
+"""What the user says inside a tool's result: answers to a question tool, and words typed when refusing a call."""
+
+import re
+from functools import lru_cache
+
+_QUESTION_TOOL = re.compile(
+    r"(?:^|__)(?:ask|question(?:naire)?|ask_?(?:the_?)?(?:user|human|follow_?up)\w*|(?:request|get)_?(?:user|human)_?input"
+    r"|human(?:_?input)?)$",
+    re.IGNORECASE,
+)
+_ANSWER = re.compile(
+    r"(?:User has answered your questions?: )?(.*?)(?:\. You can now continue with the .*)?", re.DOTALL
+)
+_REFUSAL = re.compile(
+    r"(?:Error: |<tool_use_error>)?(?:The user doesn't want to (?:proceed|take)|User chose to stay in plan mode"
+    r"|(?:The )?[Uu]ser (?:rejected|denied|declined|refused) (?:th|permission|tool)"
+    r"|Permission for this (?:tool use|action) was denied|(?:\w+ ){0,2}(?:rejected|aborted|denied) by (?:the )?user)"
+)
+_WITH_WORDS = re.compile(r"(?:the user said|following (?:reason|feedback)[\w ]*):\s*(?:<feedback>)?")
+_AFTER_WORDS = re.compile(r"</feedback>|</tool_use_error>|\s*<system-reminder>|\n\nNote: The user's next message")
+_QUEUED = re.compile(
+    r"<system-reminder>\s*The user sent (?:a new|the following) message[^:\n]*:\s*(.*?)"
+    r"(?:\s+(?:IMPORTANT: After completing|Please address this message)[^<]*)?\s*</system-reminder>\s*\Z",
+    re.DOTALL,
+)
+
+
+def is_refusal(result: str) -> bool:
+    """Whether the user stopped the call. That is a decision of theirs, and no failure to try again."""
+    return _REFUSAL.match(result) is not None
+
+
+@lru_cache(maxsize=1024)
+def asks_user(tool: str) -> bool:
+    return _QUESTION_TOOL.search(tool) is not None
+
+
+def user_words(result: str, tool: str) -> str:
+    """The part of a result that the user typed or chose, if there is one."""
+    if is_refusal(result):
+        opening = _WITH_WORDS.search(result, 0, 500)
+        return _AFTER_WORDS.split(result[opening.end() :])[0].strip() if opening else ""
+    if asks_user(tool) and not result.startswith(("Error", "<tool_use_error>")):
+        answer = _ANSWER.fullmatch(_AFTER_WORDS.split(result)[0].strip())
+        return answer[1] if answer else ""
+    # Older versions of Claude Code append a message that was typed meanwhile to the next result.
+    if result.endswith(("</system-reminder>", "</system-reminder>\n")):
+        queued = _QUEUED.match(result, result.rfind("<system-reminder>"))
+        return queued[1] if queued else ""
+    return ""

@@ -1,0 +1,141 @@
+"""Every number that decides what a prune keeps. All are in one unit: the score that `inspect` shows.
+
+A part of a message gets a score for its purpose and its age. Each piece of it then gains or loses for its features.
+A prune keeps pieces from the highest score down.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Level = Literal["critical", "high", "medium", "low", "temp"]
+LEVELS: tuple[Level, ...] = ("critical", "high", "medium", "low", "temp")
+"""Each has a fifth of the range of scores, from 1 down to 0."""
+
+
+class Purpose(NamedTuple):
+    """What a part of a message is for."""
+
+    reason: str
+    new: float
+    """Its score in the newest step."""
+    old: float
+    """The score that it sinks towards with age."""
+    half_life_steps: float = 10
+    in_completed_task: float = 0.0
+
+    def score(self, age_steps: float, is_completed: bool) -> float:
+        score = self.old + (self.new - self.old) / (1 + age_steps / self.half_life_steps)
+        return score + self.in_completed_task * is_completed
+
+
+# 1. The user's own words, and the instructions in force.
+REQUEST = Purpose("typed by the user", 0.795, 0.785, 100)
+USER_WORDS = Purpose("the user's answer to a call", 0.795, 0.785, 100)
+INSTRUCTIONS = Purpose("instructions in force", 0.78, 0.775)
+REFERENCED = Purpose("step {} says that this file is unchanged", 0.775, 0.74, 50)
+# 2. What the agent found, decided and reported.
+ANSWER = Purpose("final answer", 0.77, 0.69, 80)
+QUESTION = ANSWER._replace(reason="question to the user")
+DIGEST = ANSWER._replace(reason="digest of earlier steps")
+FINDING = Purpose("what the agent found or decided", 0.76, 0.68, 60, -0.02)
+# 3. The newest steps.
+RECENT = Purpose("one of the last three steps", 0.66, 0.62, 2)
+FETCHED = Purpose("fetched back from the archive", 0.76, 0.62, 30)
+# 4. What was done, and how it ended.
+REFUSED = Purpose("refused by the user", 0.75, 0.66, 30, -0.03)
+REPORT = Purpose("a subagent's report", 0.72, 0.64, 40, -0.03)
+OPEN_ERROR = Purpose("unresolved error", 0.70, 0.62, 10, -0.02)
+CHANGE = Purpose("changes a file", 0.595, 0.46, 20, -0.02)
+RESULT = Purpose("ordinary result", 0.58, 0.46, 15, -0.02)
+# 5. Text that can be read again.
+FILE = Purpose("text of a file", 0.58, 0.43, 15, -0.02)
+NOTICE = Purpose("added by the client, not typed", 0.52, 0.42, 10, -0.02)
+ANNOUNCEMENT = Purpose("short chatter", 0.39, 0.30)
+SHORT_NOTICE = ANNOUNCEMENT._replace(reason=NOTICE.reason)
+EDITED = Purpose("superseded by a write at step {}", 0.395, 0.30, 30)
+SUPERSEDED = Purpose("superseded at step {}", 0.30, 0.21)
+RESOLVED = Purpose("error resolved at step {}", 0.39, 0.30, 20)
+THINKING = Purpose("earlier thinking", 0.25, 0.21)
+ORPHAN = Purpose("result with no call", 0.30, 0.21)
+DUPLICATE = Purpose("repeated exactly at step {}", 0.15, 0.05)
+POLLED = Purpose("polled again at step {}", 0.15, 0.05)
+REMINDER = Purpose("injected reminder", 0.10, 0.0)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """What each feature of a piece adds to the score of its part. A feature is 0 or 1, unless it says otherwise."""
+
+    # Of what the user or the agent wrote:
+    depth: float = -0.018
+    """How far into a long text it stands: 1 at 250 tokens, and 1 more each time that doubles."""
+    detail: float = -0.015
+    """It stands under an item of a list."""
+    code: float = -0.03
+    announcement: float = -0.21
+    """It only says what the agent is about to do."""
+    announces_change: float = 0.14
+    """It then says what a change is for, which the record of it does not. Half, before any other action."""
+    replied_to: float = 0.04
+    """It is a question or a list, and the user's next message answers it."""
+    pasted: float = -0.03
+    """It is inside a user's message that is too long to have been typed; 2 once the task is completed."""
+    standing_order: float = 0.02
+    """The user says that it holds from now on."""
+    routine: float = -0.015
+    """The share of a request's words that most other requests have too."""
+
+    # Of the record of a call:
+    record: float = 0.01
+    """It is the line that says what was called."""
+    acted: float = 0.05
+    """The call ran a command that does more than look, for the last time."""
+    searched: float = -0.06
+    """The call only looked for something, which tells a reader nothing without its result."""
+    changed_file: float = 0.21
+    """The call is the last in its task to change this file."""
+    worked_around: float = -0.08
+    """The call failed, but a like one then worked, or it only looked for something."""
+    state: float = 0.2
+    """It says where the work stands: the newest run of a test or build, the to-do list, a process still running."""
+
+    # Of a tool's output, or of text that the agent wrote into a file:
+    ending: float = 0.05
+    """It is how a command's output ends, which is where the verdict is."""
+    error: float = 0.07
+    bulk: float = -0.10
+    """It is ordinary text, in a result that is rated for being new, failed or the user's."""
+    length: float = -0.016
+    """How long the whole text is: 1 at 250 tokens, and 1 more each time that doubles."""
+    run: float = 0.01
+    """It is a run of lines, as against a verdict."""
+    in_hand: float = 0.09
+    """How lately its file was read or changed: 1 in the newest step, and a half 8 steps back."""
+    near_edit: float = 0.04
+    """It holds a line that the agent wrote. Half, if the run beside it does."""
+    written: float = 0.055
+    """The agent wrote it."""
+    typed_again: float = 0.07
+    """The agent has written one of its lines in another call too."""
+    current: float = 0.08
+    """It holds a rare name that the agent has just used: 1 in the newest step, and a half 6 steps back."""
+    before_edit: float = 0.14
+    """It is from a file as it was before a change to some part of it."""
+    unreported: float = 0.05
+    """The agent hardly narrates, so its results are the only record of what it found."""
+
+    # Of any piece, given those that score higher:
+    new_names: float = 0.08
+    """Identifiers and paths that none of them holds, on a doubling scale. Those that the agent used count most."""
+    repeated: float = -0.25
+    """The share of its lines that they already hold."""
+
+    most_for_text: float = 0.63
+    """A run or a plain record gains only a fifth of anything above this, so it stays below what the agent said."""
+
+    # Keeping a step intact has a score of its own:
+    intact: float = 0.68
+    distance: float = -0.07
+    """How far back the step is: 1 at 1,000 tokens, and 1 more each time that doubles."""
+    least_intact: float = 0.4
+    """A piece below this gets room only once every step is intact, or if a step is too large to be."""

@@ -1,0 +1,119 @@
+"""The pieces of one text, each with the features that its place in that text gives it."""
+
+import re
+from math import log2
+
+from memcli.analysis.tasks import is_question
+from memcli.analysis.wording import CONSTRAINT, ERROR_LINE, only_announces
+from memcli.pruning.selection.pieces import Piece, Text
+from memcli.pruning.selection.splitting import Unit, runs_of, split_lines, split_prose
+
+ONLY_IF_NEEDED = -1.0
+"""The base of a piece that says nothing by itself, such as a heading."""
+_TYPED_CHARS = 2500
+"""A longer message is mostly pasted, and only its edges were typed."""
+_ENDING_LINES, _ENDING_CHARS = 4, 240
+_MOST_ERRORS = 4
+_DISTINCT_CHARS = 20
+"""Shorter lines, such as `}` or `else:`, repeat by chance."""
+_HUGE_CHARS = 200_000
+_WRAPPER = re.compile(
+    r"(?:(?:Chunk ID:|Wall time|Original token count:|Total output lines:|Script completed|Output:|<output>"
+    r"|Process (?:exited|running) with|(?:Error: )?Exit code|OBSERVATION:|Observation:|EXECUTION RESULT of"
+    r"|<returncode>)[^\n]{0,40}\n)*"
+)
+"""What a client puts before a tool's own output."""
+_LINE_NUMBER = re.compile(r"^ *\d+(?:\u2192|\t)")
+_LINE_KEY = re.compile(rf"^(?: *\d+[\u2192\t:])?[-+ \t]*+(.{{{_DISTINCT_CHARS},}})", re.MULTILINE)
+
+
+def doublings(tokens: float, unit: float = 250) -> float:
+    return log2(1 + tokens / unit)
+
+
+def prose_pieces(text: Text, content: str, base: float, *, precedes_call: bool = False) -> list[Piece]:
+    text.segments, units = split_prose(content)
+    pieces: dict[Unit, Piece] = {}
+    chars = 0
+    for unit in units:
+        first = text.segments[unit.segments[0]]
+        features = {"depth": doublings(chars * text.tokens_per_char)}
+        if unit.shape in ("detail", "code"):
+            features[unit.shape] = 1
+        elif unit.shape == "sentence" and precedes_call and only_announces(first, unit is units[-1]):
+            features["announcement"] = 1
+        piece = pieces[unit] = Piece(text, unit.segments, ONLY_IF_NEEDED if unit.shape == "heading" else base, features)
+        needed = unit.needs
+        while needed and "announcement" in pieces[needed].features:
+            needed = needed.needs
+        piece.needs += [pieces[needed]] if needed else []
+        if unit.shape == "list" or is_question(first):
+            features["replied_to"] = 0  # It can be, which the next request decides.
+        chars += sum(len(text.segments[index]) for index in unit.segments)
+    return list(pieces.values())
+
+
+def request_pieces(text: Text, content: str, base: float, is_completed: bool) -> list[Piece]:
+    if len(content) <= _TYPED_CHARS:
+        text.segments = [content]
+        return [Piece(text, [0], base, {"standing_order": CONSTRAINT.search(content) is not None})]
+    pieces = prose_pieces(text, content, base)
+    for piece in pieces[1:]:
+        piece.features["pasted"] = 1 + is_completed
+        piece.features["standing_order"] = "code" not in piece.features and bool(CONSTRAINT.search(piece.content))
+    if "code" not in pieces[-1].features:  # What to do with a pasted text is often said after it.
+        pieces[-1].features.clear()
+    return pieces
+
+
+def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, with_runs: bool) -> list[Piece]:
+    """The ending and the errors of a command's output come first, and then all of it in runs."""
+    start = len(wrapper[0]) if (wrapper := _WRAPPER.match(content)) else 0
+    if not (content[start:].strip() and (has_verdict or with_runs)):
+        return []
+    lines = text.segments = [content[:start], *_lines(content[start:], with_runs)]
+    length = doublings(len(content) * text.tokens_per_char)
+    pieces = []
+    if has_verdict:
+        first, chars = len(lines) - 1, len(lines[-1])
+        while first > max(len(lines) - _ENDING_LINES, 1) and (chars := chars + len(lines[first - 1])) <= _ENDING_CHARS:
+            first -= 1
+        pieces.append(Piece(text, range(first, len(lines)), base, {"ending": 1}))
+        errors = [index for index in range(1, first) if ERROR_LINE.search(lines[index], 0, 300)]
+        distinct = {re.sub(r"\d+", "", lines[index]): index for index in reversed(errors)}
+        for rank, index in enumerate(sorted(distinct.values())[:_MOST_ERRORS]):
+            with_cause = range(index, index + 1 + (lines[index + 1][:1].isspace() or lines[index].endswith(":\n")))
+            pieces.append(Piece(text, with_cause, base, {"error": 1 / (1 + rank)}))
+    if with_runs:
+        pieces += (Piece(text, run, base, {"run": 1, "length": length}) for run in runs_of(lines, 1))
+    return pieces
+
+
+def _lines(content: str, in_full: bool) -> list[str]:
+    """Of a huge or a distant text only the edges and the errors are lines, which bounds the work."""
+    edge = _HUGE_CHARS // 3 if in_full else _ENDING_CHARS * 4
+    if len(content) <= 3 * edge:
+        return split_lines(content)
+    start, end = (content.rfind("\n", at - 200, at) + 1 or at for at in (edge, len(content) - edge))
+    middle = []
+    for _, error in zip(range(100 * in_full), ERROR_LINE.finditer(content, start, end), strict=False):
+        line_start = content.rfind("\n", start, error.start()) + 1
+        line_end = content.find("\n", error.start(), min(end, line_start + 300)) + 1
+        if line_start and line_end:
+            middle += [content[start:line_start], content[line_start:line_end]]
+            start = line_end
+    return [
+        *split_lines(content[: content.rfind("\n", edge - 200, edge) + 1 or edge]),
+        *middle,
+        content[start:end],
+        *split_lines(content[end:]),
+    ]
+
+
+def without_line_number(line: str) -> str:
+    return _LINE_NUMBER.sub("", line, count=1)
+
+
+def line_keys(text: str) -> list[str]:
+    """What the lines say, whatever their numbers, indentation or sign in a diff."""
+    return _LINE_KEY.findall(text)

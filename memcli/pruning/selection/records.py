@@ -1,0 +1,141 @@
+"""The line that a digest gives to a call. It is a sentence in the past tense, so that no model takes it for a call."""
+
+import re
+from collections.abc import Iterable
+
+from memcli.analysis import weights
+from memcli.analysis.calls import COMMENT_KEYS, SHELL_KEYS, arguments_of
+from memcli.analysis.outcomes import Outcome
+from memcli.analysis.user_words import asks_user, is_refusal, user_words
+from memcli.jsonfile.values import as_dict, as_list, as_str, compact, strings
+from memcli.model.markers import GAP
+
+CHANGED, READ, RAN, USED, BY_USER = "Changed ", "Read ", "Ran ", "Used ", "The user "
+FAILED, RUNNING = "; it failed", "; it went on running"
+TODO_LIST = "The to-do list then stood as follows"
+NOTICE = "The client added a notice"
+
+_COMMAND_CHARS, _ARGUMENT_CHARS = 300, 160
+_REPLACED_KEYS = ("old_string", "old_str", "oldText", "old_text", "old")
+_PROCESS = re.compile(r"(?:running in (?:the )?background with ID:|Process running with session ID) ([\w-]+)")
+_LOOKS = re.compile(
+    r"(?:ls|ll|cat|rg|grep|find|fd|head|tail|wc|pwd|echo|printf|tree|nl|which|type|stat|file|jq|awk|sed -n"
+    r"|sort|diff|cd|true|ps|pgrep|git (?:-C \S+ |--no-pager )?(?:status|log|diff|show|blame|grep|ls-files|rev-parse))\b"
+)
+_LOOKING_TOOL = re.compile(r"search|find|get|read|list|look|grep|glob|think|view|fetch|ls$", re.IGNORECASE)
+_CHECKS = re.compile(
+    r"test|spec\b|lint|build|check|compile|\b(?:tsc|mypy|ruff|make|vet|clippy|tox|ci)\b", re.IGNORECASE
+)
+
+
+def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
+    """`processes` remembers the command behind each running process, to name it when the agent checks on it."""
+    call, _, result, _ = outcome.exchange
+    info, text = outcome.call, result.text if result else ""
+    if asks_user(call.tool) and outcome.status == "answered" and not is_refusal(text):
+        return f"{BY_USER}answered the agent's question"
+    if is_refusal(text):
+        words = ", and said" if outcome.status == "answered" else ""
+        return f"{BY_USER}stopped this use of {call.tool}: {_clipped(info.target, _ARGUMENT_CHARS // 2)}{words}"
+    if info.files and info.effect in ("read", "write") and not (info.effect == "read" and len(info.files) > 1):
+        line = (CHANGED if info.effect == "write" else READ) + ", ".join(info.files)
+        line = (
+            f"Tried to change {line.removeprefix(CHANGED)}"
+            if result and result.failed and info.effect == "write"
+            else line
+        )
+    elif info.effect == "poll" and info.target in processes:
+        line = f"{RAN}{processes[info.target]}"
+    elif is_command(outcome):
+        line = f"{RAN}`{_clipped(info.target, _COMMAND_CHARS)}`"
+    else:
+        line = f"{USED}{call.tool}{_about(outcome)}"
+    if process := _PROCESS.search(text, 0, 300):
+        processes[process[1]] = line.removeprefix(RAN)
+        return f"{line}{RUNNING} as {process[1]}"
+    if result and result.failed:
+        return line + FAILED + (", and worked later" if outcome.status == "resolved" else "")
+    return line
+
+
+def is_command(outcome: Outcome) -> bool:
+    call = outcome.exchange.call
+    return call.kind == "text" or not call.text.startswith("{") or any(f'"{key}"' in call.text for key in SHELL_KEYS)
+
+
+def only_looks(outcome: Outcome) -> bool:
+    """Whether the call left everything as it was, so that running it again costs nothing."""
+    if outcome.call.effect == "read":
+        return True
+    if not is_command(outcome):
+        return _LOOKING_TOOL.search(outcome.exchange.call.tool) is not None
+    return command_only_looks(outcome.call.target)
+
+
+def command_only_looks(script: str) -> bool:
+    return all(_LOOKS.match(command) for command in re.split(r" *(?:&&|\n|; ) *", script[:1000]))
+
+
+def is_check(record: str) -> bool:
+    """Whether the record is of a test, a build or the like, whose newest verdict is part of where the work stands."""
+    return record.startswith(RAN) and _CHECKS.search(record[:100]) is not None
+
+
+def written_and_replaced(outcome: Outcome) -> tuple[str, str]:
+    """What the call put into a file, or else the long arguments that its record leaves out; and what it took out."""
+    is_write = outcome.call.effect == "write"
+    least = 0 if is_write else _COMMAND_CHARS if is_command(outcome) else _ARGUMENT_CHARS
+    written, replaced = [], []
+    for path, text in strings(arguments_of(outcome.exchange.call)):
+        if path[-1] in _REPLACED_KEYS:
+            replaced.append(text)
+        elif (len(text) > least or "\n" in text) and path[-1] not in COMMENT_KEYS and text not in outcome.call.files:
+            written += [] if is_write and text.isidentifier() and path[-1] in SHELL_KEYS else [text]
+    return "\n".join(written), "\n".join(replaced)
+
+
+def words_of_user(outcome: Outcome) -> str:
+    """With the questions that they answer, and what the chosen options meant. Options that were turned down go."""
+    call, _, result, _ = outcome.exchange
+    words = user_words(result.text if result else "", call.tool)
+    if not asks_user(call.tool):
+        return words
+    arguments = arguments_of(call)
+    questions = [as_dict(item) for item in as_list(arguments.get("questions"))] or [arguments]
+    asked = [text for q in questions if (text := as_str(q.get("question") or q.get("prompt") or q.get("query")))]
+    options = (as_dict(option) for question in questions for option in as_list(question.get("options")))
+    meanings = [
+        f"{label}: {meaning}"
+        for option in options
+        if (label := as_str(option.get("label"))) and label in words and (meaning := as_str(option.get("description")))
+    ]
+    return "\n".join([*(text for text in asked if text not in words), words, *meanings])
+
+
+def todo_lines(items: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"{status.replace('_', ' ')}: {text}\n" for text, status in items if status != "deleted"]
+
+
+def _about(outcome: Outcome) -> str:
+    arguments = arguments_of(outcome.exchange.call)
+    about = as_str(arguments.get("description")) or outcome.call.target or (compact(arguments) if arguments else "")
+    return f" on {_clipped(about, _ARGUMENT_CHARS)}" if about else ""
+
+
+def _clipped(text: str, chars: int) -> str:
+    text = text.strip()
+    line = text.partition("\n")[0]
+    if len(line) > chars:
+        line = line[:chars].rpartition(" ")[0] or line[:chars]
+    return line if line == text else f"{line} {GAP}"
+
+
+def meaning_of(record: str, *, has_quote: bool) -> tuple[weights.Purpose, tuple[str, ...], bool]:
+    """From a record alone: what the call was for, its files, and whether it did more than look."""
+    verb, _, rest = record.partition(" ")
+    if record.startswith(BY_USER):
+        return weights.USER_WORDS if has_quote else weights.REFUSED, (), False
+    if f"{verb} " in (CHANGED, READ) and FAILED not in rest:
+        return weights.CHANGE if f"{verb} " == CHANGED else weights.FILE, tuple(rest.split(", ")), False
+    looks = command_only_looks(rest[1:]) if record.startswith(RAN) else _LOOKING_TOOL.search(rest.partition(" ")[0])
+    return weights.OPEN_ERROR if record.endswith(FAILED) else weights.RESULT, (), not looks and record != TODO_LIST
