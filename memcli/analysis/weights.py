@@ -90,6 +90,8 @@ class Weights:
     """It is the line that says what was called."""
     acted: float = 0.05
     """The call ran a command that does more than look, for the last time."""
+    command: float = 0.04
+    """It holds a shell command, which the agent may well run again."""
     searched: float = -0.06
     """The call only looked for something, which tells a reader nothing without its result."""
     changed_file: float = 0.21
@@ -107,7 +109,7 @@ class Weights:
     """It is ordinary text, in a result that is rated for being new, failed or the user's."""
     length: float = -0.016
     """How long the whole text is: 1 at 250 tokens, and 1 more each time that doubles."""
-    run: float = 0.01
+    run: float = 0.04
     """It is a run of lines, as against a verdict."""
     in_hand: float = 0.09
     """How lately its file was read or changed: 1 in the newest step, and a half 8 steps back."""
@@ -115,6 +117,10 @@ class Weights:
     """It holds a line that the agent wrote. Half, if the run beside it does."""
     written: float = 0.055
     """The agent wrote it."""
+    not_file_text: float = -0.04
+    """It is a run of a command's output, or the echo of an edit."""
+    to_retry: float = 0.04
+    """The agent tried to write it, and failed."""
     typed_again: float = 0.07
     """The agent has written one of its lines in another call too."""
     current: float = 0.08
@@ -124,18 +130,23 @@ class Weights:
     unreported: float = 0.05
     """The agent hardly narrates, so its results are the only record of what it found."""
 
-    # Of any piece, given those that score higher:
-    new_names: float = 0.08
-    """Identifiers and paths that none of them holds, on a doubling scale. Those that the agent used count most."""
-    repeated: float = -0.25
-    """The share of its lines that they already hold."""
+    name_list: float = -0.01
+    """It only lists the most useful names in such a text."""
 
-    most_for_text: float = 0.63
-    """A run or a plain record gains only a fifth of anything above this, so it stays below what the agent said."""
+    # Of any piece, given those that score higher:
+    new_names: float = 0.07
+    """Identifiers and paths that none of them holds, on a doubling scale. Those that the agent used count most."""
+    repeated: float = -0.2
+    """The share of its lines that they already hold. In a run, blank lines and lone brackets count as held."""
+
+    most_for_text: float = 0.62
+    """A run or a plain record gains only a third of anything above this, so it stays below what the agent said."""
 
     # Keeping a step intact has a score of its own:
     intact: float = 0.68
     distance: float = -0.07
     """How far back the step is: 1 at 1,000 tokens, and 1 more each time that doubles."""
+    todo_call: float = 0.66
+    """The score of the step that last wrote an unfinished to-do list, which the agent will have to write again."""
     least_intact: float = 0.4
     """A piece below this gets room only once every step is intact, or if a step is too large to be."""

@@ -1,5 +1,7 @@
 """The pieces of a whole transcript: one pass over its messages, and over the digests of earlier prunes."""
 
+from collections.abc import Sequence
+
 from memcli.analysis import weights
 from memcli.analysis.importance import Rating
 from memcli.analysis.outcomes import Outcome
@@ -35,6 +37,7 @@ class Candidates:
         self._outcomes = {outcome.exchange.call: outcome for outcome in context.outcomes}
         self._todos = todo_list(outcome.exchange for outcome in context.outcomes)
         self._todo_calls = {exchange.call for exchange in self._todos.changes}
+        self.open_todo_call = self._todos.changes[-1].call if self._todos.unfinished else None
         self._processes: dict[str, str] = {}
 
         task_of = {step: task for task in self.tasks for step in task.task.steps}
@@ -103,6 +106,8 @@ class Candidates:
         if has_failed or not (is_write and content.count("\n") < _RECEIPT_LINES):
             has_verdict = has_failed or not (is_write or records.only_looks(outcome))
             pieces.output = self._quote(pieces.record, result, content, rating.score, "", has_verdict)
+        if sources := [piece for piece in (*pieces.written, *pieces.output) if "run" in piece.features]:
+            self._add_names(pieces.record, sources, "")
         for piece in pieces.output:
             if piece.is_verdict:
                 piece.base = score
@@ -125,6 +130,9 @@ class Candidates:
 
     def _add_entry(self, entry: Entry) -> None:
         """A record that comes with the lines to quote under it."""
+        if entry.record.startswith(records.NAMES) and self.calls:
+            self._add_names(self.calls[-1].record, (), entry.record)
+            return
         purpose, files, acted = records.meaning_of(entry.record, has_quote=any(entry.runs))
         score = self._score(purpose)
         is_whole = any(entry.runs) and entry.record.startswith((records.BY_USER, records.TODO_LIST))
@@ -141,6 +149,11 @@ class Candidates:
                     features = {"run": 1, "length": 1, "bulk": purpose is weights.OPEN_ERROR}
                 call.output.append(Piece(text, run, score, features, [call.record]))
         self.pieces += call.output
+
+    def _add_names(self, record: Piece, sources: Sequence[Piece], listed: str) -> None:
+        text = self._text(None, "names")
+        text.segments = [listed]
+        self.pieces.append(Piece(text, (), self._score(weights.FILE), {"name_list": 1}, [record], sources))
 
     def _call(self, line: str, score: float, files: tuple[str, ...], *, acted: bool) -> CallPieces:
         record = self._record(line, score)

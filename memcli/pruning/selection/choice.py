@@ -33,7 +33,7 @@ def fit(view: View, budget: int, weights: Weights) -> list[Edit]:
     if (room := budget - view.least_tokens) <= 0:
         return view.deepest_cut()
     candidates = Candidates(view, budget)
-    intact = list(_intact(view, weights))
+    intact = list(_intact(view, weights, candidates.open_todo_call))
     large = {item.block: item.large_parts for item in intact if item.part is None}
     ranked = rank(candidates.pieces, intact, (message.text for message in view.critical), weights, 3 * room)
     dropped = view.drop_thinking("earlier thinking")
@@ -51,7 +51,7 @@ def fit(view: View, budget: int, weights: Weights) -> list[Edit]:
     return proposal(_longest_fit(size, 0, room, budget))
 
 
-def _intact(view: View, weights: Weights) -> Iterator[Intact]:
+def _intact(view: View, weights: Weights, todo_call: Part | None) -> Iterator[Intact]:
     """A step's score falls with its distance from the end, so that spare room goes to the newest steps."""
     context = view.context
     distance = 0
@@ -80,6 +80,7 @@ def _intact(view: View, weights: Weights) -> Iterator[Intact]:
         ]
         tokens = FRAMING_TOKENS * len(block.messages) + sum(sizes[part] for part in parts if part not in large)
         whole = max((r.score for r in ratings.values() if r and r.purpose in _KEPT_WHOLE), default=0)
+        whole = max(whole, weights.todo_call * (todo_call in sizes))
         distance += min(tokens, _LARGE_TOKENS) + _LARGE_TOKENS * len(set(large) - redundant)
         own = max(score_at(distance + 2 * max(tokens - _LARGE_TOKENS, 0)), whole)
         yield Intact(block, None, tokens, own, large, is_optional=bool(whole) or tokens > _LARGE_TOKENS)

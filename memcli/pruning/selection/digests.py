@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memcli.model.markers import GAP, QUOTE, RECORD, digest_body, steps_behind
 from memcli.pruning.selection.features import without_line_number
 from memcli.pruning.selection.pieces import Text
-from memcli.pruning.selection.records import CHANGED, READ
+from memcli.pruning.selection.records import CHANGED, NAMES, READ
 
 _MARKED_CHARS = 150
 """A shorter omission at the edge of a remark is only an announcement, which the digest's marker covers."""
@@ -40,6 +40,8 @@ def write_digest(texts: Iterable[Text], kept: Mapping[Text, set[int]]) -> str:
             else:
                 quoted = [_GAP_ROW] * (rows[-1] != _GAP_ROW) + quoted[quoted[:1] == [_GAP_ROW] :]
             rows += quoted
+        elif text.style == "names":
+            rows.append(RECORD + NAMES + ", ".join(map(text.segments.__getitem__, indexes)))
         elif text.style == "record":
             if last and last.style == "quoted" and text.segments[0] == record and record.startswith((CHANGED, READ)):
                 continue  # More of the same file.

@@ -13,6 +13,7 @@ Style = Literal[
     "prose",  # the agent's own words
     "record",  # one line that says what a call did
     "quoted",  # text of a tool's, which a digest quotes under its record
+    "names",  # the names in such a text, one to a segment
 ]
 
 
@@ -43,6 +44,8 @@ class Piece:
     """By the name of their weight in `Weights`."""
     needs: list["Piece"] = field(default_factory=list)
     """What must stay if this does: the record above a quotation, the outcome of a request."""
+    sources: Sequence["Piece"] = ()
+    """For a list of names, the pieces that they are taken from."""
     score: float = 0.0
 
     @property

@@ -13,6 +13,7 @@ from memcli.model.markers import GAP
 CHANGED, READ, RAN, USED, BY_USER = "Changed ", "Read ", "Ran ", "Used ", "The user "
 FAILED, RUNNING = "; it failed", "; it went on running"
 TODO_LIST = "The to-do list then stood as follows"
+NAMES = "Names in it: "
 NOTICE = "The client added a notice"
 
 _COMMAND_CHARS, _ARGUMENT_CHARS = 300, 160

@@ -50,6 +50,7 @@ def relate_calls(calls: list[CallPieces], is_unreported: bool) -> None:
     _mark_files(calls)
     times = Counter(call.line.partition("; it ")[0] for call in calls)
     for call in calls:
+        call.record.features["command"] = call.line.startswith(records.RAN)
         call.record.features["typed_again"] = (
             call.line.startswith(records.RAN) and times[call.line.partition("; it ")[0]] > 1
         )
@@ -122,12 +123,13 @@ def _mark_files(calls: list[CallPieces]) -> None:
         is_changed = not changed.isdisjoint(names)
         for piece in call.written:
             again = any(typed[key] > 1 for key in line_keys(piece.content))
-            piece.features.update(written=1, typed_again=again, in_hand=in_hand)
-        runs = [piece for piece in call.output if "run" in piece.features and names]
+            piece.features.update(written=1, typed_again=again, in_hand=in_hand, to_retry=records.FAILED in call.line)
+        runs = [piece for piece in call.output if "run" in piece.features]
+        is_echo = call.line.startswith(records.CHANGED) and bool(call.written)
         edited = [is_changed and not edited_lines.isdisjoint(line_keys(piece.content)) for piece in runs]
         for index, piece in enumerate(runs):
             near_edit = max(edited[index], any(edited[max(index - 1, 0) : index + 2]) / 2)
-            piece.features.update(in_hand=in_hand, near_edit=near_edit)
+            piece.features.update(in_hand=in_hand, near_edit=near_edit, not_file_text=is_echo or not names)
 
 
 def _name(path: str) -> str:
