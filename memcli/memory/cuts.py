@@ -4,7 +4,8 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from pathlib import PurePath
 from typing import NamedTuple
 
 import zstandard
@@ -82,22 +83,26 @@ def put_cuts(db: sqlite3.Connection, cuts: Iterable[Cut], scope: str, now: str) 
 
 def cuts_after(db: sqlite3.Connection, last_id: int) -> Iterator[tuple[int, str, Cut]]:
     """The id, scope and content of each text archived after `last_id`, oldest first, less the excerpts of others."""
-    reader = CutReader(db)
+    reader_of = cache(partial(CutReader, db))
     sql = f"SELECT id, scope, blob, start, size, {_COLUMNS} FROM cuts WHERE id > ? AND kind != ? ORDER BY id"
     for cut_id, scope, *row in db.execute(sql, (last_id, FOLD)).fetchall():
-        if not reader.earlier_ref(cut := reader.of_row(*row)):
+        if not reader_of(scope).earlier_ref(cut := reader_of(scope).of_row(*row)):
             yield cut_id, scope, cut
 
 
 class CutReader:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    """Reads the cuts of one scope, or with None those of every project. A user's own scope has to be named."""
+
+    def __init__(self, db: sqlite3.Connection, scope: str | None = None) -> None:
+        self._db, self._scope = db, scope
         self._blob = lru_cache(8)(partial(get_blob, db))
 
     def find(self, ref: str) -> Cut | None:
-        sql = f"SELECT blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ?"
-        row = self._db.execute(sql, (storable(ref),)).fetchone()
-        return self.of_row(*row) if row else None
+        sql = f"SELECT scope, blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ?"
+        for scope, *row in self._db.execute(sql, (storable(ref),)).fetchall():
+            if scope == self._scope or (self._scope is None and PurePath(scope).is_absolute()):
+                return self.of_row(*row)
+        return None
 
     def of_row(self, blob: int, start: int, size: int, *fields: str) -> Cut:
         return Cut._make((self._blob(blob)[start : start + size].decode(errors="surrogatepass"), *fields))
@@ -122,9 +127,6 @@ class CutReader:
                 earlier = marker[1] if marker and marker[1] and self.find(marker[1]) else None
             pending += [(heading, earlier)] if earlier else []
         return sections
-
-    def text(self, ref: str) -> str:
-        return "\n\n".join(f"--- {heading}\n{text}" if heading else text for heading, _, text in self.sections(ref))
 
     def earlier_ref(self, cut: Cut) -> str | None:
         """If the text is an excerpt or a digest of ours, the reference of what it was made from.

@@ -11,6 +11,7 @@ from memcli.analysis.tokens import DEFAULT_ENCODING, Tokens
 from memcli.errors import UsageError
 from memcli.memory.store import Store
 from memcli.model import Transcript
+from memcli.model.markers import Retrieval
 from memcli.pruning.strategies.base import Strategy
 from memcli.pruning.view import View
 from memcli.reading import FileTranscript, ReadSettings
@@ -40,6 +41,7 @@ class PruneSettings:
     checkpoint: bool = False
 
     archive: bool = True
+    retrieval: Retrieval = "command"
     dry_run: bool = False
     output: Path | None = None
     resumable: bool = False

@@ -5,10 +5,10 @@ from collections import Counter
 import memcli
 from memcli.analysis.context import Context
 from memcli.jsonfile.source import Source
-from memcli.memory.cuts import CutReader
 from memcli.memory.store import Store
 from memcli.model.markers import GAP, without_marker
 from memcli.operations.restore import restore
+from memcli.operations.show import sections_of, whole_text
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import choose_strategies
 from tests.support import assistant, exchange, user
@@ -38,8 +38,7 @@ def text_of(result):
 
 
 def shown(ref):
-    with Store.default().open() as db:
-        return CutReader(db).text(ref)
+    return whole_text(sections_of(ref, Store.default(), is_scoped=False))
 
 
 def restored(path):

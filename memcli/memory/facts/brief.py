@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from memcli.memory.facts.fact import KINDS, Fact
+from memcli.memory.facts.fact import BY_AGENT, KINDS, Fact
 
 _OPENING = "Notes from earlier work, with their dates. The user's present instructions take precedence over them."
 _LABELS = {
@@ -14,6 +14,7 @@ _LABELS = {
     "procedure": "Procedures",
     "fact": "Facts",
     "episode": "Episodes",
+    BY_AGENT: "The agent's own notes (not from the user, and not rules)",
 }
 
 
@@ -53,7 +54,7 @@ def _render(facts: Sequence[Fact], omitted: int) -> str:
 
 
 def _block(fact: Fact) -> str:
-    return "pinned" if fact.pinned else fact.kind
+    return BY_AGENT if fact.source == BY_AGENT else "pinned" if fact.pinned else fact.kind
 
 
 def _heading(block: str) -> str:

@@ -12,6 +12,8 @@ from memcli.system.times import now, parse_moment, stamp
 KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "episode")
 """In the order in which a brief that is short of room takes them."""
 
+BY_AGENT = "agent"
+"""The `source` of a fact that an agent chose to remember."""
 _PASSWORD_IN_PROSE = (
     r"(?i)\b(?:pass(?:word|phrase|code)|(?:api|secret|access)[ _-](?:key|token))(?: (?:for|to|of)(?: \S+){1,4}?)?"
     r"(?: is(?: now)?:? | ?[=:] ?)[\"'`]?(?![$~/.]|op:)(?!\d+-[a-z])(?=\S{0,40}\d)\S{6}"

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable
 
-from memcli.memory.facts.fact import Fact
+from memcli.memory.facts.fact import BY_AGENT, Fact
 from memcli.system.times import now
 
 _COLUMNS = ", ".join(Fact._fields)
@@ -46,7 +46,8 @@ def insert(db: sqlite3.Connection, fact: Fact) -> Fact:
 def remember(db: sqlite3.Connection, fact: Fact) -> Fact:
     """Insert a fact, or if it is current already, give it the new labels and expiry."""
     for known in copies(db, fact):
-        if known.status == "current" and known.text == fact.text and fact.key in (None, known.key):
+        is_same = known.text == fact.text and fact.key in (None, known.key) and known.source != BY_AGENT
+        if known.status == "current" and is_same:
             kind = known.kind if fact.kind == "fact" else fact.kind
             tags = json.dumps(list(dict.fromkeys(known.tags + fact.tags)))
             sql = "UPDATE facts SET kind = ?, tags = ?, pinned = ?, expires = ? WHERE id = ?"
