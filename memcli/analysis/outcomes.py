@@ -26,6 +26,7 @@ Status = Literal[
 
 _DISTINCTIVE_CHARS = 200
 """Shorter results, such as "ok", are the same by chance unless the calls were the same too."""
+_OUR_TOOL = re.compile(r"(?:^|memcli\w*?_)(?:show|recall)$")
 _UNCHANGED = re.compile(
     r"(?:<system-reminder>|\[)?\s*(?:Wasted call\W+)?file (?:is |has )?(?:unchanged|not changed|not been modified)",
     re.IGNORECASE,
@@ -83,7 +84,7 @@ class _Later:
             return "duplicate", step
         if result.failed:
             return "unresolved", 0
-        if SHOW in call.target or RECALL in call.target:
+        if SHOW in call.target or RECALL in call.target or _OUR_TOOL.search(exchange.call.tool):
             return "fetched", 0
         if call.effect == "poll" and success:
             return "polled", success

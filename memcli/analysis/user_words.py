@@ -3,6 +3,10 @@
 import re
 from functools import lru_cache
 
+from memcli.analysis.calls import arguments_of
+from memcli.jsonfile.values import as_dict, as_list, as_str, strings, try_parse
+from memcli.model import Part
+
 _QUESTION_TOOL = re.compile(
     r"(?:^|__)(?:ask|question(?:naire)?|ask_?(?:the_?)?(?:user|human|follow_?up)\w*|(?:request|get)_?(?:user|human)_?input"
     r"|human(?:_?input)?)$",
@@ -48,3 +52,20 @@ def user_words(result: str, tool: str) -> str:
         queued = _QUEUED.match(result, result.rfind("<system-reminder>"))
         return queued[1] if queued else ""
     return ""
+
+
+def answers_to(call: Part, words: str) -> list[tuple[str, str]]:
+    """Each question of a question tool with its answer, and with what a chosen option meant."""
+    arguments = arguments_of(call)
+    questions = [as_dict(item) for item in as_list(arguments.get("questions"))] or [arguments]
+    by_id, pairs = as_dict(as_dict(try_parse(words)).get("answers")), []
+    for question in questions:
+        asked = as_str(question.get("question") or question.get("prompt") or question.get("query"))
+        quoted = re.search(f'"{re.escape(asked)}"="(.*?)(?:"(?=, "[^"]+"=")|"\\Z|\\Z)', words, re.DOTALL)
+        listed = ", ".join(text for _, text in strings(by_id.get(as_str(question.get("id")))))
+        if not (answer := (quoted[1] if quoted else listed) or (words if len(questions) == 1 else "")):
+            return [(" ".join(as_str(question.get("question")) for question in questions), words)]
+        options = map(as_dict, as_list(question.get("options")))
+        meaning = next((as_str(option.get("description")) for option in options if option.get("label") == answer), "")
+        pairs.append((asked, f"{answer} ({meaning})" if meaning else answer))
+    return pairs

@@ -1,7 +1,9 @@
 """The tools with which an agent gets back what was cut. A model reads their docstrings, and every reply is bounded."""
 
+import inspect
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from memcli.errors import MemcliError
 from memcli.memory.facts.fact import BY_AGENT, fact_from
@@ -21,6 +23,10 @@ class AgentTools:
 
     def __init__(self, store: Store, folder: Path | None = None) -> None:
         self._store, self._folder = store, folder
+
+    @property
+    def all(self) -> tuple[Callable[..., str], ...]:
+        return self.recall, self.show, self.remember
 
     def recall(self, query: str, page: int = 1) -> str:
         """Search earlier work that is no longer in your context: what was asked, decided, run and found.
@@ -97,6 +103,20 @@ class AgentTools:
                 return "Already known." if is_known else f"Noted as #{table.insert(db, fact).id}."
 
         return _or_error(store)
+
+
+def definition_of(tool: Callable[..., str]) -> dict[str, Any]:
+    """For a client that takes tools as JSON Schema, and not over MCP."""
+    description, _, arguments = inspect.cleandoc(tool.__doc__ or "").partition("\n\nArgs:\n")
+    helps = dict(line.strip().split(": ", 1) for line in arguments.splitlines())
+    parameters = inspect.signature(tool).parameters
+    properties = {
+        name: {"type": "integer" if parameter.annotation is int else "string", "description": helps[name]}
+        for name, parameter in parameters.items()
+    }
+    required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
+    schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+    return {"name": tool.__name__, "description": description, "parameters": schema}
 
 
 def _or_error(work: Callable[[], str]) -> str:

@@ -103,3 +103,11 @@ def without_marker(text: str) -> str:
     """An excerpt ends in a gap in place of its marker."""
     marker = find_cut(text)
     return text[: marker.start()] + GAP if marker else text
+
+
+def archived_note(ref: str | None) -> str:
+    """Follows a client's own summary."""
+    whole = f" Its `show` tool opens all of it with ref {ref}." if ref else ""
+    return (
+        f"{HEADINGS['notice']} The summary leaves things out. memcli's `recall` tool searches the full history.{whole}"
+    )

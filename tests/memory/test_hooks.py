@@ -6,9 +6,9 @@ from memcli import recall
 from memcli.clients.hooks import install, settings_file, uninstall
 from memcli.clients.table import CLIENTS
 from memcli.errors import InputError
+from memcli.live.events import serve
 from memcli.memory.facts.importing import import_facts
 from memcli.memory.store import Store
-from memcli.operations.hook import serve
 from tests.clients.recording import reply, session_id
 from tests.clients.sandbox import Claude, Codex
 from tests.support import MEMCLI, run, user, write

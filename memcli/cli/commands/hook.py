@@ -16,10 +16,16 @@ Clients = Annotated[
 
 
 @app.callback(invoke_without_command=True)
-def hook(ctx: typer.Context) -> None:
+def hook(
+    ctx: typer.Context,
+    budget: Annotated[
+        str | None, typer.Option(metavar="TOKENS", help="After a compaction, print this much, not 9,000 characters.")
+    ] = None,
+) -> None:
     """Serve the hook event on standard input, for Claude Code and Codex.
 
-    PreCompact stores the transcript's facts and indexes it. SessionStart prints the brief.
+    PreCompact stores the transcript's facts and indexes it. SessionStart prints the brief, and after a
+    summary also this session's requests and answers.
     The transcript is never edited, and the exit status is always 0, so a failure never blocks the agent.
 
     \b
@@ -34,9 +40,10 @@ def hook(ctx: typer.Context) -> None:
         note(ctx.get_help())
         return
     try:
-        from memcli.operations.hook import serve
+        from memcli.live.events import serve
+        from memcli.system.quantities import parse_tokens
 
-        if text := serve(sys.stdin.buffer.read()):
+        if text := serve(sys.stdin.buffer.read(), parse_tokens(budget) if budget else None):
             print_text(text)
     except Exception as error:  # Whatever it is: exit status 2 would stop Claude Code from compacting.
         note(f"memcli hook: {error}")

@@ -29,7 +29,7 @@ def mcp(scope: options.Scope = None) -> None:
 
     tools = AgentTools(Store.default(scope), None if scope else Path.cwd())
     server = MCPServer("memcli", instructions=_INSTRUCTIONS, log_level="WARNING")
-    for tool in (tools.recall, tools.show, tools.remember):
+    for tool in tools.all:
         hints = ToolAnnotations(read_only_hint=tool != tools.remember, destructive_hint=False, open_world_hint=False)
         server.add_tool(tool, annotations=hints, structured_output=False)
     server.run()

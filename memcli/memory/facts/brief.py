@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from memcli.memory.facts.fact import BY_AGENT, KINDS, Fact
+from memcli.memory.facts.fact import BY_AGENT, KINDS, SESSION_KEYS, Fact
 
 _OPENING = "Notes from earlier work, with their dates. The user's present instructions take precedence over them."
 _LABELS = {
@@ -21,13 +21,22 @@ _LABELS = {
 def brief(facts: Sequence[Fact], limit: int | None = None, size: Callable[[str], int] = len) -> str:
     """Whole facts, within `limit` as measured by `size`. Empty if there are none, or if none fits.
 
-    Room goes to pinned facts first, then to what was remembered on purpose, then by kind, and then to the newest.
+    Room goes to pinned facts first, then to what the user had remembered, then to constraints and to where the last
+    session left off, then to the user's words before the agent's, then by kind, and then to the newest.
     """
     whole = _render(facts, 0)
     if limit is None or size(whole) <= limit:
         return whole
     wanted = sorted(facts, key=lambda fact: (fact.created, fact.id), reverse=True)
-    wanted.sort(key=lambda fact: (not fact.pinned, fact.source is not None, KINDS.index(fact.kind)))
+    wanted.sort(
+        key=lambda fact: (
+            not fact.pinned,
+            fact.source is not None,
+            not (fact.key in SESSION_KEYS or fact.kind == "constraint"),
+            BY_AGENT in fact.tags,
+            KINDS.index(fact.kind),
+        )
+    )
     room = limit - size(f"{_OPENING}\n\n{_omission(len(facts))}")
     chosen: list[Fact] = []
     blocks = set()
@@ -65,7 +74,8 @@ def _entry(fact: Fact) -> str:
     """Further lines are indented, so that a fact cannot pass itself off as a heading or as another fact."""
     text = "\n  ".join(fact.text.splitlines())
     until = f", until {fact.expires[:10]}" if fact.expires else ""
-    return f"- [{fact.created[:10]}{until}] {f'{fact.key}: ' if fact.key else ''}{text}"
+    by_agent = ", by the agent" * (BY_AGENT in fact.tags)
+    return f"- [{fact.created[:10]}{until}{by_agent}] {f'{fact.key}: ' if fact.key else ''}{text}"
 
 
 def _omission(count: int) -> str:

@@ -1,30 +1,33 @@
-"""Finding in a transcript what must outlive a compaction. Nothing here reads the text of a tool's result."""
+"""Finding in a transcript what must outlive a compaction. Of a tool's result, only the user's own words are read."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import PurePath
+from textwrap import shorten
 from typing import Any
 
 from memcli.analysis.calls import describe
+from memcli.analysis.tasks import group_tasks
 from memcli.analysis.todos import todo_list
+from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
 from memcli.errors import MemcliError
 from memcli.jsonfile.values import Json, parse
 from memcli.memory.facts import statements
-from memcli.memory.facts.fact import KINDS
+from memcli.memory.facts.fact import BY_AGENT, FILES_CHANGED, KINDS, LAST_SESSION, OPEN_TASKS
 from memcli.model import Exchange, Message, Part, Transcript
-from memcli.model.markers import find_cut
+from memcli.model.markers import GAP, find_cut
 from memcli.model.transcript import every_message, exchanges_in, group_steps
 
 Extractor = Callable[[Transcript], Iterable[str | Mapping[str, Any]]]
 """Gets a transcript of only what was said. Returns texts, or mappings with `text` and any of `kind`, `key`, `tags`
 and `line`."""
 
-OPEN_TASKS, FILES_CHANGED = "open-tasks", "files-changed"
 
 _FIELDS = ("text", "kind", "key", "tags", "line")
 _MOST_LISTED = 15
+_QUOTE_CHARS = 300
 _SCRATCH_FILE = re.compile(r"/(?:private/)?(?:tmp|var/folders|dev)/|.*/\.claude/plans/")
 _FILE_NAME = re.compile(r"[\w.-]*\w")
 _COMMAND_SECONDS = 300
@@ -50,7 +53,9 @@ def by_rules(transcript: Transcript) -> Iterator[Json]:
             # A task that names a file counts as done once that file is written.
             names = _FILE_NAME.findall(found.text) if found.kind == "task" else ()
             if not any(last_write.get(name, 0) > message.line for name in names):
-                yield {**found._asdict(), "line": message.line}
+                yield {**found._asdict(), "line": message.line, "tags": () if message.role == "user" else [BY_AGENT]}
+    yield from _answers(exchanges)
+    yield from _last_session(transcript)
     yield from _open_tasks(succeeded)
     yield from _files_changed(written)
 
@@ -96,6 +101,38 @@ def _spoken(messages: list[Message]) -> list[Message]:
         for message in messages
         if message.kind in ("task", "reply", "call") and (text := message.prose).strip() and not find_cut(text)
     ]
+
+
+def _answers(exchanges: list[Exchange]) -> Iterator[Json]:
+    """What the user chose when asked, and what they said when they stopped a call."""
+    for call, _, result, message in exchanges:
+        if not (result and message and (words := user_words(result.text, call.tool))):
+            continue
+        if is_refusal(result.text):
+            texts = [f"The user stopped a use of {call.tool} and said: {words}"]
+        elif asks_user(call.tool):
+            texts = [f"{question} The user answered: {answer}" for question, answer in answers_to(call, words)]
+        else:
+            yield from ({**found._asdict(), "line": message.line} for found in statements.from_user(words))
+            continue
+        yield from ({"text": _clipped(text), "kind": "decision", "line": message.line} for text in texts)
+
+
+def _last_session(transcript: Transcript) -> Iterator[Json]:
+    """The newest request and how it ended, in a session that did some work."""
+    tasks = [task for task in group_tasks(group_steps(every_message(transcript))) if task.request]
+    if not any(exchanges_in(task.steps) for task in tasks):
+        return
+    task = tasks[-1]
+    said = next((step for step in reversed(task.steps) if isinstance(step, ActionStep) and step.text), None)
+    earlier = f"It began with: {_clipped(tasks[0].request)}\n" if len(tasks) > 1 else ""
+    ending = f"\nThe agent's {'answer' if said.is_final else 'last remark'}: {_clipped(said.text, 2)}" if said else ""
+    text = f"{earlier}The last request ({'completed' if task.is_completed else 'still open'}): {_clipped(task.request)}{ending}"
+    yield {"text": text, "kind": "episode", "key": LAST_SESSION, "line": task.steps[-1].messages[-1].line}
+
+
+def _clipped(text: str, times: int = 1) -> str:
+    return shorten(text[: 10 * _QUOTE_CHARS], times * _QUOTE_CHARS, placeholder=f" {GAP}")
 
 
 def _open_tasks(exchanges: list[Exchange]) -> Iterator[Json]:

@@ -12,6 +12,8 @@ from memcli.system.times import now, parse_moment, stamp
 KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "episode")
 """In the order in which a brief that is short of room takes them."""
 
+SESSION_KEYS = LAST_SESSION, OPEN_TASKS, FILES_CHANGED = "last-session", "open-tasks", "files-changed"
+"""The keys of the facts that say where one session stands."""
 BY_AGENT = "agent"
 """The `source` of a fact that an agent chose to remember."""
 _PASSWORD_IN_PROSE = (

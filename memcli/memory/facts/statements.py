@@ -6,6 +6,7 @@ but a wrong one is put before the model in every session, so doubt means no.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from memcli.memory.facts.phrases import kind_of
@@ -81,6 +82,15 @@ _REMEMBER = re.compile(
     r"(?: that|(?: this)?[:,]|(?= (?:my|our|we|i)\b))\s+",
     re.I,
 )
+_CHOOSING = re.compile("[Dd]ecision|decided|agreed|chose|opted|went with|settled on|instead of|rather than|because")
+_AGENTS_DECISION = re.compile(
+    r"(?P<label>\W{0,2}Decision\W{0,2}:\W{0,2})|(?:We|I)(?:'ve| have)? (?:decided|agreed|chose|chosen|opted|went with|settled on) "
+    r"|(?:We|I)(?:'ll| will|'m|'re| am| are)? (?:used?|using|go(?:ing)? with|kept|keep(?:ing)?|switch(?:ed|ing)? to) "
+    r"(?!it\b|th(?:is|at)\b).{2,200}\b(?:instead of|rather than|because)\b"
+)
+_REASON = re.compile(
+    r"(?:Th(?:is|at) (?:avoids|keeps|way|means|lets|is because)|It(?:'s| is| has| \w+s)|The reason|Because)\b"
+)
 
 
 class Statement(NamedTuple):
@@ -99,12 +109,15 @@ def from_user(text: str) -> Iterator[Statement]:
 
 
 def from_agent(text: str) -> Iterator[Statement]:
-    """An agent repeats what tools tell it, so only what it states as a decision counts."""
-    lines = _unquoted(text).splitlines() if re.search("[Dd]ecision|decided|agreed", text) else ()
-    for sentence in (sentence for line in lines for sentence in _sentences(line)):
-        is_stated = re.match(r"\W{0,2}Decision\W{0,2}:|We(?:'ve| have)? (?:decided|agreed) ", sentence)
-        if is_stated and (statement := _judge(sentence)):
-            yield statement
+    """An agent repeats what tools tell it, so only what it states as a decision counts, with the reason if it follows."""
+    for line in _unquoted(text).splitlines() if _CHOOSING.search(text) else ():
+        for sentence, following in pairwise([*_sentences(line), ""]):
+            sentence = _OPENER.sub("", sentence)
+            if label := _AGENTS_DECISION.match(sentence):
+                text = sentence[label.end("label") :].strip() if label["label"] else sentence
+                reason = f" {following}" if _REASON.match(following) else ""
+                if len(text.split()) >= _SHORTEST_WORDS and len(text) <= _LONGEST_CHARS and text[-1] not in "?:":
+                    yield Statement(text + reason[:_LONGEST_CHARS], "decision")
 
 
 def _unquoted(text: str) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from memcli.analysis import weights
 from memcli.analysis.calls import COMMENT_KEYS, SHELL_KEYS, arguments_of
 from memcli.analysis.outcomes import Outcome
-from memcli.analysis.user_words import asks_user, is_refusal, user_words
-from memcli.jsonfile.values import as_dict, as_list, as_str, compact, strings
+from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
+from memcli.jsonfile.values import as_str, compact, strings
 from memcli.model.markers import GAP
 
 CHANGED, READ, RAN, USED, BY_USER = "Changed ", "Read ", "Ran ", "Used ", "The user "
@@ -96,21 +96,12 @@ def written_and_replaced(outcome: Outcome) -> tuple[str, str]:
 
 
 def words_of_user(outcome: Outcome) -> str:
-    """With the questions that they answer, and what the chosen options meant. Options that were turned down go."""
+    """With the questions that they answer. Options that were turned down go, lest they be read as answers."""
     call, _, result, _ = outcome.exchange
     words = user_words(result.text if result else "", call.tool)
-    if not asks_user(call.tool):
+    if not (result and asks_user(call.tool)) or is_refusal(result.text):
         return words
-    arguments = arguments_of(call)
-    questions = [as_dict(item) for item in as_list(arguments.get("questions"))] or [arguments]
-    asked = [text for q in questions if (text := as_str(q.get("question") or q.get("prompt") or q.get("query")))]
-    options = (as_dict(option) for question in questions for option in as_list(question.get("options")))
-    meanings = [
-        f"{label}: {meaning}"
-        for option in options
-        if (label := as_str(option.get("label"))) and label in words and (meaning := as_str(option.get("description")))
-    ]
-    return "\n".join([*(text for text in asked if text not in words), words, *meanings])
+    return "\n".join(f"{question} \u2192 {answer}" for question, answer in answers_to(call, words))
 
 
 def todo_lines(items: Iterable[tuple[str, str]]) -> list[str]:
