@@ -7,14 +7,20 @@ from functools import partial
 from itertools import islice
 
 from memcli.errors import InputError, NotTranscriptError, UsageError
+from memcli.formats.common.block_list import blocks_in
+from memcli.formats.common.foreign import outline, whose
 from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.media import priced_in_detail, takes_detail
 from memcli.formats.table import CONTAINERS, DIALECTS, FORMATS
 from memcli.jsonfile.document import Document, too_deep
 from memcli.jsonfile.layout import split_by
 from memcli.jsonfile.source import Source
+from memcli.jsonfile.values import strings
 from memcli.model import Transcript
 
 _SAMPLE_RECORDS = 20
+_LEAST_READ = 0.5
+"""The share of a file's text that a format must account for, if the file does not look like it."""
 
 split = partial(split_by, CONTAINERS)
 """The one conversation in a source, or the rows of a dataset."""
@@ -56,10 +62,19 @@ def load_all(
 def read(
     document: Document, format: str | None = None, *, strict: bool = False, history: bool = False
 ) -> FileTranscript:
-    name = document.source.name
-    place = name if document.first_line == 1 else f"{name}:{document.first_line}"
-    spec = format_named(format) if format else _detect(document, place)
-    log = Log(history)
+    if not format:
+        return _read_as(_detect(document), document, strict, history)
+    spec = format_named(format)
+    _require_fit(spec, document)
+    return _read_as(spec, document, strict, history)
+
+
+def _place(document: Document) -> str:
+    return document.source.name + ("" if document.first_line == 1 else f":{document.first_line}")
+
+
+def _read_as(spec: Format, document: Document, strict: bool, history: bool) -> FileTranscript:
+    name, log = document.source.name, Log(history)
     try:
         spec.read(document, log)
     except RecursionError:
@@ -68,7 +83,9 @@ def read(
     if strict and (bad := next((fault for fault in faults if fault.code == "unreadable-line"), None)):
         raise InputError(f"{name}:{bad.line}: {bad.message}")
     if not log.messages:
-        raise NotTranscriptError(f"{place}: holds no messages when read as {spec.title}")
+        raise NotTranscriptError(f"{_place(document)}: holds no messages when read as {spec.title}")
+    if takes_detail(log.session.model or ("claude" if spec.name == "anthropic" else "")):
+        log.messages = priced_in_detail(log.messages)
     return FileTranscript(
         log.messages, spec.name, name, log.history, log.compactions, log.requests, faults, log.session,
         document=document, spec=spec, log=log,
@@ -82,14 +99,14 @@ def reread(transcript: FileTranscript, chunks: Iterable[bytes]) -> FileTranscrip
     found = split(source, old.first_line) if old.parsed is not None else Document(source)
     if not isinstance(found, Document):
         raise InputError(f"{source.name}: is no longer one conversation after editing")
-    return read(found, transcript.format, history=transcript.log.wants_history)
+    return _read_as(transcript.spec, found, False, transcript.log.wants_history)
 
 
 def is_transcript(path: str | os.PathLike[str]) -> bool:
     """Whether the file is in a known format. This reads no more than detection needs."""
     try:
         found = split(Source.open(path))
-        _detect(found if isinstance(found, Document) else next(found).document(), "")
+        _detect(found if isinstance(found, Document) else next(found).document())
     except InputError:
         return False
     return True
@@ -101,22 +118,50 @@ def format_named(name: str) -> Format:
     raise UsageError(f"unknown format {name!r}; the formats are {', '.join(sorted(FORMATS))}")
 
 
-def _detect(document: Document, place: str) -> Format:
+def _detect(document: Document) -> Format:
     """Looks at one batch of records after another, as a file can open with any amount of bookkeeping."""
     records = (record for _, _, record in document.records())
-    candidates, found = list(FORMATS.values()), None
+    first, plain = None, None
     while batch := list(islice(records, _SAMPLE_RECORDS)):
         sample = Sample(batch, document.envelope)
+        first = first or sample
+        if owner := whose(sample):
+            raise NotTranscriptError(f"{_place(document)}: memcli does not read this format: it looks like {owner}")
+        candidates = DIALECTS if plain else FORMATS.values()
         if spec := next((spec for spec in candidates if spec.detect(sample)), None):
-            if spec is not DIALECTS[-1] or any("tool_calls" in record for record in batch):
+            if spec not in DIALECTS[-2:] or _has_calls(sample):
                 return spec
-            # Plain text messages suit several formats, so read on until a call shows which it is.
-            candidates, found = list(DIALECTS), spec
-    if found:
-        return found
+            # Messages with no calls suit several formats, so read on until a call shows which it is.
+            plain = plain if spec is DIALECTS[-1] and plain else spec
+    if plain:
+        return plain
     if not document.starts:
-        raise NotTranscriptError(f"{place}: holds no messages")
-    raise NotTranscriptError(f"{place}: not a transcript in a known format ({', '.join(sorted(FORMATS))})")
+        raise NotTranscriptError(f"{_place(document)}: holds no messages")
+    seen = f": it has {outline(first)}" if first else ""
+    raise NotTranscriptError(f"{_place(document)}: not a transcript in a known format{seen}")
+
+
+def _has_calls(sample: Sample) -> bool:
+    """A call alone is not enough for Anthropic's blocks, which some clients answer in a way of their own."""
+    return "tool_calls" in sample.keys or any("tool_use_id" in block for block in blocks_in(sample, "content"))
+
+
+def _require_fit(spec: Format, document: Document) -> None:
+    """Raises if the file looks like something else than the format that was named, which leaves most of it unread."""
+    try:
+        if (detected := _detect(document)) is spec:
+            return
+        hint = f"it looks like {detected.name}"
+    except NotTranscriptError as error:
+        hint = str(error).removeprefix(f"{_place(document)}: ")
+    transcript = _read_as(spec, document, False, True)
+    parts = [part for message in (*transcript.history, *transcript.messages) for part in message.parts]
+    understood = [part for part in parts if not part.flaw or part.kind == "thinking"]
+    # Ids, dates and base64 have no spaces.
+    held = {text for _, _, record in document.records() for _, text in strings(record) if " " in text}
+    is_short = sum(len(part.text) for part in understood) < _LEAST_READ * sum(map(len, held))
+    if is_short or len(understood) <= _LEAST_READ * len(parts):
+        raise NotTranscriptError(f"{_place(document)}: most of it goes unread as {spec.title}; {hint}")
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,17 @@
 """What the billed usage costs at list prices, from the data that genai-prices bundles."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from memcli.analysis.usage import billed_passes
 from memcli.model import Message, Transcript
+
+_BEDROCK_ID = re.compile(r"(?:[a-z-]+\.)?[a-z]{2,}(?:21)?\.[a-z]")
+"""A maker, perhaps after a region, and then the model: `us.anthropic.claude-...`."""
 
 
 class Cost(NamedTuple):
@@ -30,16 +35,19 @@ def cost_of(transcript: Transcript, model: str = "") -> Cost:
     started = _start(transcript.messages)
     dollars: dict[str, float] = {}
     unpriced: Counter[str] = Counter()
-    for request in transcript.requests:
+    for request in billed_passes(transcript.requests):
         name = request.model or model or transcript.session.model or "unknown"
         usage = Usage(
             input_tokens=request.input,
             output_tokens=request.output,
             cache_read_tokens=request.cache_read,
             cache_write_tokens=request.cache_write,
+            cache_write_1h_tokens=request.cache_write_1h,
         )
+        short = name.rpartition("/")[2]
+        provider = "aws" if _BEDROCK_ID.match(short) else None
         try:
-            price = calc_price(usage, name.rpartition("/")[2], genai_request_timestamp=started).total_price
+            price = calc_price(usage, short, provider_id=provider, genai_request_timestamp=started).total_price
         except (LookupError, ValueError):  # An unknown model, or more cached tokens than input.
             unpriced[name] += 1
         else:

@@ -1,36 +1,71 @@
 """The rules that providers and clients hold a history to. Pruning verifies these, and `check` reports them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from memcli.formats.table import FORMATS
-from memcli.model import ActionStep, Fault, Message, Transcript
+from memcli.model import ActionStep, Fault, Message, Part, Transcript
 from memcli.model.transcript import newest_step
+
+UNKNOWN_BLOCK = "unknown-block"
+_CHECK_SIGNATURES = ("anthropic", "claude-code")
 
 
 def structure_faults(transcript: Transcript) -> list[Fault]:
     """The reader's faults and those of the live context, in line order."""
-    faults = [*transcript.faults, *_pairs(transcript), *_texts(transcript)]
+    faults = [*transcript.faults, *_pairs(transcript), *_texts(transcript), *unknown_blocks(transcript.messages)]
+    faults += (Fault("unsigned-thinking", m.line, p.flaw) for p, m in unsigned_thinking(transcript).items())
     if (spec := FORMATS.get(transcript.format)) and spec.unique_call_ids:
         faults += _repeated_ids(transcript)
     return sorted(faults, key=lambda fault: fault.line)
 
 
+def unknown_blocks(messages: Iterable[Message]) -> list[Fault]:
+    """What the reader could not understand, and so no rule can judge."""
+    return [Fault(UNKNOWN_BLOCK, m.line, p.flaw) for m in messages for p in m.parts if p.flaw and p.kind != "thinking"]
+
+
+def unsigned_thinking(transcript: Transcript) -> dict[Part, Message]:
+    """Claude refuses such a block. Other models that speak its API sign nothing."""
+    if transcript.format not in _CHECK_SIGNATURES or "claude" not in (transcript.session.model or "claude"):
+        return {}
+    return {p: m for m in transcript.messages for p in m.parts if p.flaw and p.kind == "thinking"}
+
+
+def paired_elsewhere(transcript: Transcript) -> Callable[[Part], bool]:
+    """A test of whether a call or a result, which lacks its other half, is sound or may be so.
+
+    A result's call may be in the server's state, a program may still be making calls, and a block that we do not
+    understand may be the other half of either.
+    """
+    parts = [part for message in transcript.messages for part in message.parts if part.caller or part.flaw]
+    callers, unknown = (
+        {part.caller for part in parts},
+        "\n".join(part.text for part in parts if part.flaw and part.kind == "opaque"),
+    )
+
+    def test(part: Part) -> bool:
+        is_linked = bool(part.caller) if part.kind == "result" else part.call_id in callers
+        return is_linked or f'"{part.call_id}"' in unknown
+
+    return test
+
+
 def _pairs(transcript: Transcript) -> Iterator[Fault]:
     """Every call is answered straight after its reply, and every result answers a call."""
     position = {message: index for index, message in enumerate(transcript.messages)}
-    newest = newest_step(transcript)
+    newest, is_excused = newest_step(transcript), paired_elsewhere(transcript)
     for step in transcript.steps:
         if not isinstance(step, ActionStep):
             continue
         answers = {exchange.result for exchange in step.exchanges}
         for call, message, result, _ in step.exchanges:
             # The newest step may simply still be running.
-            if result is None and call.call_id is not None and step is not newest:
+            if result is None and call.call_id is not None and step is not newest and not is_excused(call):
                 yield Fault("unanswered-call", message.line, f"the {call.tool} call {call.call_id} has no result")
         previous: Message | None = None
         for message in step.messages:
             for part in message.parts:
-                if part.kind == "result" and part.call_id is not None and part not in answers:
+                if part.kind == "result" and part.call_id is not None and part not in answers and not is_excused(part):
                     yield Fault("orphan-result", message.line, f"the result for {part.call_id} has no call")
             if message.kind == "result" and previous and position[message] != position[previous] + 1:
                 yield Fault("separated-result", message.line, "other messages lie between this result and its call")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from memcli.errors import UsageError
@@ -15,7 +16,8 @@ DEFAULT_ENCODING = "o200k_base"
 FRAMING_TOKENS = 4
 """What a message costs besides its content: the role and the separators around it."""
 
-_BUILT_IN = ("o200k_base", "cl100k_base")
+_BUILT_IN = ("o200k_base", "cl100k_base", "o200k_harmony") if find_spec("toktok") else ()
+"""toktok has no wheel for some platforms. There tiktoken counts these too, after one download."""
 _BATCH_PARTS = 500
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TIKTOKEN_CHARS = 50_000
@@ -99,8 +101,8 @@ def _load(encoding: str) -> "tiktoken.Encoding":
     try:
         return tiktoken.get_encoding(encoding)
     except OSError as error:
-        offline = " and ".join(_BUILT_IN)
-        raise UsageError(f"cannot download the {encoding} vocabulary; {offline} work offline") from error
+        way = f"{', '.join(_BUILT_IN)} work offline" if _BUILT_IN else "set TIKTOKEN_CACHE_DIR to a folder that has it"
+        raise UsageError(f"cannot download the {encoding} vocabulary; {way}") from error
 
 
 def _count_with_tiktoken(encoding: "tiktoken.Encoding", text: str) -> int:

@@ -35,13 +35,19 @@ class Calibration(NamedTuple):
 
 
 def billed(requests: Sequence[Request]) -> Billed:
+    passes = billed_passes(requests)
     return Billed(
         len(requests),
-        sum(request.input for request in requests),
-        sum(request.output for request in requests),
-        sum(request.cache_read for request in requests),
-        sum(request.cache_write for request in requests),
+        sum(one.input for one in passes),
+        sum(one.output for one in passes),
+        sum(one.cache_read for one in passes),
+        sum(one.cache_write for one in passes),
     )
+
+
+def billed_passes(requests: Sequence[Request]) -> list[Request]:
+    """Each run of a model that was paid for."""
+    return [one for request in requests for one in request.passes or (request,)]
 
 
 def calibrate(transcript: Transcript, tokens: dict[Message, int]) -> Calibration | None:

@@ -1,11 +1,13 @@
 """Turning edited messages into changes to the records that they came from."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from memcli.errors import UsageError
 from memcli.formats.common.content import MEDIA_TYPES, TEXT_TYPES
+from memcli.formats.common.format import Format
+from memcli.formats.common.message_list import cache_control_in
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.values import Json, as_dict, as_str, at, parse, strings
 from memcli.model import JsonPath, Message, Part
@@ -42,9 +44,9 @@ def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
             if part.path is None or new_parts.get(part.path) is part:
                 continue
             if part.path in new_parts:
-                _set_text(changes.edit(old.record), part, part.path, new_parts[part.path].text)
+                _set_text(spec, changes.edit(old.record), part, part.path, new_parts[part.path].text)
             else:
-                removals[old.record].add(_block_of(part.path))
+                removals[old.record].add(block_of(part.path))
 
     # Paths hold list positions, so removed items leave a hole until every insertion is made.
     for record, paths in removals.items():
@@ -58,9 +60,20 @@ def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
         spec.insert(changes, note, anchor)
     for container in lists.values():
         _close_holes(container)
+    if spec.keep_breakpoint:
+        _keep_breakpoints(changes, spec.keep_breakpoint)
     if spec.relink:
         spec.relink(changes, transcript.log)
     return changes
+
+
+def _keep_breakpoints(changes: Changes, keep: Callable[[Json, Json], None]) -> None:
+    """Without its breakpoint, nothing up to there would be read from the provider's cache again."""
+    for index, notes in changes.inserted.items():
+        while notes and index in changes.dropped:
+            if b'"cache' in changes.document.raw(index):
+                keep(changes.document.value(index), notes[0])
+            index += 1
 
 
 _HOLE = object()
@@ -93,28 +106,37 @@ def _identity(message: Message) -> object:
     if message.record is None:
         return message
     # A record can hold several messages, which are then told apart by role, and results by place.
-    return message.record, message.path, message.role, message.role == "tool" and message.parts[0].path
+    place = message.parts[0].path if message.role == "tool" else message.kind == "summary"
+    return message.record, message.path, message.role, place
 
 
-def _block_of(path: JsonPath) -> JsonPath:
-    """The list item that holds the value at `path`, or else the value itself."""
-    return path[:-1] if len(path) > 1 and isinstance(path[-1], str) and isinstance(path[-2], int) else path
+def block_of(path: JsonPath) -> JsonPath:
+    """The innermost list item that holds the value at `path`, or else the value itself."""
+    return next((path[:end] for end in range(len(path), 0, -1) if isinstance(path[end - 1], int)), path)
 
 
-def _set_text(record: Json, part: Part, path: JsonPath, text: str) -> None:
+def _set_text(spec: Format, record: Json, part: Part, path: JsonPath, text: str) -> None:
     holder, key = at(record, path[:-1]), path[-1]
-    value = holder[key]
-    if part.kind == "media":
-        holder[key] = {"type": _text_type([value]), "text": text}
-    elif part.kind == "call" and not isinstance(value, str):
+    value = holder.get(key) if isinstance(holder, dict) else holder[key]
+    if isinstance(value, str):
+        holder[key] = text
+    elif part.kind == "call":
         # Only strings are ever shortened, so numbers that a parser would round stay as they were.
         for inner, string in strings(parse(text)):
             at(value, inner[:-1])[inner[-1]] = string
-    elif isinstance(value, list) and any(_is_content(block) for block in value):
-        block = next((b for b in value if as_str(as_dict(b).get("type")) in TEXT_TYPES), {"type": _text_type(value)})
-        holder[key] = [{**block, "text": text}, *(other for other in value if not _is_content(other))]
     else:
-        holder[key] = text
+        holder[key] = (spec.rewrite or _rewrite)(part, value, text)
+
+
+def _rewrite(part: Part, value: Any, text: str) -> Any:
+    """In the blocks that OpenAI and Anthropic share."""
+    blocks = [value] if part.kind == "media" else value
+    if not isinstance(blocks, list) or not any(map(_is_content, blocks)):
+        return text
+    block = next((b for b in blocks if as_str(as_dict(b).get("type")) in TEXT_TYPES), {"type": _text_type(blocks)})
+    control = cache_control_in({"content": blocks})
+    block = {**block, "text": text, **({"cache_control": control} if control else {})}
+    return block if part.kind == "media" else [block, *(other for other in blocks if not _is_content(other))]
 
 
 def _is_content(block: Any) -> bool:

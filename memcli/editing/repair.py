@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from memcli.analysis.structure import structure_faults
-from memcli.editing.patch import patch
+from memcli.analysis.structure import paired_elsewhere, structure_faults, unsigned_thinking
+from memcli.editing.patch import block_of, patch
 from memcli.errors import UsageError
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.jsonfile.changes import Changes
@@ -29,6 +29,7 @@ _REMEDIES = {
     "separated-result": "moved it up",
     "unanswered-call": "added one that says so",
     "unreadable-line": "removed the torn end of the file",
+    "unsigned-thinking": "removed it",
 }
 _MAX_ROUNDS = 3
 """Removing a record can bring a damaged branch to life."""
@@ -129,19 +130,20 @@ def _sound_messages(transcript: FileTranscript, moved: dict[int, NewResult]) -> 
     step_of = {message: step for step in transcript.steps for message in step.messages}
     answering = {exchange.result: exchange for step in _actions(transcript) for exchange in step.exchanges}
     numbers = _call_numbers(transcript)
+    is_excused, unsigned = paired_elsewhere(transcript), unsigned_thinking(transcript)
     current = None
     for message in transcript.messages:
         parts: list[Part] = []
         for part in message.parts:
             if part.kind == "result" and part.call_id is not None:
-                if (exchange := answering.get(part)) is None:
+                if (exchange := answering.get(part)) is None and not is_excused(part):
                     continue
-                if step_of[message] is not current and exchange.call.path:
+                if exchange and step_of[message] is not current and exchange.call.path:
                     moved[numbers[exchange.call]] = NewResult(
                         exchange, part.text, _holder_of(transcript, message, part)
                     )
                     continue
-            parts += filter(None, [_sound(part)])
+            parts += filter(None, [] if part in unsigned else [_sound(part)])
         if tuple(parts) == message.parts or message.record is None:
             yield message
         elif parts:
@@ -152,7 +154,8 @@ def _sound_messages(transcript: FileTranscript, moved: dict[int, NewResult]) -> 
 def _holder_of(transcript: FileTranscript, message: Message, result: Part) -> Json | None:
     if result.path is None or message.record is None:
         return None
-    holder: Json = at(Changes(transcript.document).edit(message.record), result.path[:-1])
+    path = block_of(result.path)
+    holder: Json = at(Changes(transcript.document).edit(message.record), path[:-1] if path == result.path else path)
     return holder
 
 
@@ -189,12 +192,12 @@ def _call_numbers(transcript: FileTranscript) -> dict[Part, int]:
 def _answered(transcript: FileTranscript, moved: dict[int, NewResult]) -> Changes:
     changes = Changes(transcript.document)
     following, numbers = dict(pairwise(transcript.messages)), _call_numbers(transcript)
-    newest = newest_step(transcript)
+    newest, is_excused = newest_step(transcript), paired_elsewhere(transcript)
     for step in reversed(_actions(transcript)):  # A new item moves those after it in the same list.
         answers = []
         for exchange in step.exchanges:
             call = exchange.call
-            if exchange.result or not call.call_id:
+            if exchange.result or not call.call_id or is_excused(call):
                 continue
             if numbers[call] in moved:
                 answers.append(moved[numbers[call]]._replace(exchange=exchange))

@@ -5,11 +5,11 @@ from the front or from the back, never from the middle, and are never altered.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 
 from memcli.analysis.context import Context
-from memcli.model import ActionStep, Message, Part, Transcript
+from memcli.model import ActionStep, Message, Part, Step, Transcript
 from memcli.model.transcript import newest_step
 
 _MODEL_VERSION = re.compile(r"(opus|sonnet|haiku|fable)-(\d{1,2})(?!\d)(?:[-.](\d)(?!\d))?")
@@ -25,7 +25,22 @@ def kept_thinking(transcript: Transcript, resumes: bool) -> set[Part]:
     newest = newest_step(transcript)
     if resumes or not isinstance(newest, ActionStep) or newest.is_final or _binds(transcript.session.model):
         return set()
-    return {part for message in newest.messages for part in message.parts if part.signed}
+    return _signed(newest) or _signed(_opening(transcript.steps, newest))
+
+
+def _opening(steps: Sequence[Step], newest: ActionStep) -> Step:
+    """The first reply of the loop. A model that does not think between calls has thought only there."""
+    opening = newest
+    for step in reversed(steps[: steps.index(newest)]):
+        if isinstance(step, ActionStep) and not step.is_final:
+            opening = step
+        elif step.messages[0].kind != "digest":
+            break
+    return opening
+
+
+def _signed(step: Step) -> set[Part]:
+    return {part for message in step.messages for part in message.parts if part.signed}
 
 
 def invalid_thinking(

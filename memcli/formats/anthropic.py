@@ -2,10 +2,10 @@
 
 from memcli.formats.common.content import role_of
 from memcli.formats.common.format import Format, Sample
-from memcli.formats.common.message_list import add_results, insert_message, read_message_list
+from memcli.formats.common.message_list import CHAT_FIELDS, add_results, insert_message, read_message_list
 from memcli.jsonfile.values import Json, as_dict, as_str
 
-_OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document")
+_OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document", "compaction")
 
 
 def detect(sample: Sample) -> bool:
@@ -23,5 +23,12 @@ def _is_own(block: Json) -> bool:
 
 
 FORMAT = Format(
-    "anthropic", "Anthropic messages", detect, read_message_list, insert_message, add_results, unique_call_ids=True
+    "anthropic",
+    "Anthropic messages",
+    detect,
+    read_message_list,
+    insert_message,
+    add_results,
+    unique_call_ids=True,
+    **CHAT_FIELDS,
 )

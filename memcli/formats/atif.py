@@ -35,14 +35,28 @@ def read(document: Document, log: Log) -> None:
     }
     log.messages += tools_message(agent.get("tool_definitions"), Origin(document.first_line, None))
     for step, origin in steps:
-        log.messages += _reply(step, origin, apart) if _source(step) == "agent" else _other(step, origin, called)
+        if _source(step) == "agent":
+            log.messages += _reply(step, origin, apart)
+        elif as_dict(as_dict(step.get("extra")).get("context_management")).get("boundary") == "replace":
+            _replace_context(step, origin, log)
+        else:
+            log.messages += _other(step, origin, called)
         log.requests += _requests(
             as_dict(step.get("metrics")), "", origin.line, as_str(step.get("model_name")) or model
         )
-    log.messages = mark_text_calls(log.messages)
+    log.messages, log.history = mark_text_calls(log.messages), mark_text_calls(log.history)
     totals = as_dict(document.envelope.get("final_metrics"))
     log.requests = log.requests or _requests(totals, "total_", document.first_line, model)
     log.session = Session(as_str(document.envelope.get("session_id")), model=model)
+
+
+def _replace_context(step: Json, origin: Origin, log: Log) -> None:
+    """From here on, the context is what this step observed and the steps after it. The agent keeps its tools."""
+    tools = [message for message in log.messages if message.kind == "tools"]
+    del log.messages[: len(tools)]
+    log.compact(origin.line)
+    summary = [Part("text", result.text) for result in _results(step) if result.text.strip()]
+    log.messages = tools + messages_of("user", summary, origin, "summary")
 
 
 def _reply(step: Json, origin: Origin, apart: dict[str | None, list[Message]]) -> list[Message]:

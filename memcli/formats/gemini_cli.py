@@ -3,8 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from memcli.formats.common.content import Origin, call_part, media_tokens, messages_of, result_part
+from memcli.formats.common.content import Origin, call_part, messages_of, result_part
 from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.media import media_part
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Message, Part, Request, Session
@@ -69,19 +70,30 @@ def _parts(content: Any) -> list[Part]:
         if (text := as_str(block.get("text"))).strip() and not block.get("thought"):
             parts.append(Part("text", text))
         elif "inlineData" in block or "fileData" in block:
-            parts.append(Part("media", "", media_tokens=media_tokens(block)))
+            parts.append(media_part(block))
     return parts
 
 
 def _result(call: Json, position: int) -> Part:
-    answers = [as_dict(as_dict(item).get("functionResponse")).get("response") for item in as_list(call["result"])]
+    items = _own_items(as_list(call["result"]), call.get("id"))
+    answers = [as_dict(as_dict(item).get("functionResponse")).get("response") for item in items]
     texts = [as_text(as_dict(a).get("error") or as_dict(a).get("output", a)) for a in answers if a]
-    others = _parts(call["result"])
+    others = _parts(items or call["result"])
     text = "\n".join([*texts, *(part.text for part in others if part.text)])
     # A command that exits with an error still counts as a success of the tool, so then the text decides.
     failed = True if call.get("status") in ("error", "cancelled") else None
     result = result_part(call.get("id"), text, ("toolCalls", position, "result"), failed)
     return replace(result, media_tokens=sum(part.media_tokens for part in others))
+
+
+def _own_items(items: list[Any], call_id: Any) -> list[Any]:
+    """Each of several parallel calls may list the results of all. Other parts belong to the response before them."""
+    own, is_own = [], True
+    for item in items:
+        if response := as_dict(as_dict(item).get("functionResponse")):
+            is_own = response.get("id") in (call_id, None)
+        own += [item] * is_own
+    return own or items
 
 
 def _request(entry: Json, line: int) -> Request | None:

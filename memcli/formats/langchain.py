@@ -2,7 +2,7 @@
 
 from memcli.formats.common.content import ROLES, Origin, envelope_messages, messages_of, parts_of, result_part, role_of
 from memcli.formats.common.format import Format, Log, Sample
-from memcli.formats.common.message_list import calls_of, with_calls
+from memcli.formats.common.message_list import calls_of, compact_before, keep_breakpoint, with_calls
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.formats.common.text_calls import mark_text_calls
 from memcli.jsonfile.changes import Changes
@@ -12,7 +12,14 @@ from memcli.model import JsonPath, Message, Request, Session
 
 _CLASSES = {"human": "HumanMessage", "ai": "AIMessage", "system": "SystemMessage", "tool": "ToolMessage"}
 _INVALID = "invalid_tool_calls"
-_COPIES_OF_CALLS = ("tool_use", "tool_call", "function_call")
+_COPIES_OF_CALLS = (
+    "tool_use",
+    "tool_call",
+    "function_call",
+    "invalid_tool_call",
+    "tool_call_chunk",
+    "custom_tool_call",
+)
 """Content blocks that repeat `tool_calls` in the provider's own spelling. Only one of the two is sent."""
 
 
@@ -36,7 +43,10 @@ def read(document: Document, log: Log) -> None:
     log.messages += envelope_messages(document.envelope, document.first_line)
     for index, line, record in document.records():
         fields, path = _fields(record)
-        log.messages += _messages(_type_of(record), fields, path, Origin(line, index, name=as_str(fields.get("name"))))
+        for message in _messages(_type_of(record), fields, path, Origin(line, index, name=as_str(fields.get("name")))):
+            if message.kind == "summary" and message.parts[0].sealed:
+                compact_before(log, line)
+            log.messages.append(message)
         if request := _request(fields, line):
             log.requests.append(request)
     log.messages = mark_text_calls(log.messages)
@@ -62,9 +72,10 @@ def _request(fields: Json, line: int) -> Request | None:
     usage, about = as_dict(fields.get("usage_metadata")), as_dict(fields.get("response_metadata"))
     prompt, output = as_count(usage.get("input_tokens")), as_count(usage.get("output_tokens"))
     cache = as_dict(usage.get("input_token_details"))
-    read, written = as_count(cache.get("cache_read")), as_count(cache.get("cache_creation"))
+    read, hour = as_count(cache.get("cache_read")), as_count(cache.get("ephemeral_1h_input_tokens"))
+    written = max(as_count(cache.get("cache_creation")), hour + as_count(cache.get("ephemeral_5m_input_tokens")))
     model = as_str(about.get("model_name") or about.get("model"))
-    return Request(line, prompt, output, read, written, model) if prompt or output else None
+    return Request(line, prompt, output, read, written, model, cache_write_1h=hour) if prompt or output else None
 
 
 def insert(changes: Changes, note: Message, before: Message) -> None:
@@ -89,5 +100,13 @@ def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> 
 
 
 FORMAT = Format(
-    "langchain", "LangChain messages", detect, read, insert, add_results, wrapper_keys=("values", "channel_values")
+    "langchain",
+    "LangChain messages",
+    detect,
+    read,
+    insert,
+    add_results,
+    keep_breakpoint=lambda removed, note: keep_breakpoint(_fields(removed)[0], _fields(note)[0]),
+    alternation="as-given",
+    wrapper_keys=("values", "channel_values"),
 )

@@ -1,7 +1,7 @@
 """mini-swe-agent trajectories: chat messages in a wrapper. Version 1 writes its commands as text."""
 
 from memcli.formats.common.format import Format, Log, Sample
-from memcli.formats.common.message_list import add_results, insert_message, read_message_list
+from memcli.formats.common.message_list import CHAT_FIELDS, add_results, insert_message, read_message_list
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import as_str
 
@@ -15,4 +15,4 @@ def read(document: Document, log: Log) -> None:
     read_message_list(document, log, results_as_user=document.envelope.get("trajectory_format") == "mini-swe-agent-1")
 
 
-FORMAT = Format("mini-swe-agent", "mini-swe-agent", detect, read, insert_message, add_results)
+FORMAT = Format("mini-swe-agent", "mini-swe-agent", detect, read, insert_message, add_results, **CHAT_FIELDS)

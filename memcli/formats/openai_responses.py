@@ -15,11 +15,18 @@ def detect(sample: Sample) -> bool:
     return any(_is_item(record) for record in sample.records)
 
 
+def _stored(request: Json) -> str:
+    conversation = request.get("conversation")
+    return as_str(request.get("previous_response_id") or as_dict(conversation).get("id")) or (
+        as_str(conversation) if "model" in request else ""
+    )
+
+
 def _is_item(record: Json) -> bool:
     if isinstance(record.get("content"), str):
         return False
     item_type = as_str(record.get("type"))
-    if item_type.endswith(("_call", "_call_output")):
+    if item_type.endswith(("_call", "_call_output")) or item_type in ("program", "program_output"):
         return "call_id" in record or ("id" in record and "role" not in record)
     if item_type == "reasoning":
         return "summary" in record or "encrypted_content" in record
@@ -29,7 +36,7 @@ def _is_item(record: Json) -> bool:
 
 def read(document: Document, log: Log) -> None:
     log.messages += envelope_messages(document.envelope, document.first_line)
-    items = ItemReader(log.faults)
+    items = ItemReader(log.faults, _stored(document.envelope))
     for index, line, record in document.records():
         log.messages += items.read(record, (), Origin(line, index))
     items.finish()

@@ -10,5 +10,5 @@ MAX_NESTING = 500
 """JSON this deep is always read. Deeper JSON is refused wherever it exhausts the parser's stack."""
 
 MAX_EXPANSION = 200
-"""How many times its own size the part of a `.gz` file read so far may grow, once past FREE_EXPANSION_BYTES."""
+"""How many times its own size the part of a compressed file read so far may grow, once past FREE_EXPANSION_BYTES."""
 FREE_EXPANSION_BYTES = 256 * MEGABYTE

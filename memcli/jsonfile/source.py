@@ -21,6 +21,8 @@ from memcli.jsonfile import limits
 STDIN = "-"
 CHUNK_BYTES = limits.MEGABYTE
 _BLOCK_BYTES = 2**17
+_ZSTD_BYTES = 2**10
+"""Read at a time. They can stand for 32 MB."""
 _IN_MEMORY_BYTES = 16 * limits.MEGABYTE
 
 
@@ -38,7 +40,9 @@ class Source:
         weakref.finalize(self, file.close)
         _check_size(self.size, name)
         if self.read(0, 2) == b"\x1f\x8b":
-            self._replace_text(self._unpacked())
+            self._replace_text(self._gunzipped())
+        elif self.read(0, 4) == b"\x28\xb5\x2f\xfd":
+            self._replace_text(self._unzstd())
         self.encoding = _encoding(self.read(0, 4))
         if self.encoding != "utf-8":
             try:
@@ -114,17 +118,40 @@ class Source:
         self.size = self._text.tell()
         weakref.finalize(self, self._text.close)
 
-    def _unpacked(self) -> Iterator[bytes]:
+    def _gunzipped(self) -> Iterator[bytes]:
         self._saved.seek(0)
         try:
             with gzip.GzipFile(fileobj=self._saved, mode="rb") as packed:
-                while chunk := packed.read(CHUNK_BYTES):
-                    if packed.tell() > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self._saved.tell()):
-                        times = limits.MAX_EXPANSION
-                        raise InputError(f"{self.name}: decompresses past the limit of {times} times its size")
-                    yield chunk
+                yield from self._within_limit(iter(partial(packed.read, CHUNK_BYTES), b""))
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{self.name}: damaged gzip data ({error})") from error
+
+    def _unzstd(self) -> Iterator[bytes]:
+        import zstandard
+
+        def chunks() -> Iterator[bytes]:
+            # The library's stream reader takes a file that is cut short for a whole one.
+            frame = zstandard.ZstdDecompressor().decompressobj()
+            while data := (frame.eof and frame.unused_data) or self._saved.read(_ZSTD_BYTES):
+                frame = zstandard.ZstdDecompressor().decompressobj() if frame.eof else frame
+                yield frame.decompress(data)
+            if not frame.eof:
+                raise zstandard.ZstdError("it is cut short")
+
+        self._saved.seek(0)
+        try:
+            yield from self._within_limit(chunks())
+        except zstandard.ZstdError as error:
+            raise InputError(f"{self.name}: damaged zstd data ({error})") from error
+
+    def _within_limit(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            if (size := size + len(chunk)) > max(
+                limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self._saved.tell()
+            ):
+                raise InputError(f"{self.name}: decompresses past the limit of {limits.MAX_EXPANSION} times its size")
+            yield chunk
 
 
 def _encoding(head: bytes) -> str:

@@ -3,15 +3,16 @@
 Both compare by identity, so counts and scores can be kept beside them in plain dictionaries.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 JsonPath = tuple[str | int, ...]
 
 Role = Literal["system", "user", "assistant", "tool"]
 """Who speaks. A result has the role `tool` even in formats that send it as the user."""
 
-PartKind = Literal["text", "reminder", "thinking", "call", "result", "media", "opaque"]
+PartKind = Literal["text", "reminder", "thinking", "call", "result", "media", "opaque", "summary"]
+"""A `summary` is the provider's own, and stands for everything before it."""
 
 Kind = Literal[
     "system",  # instructions from the client or the operator
@@ -43,6 +44,17 @@ class Part:
     media_tokens: int = 0
     signed: bool = False
     """Thinking that the provider binds to everything before it: removable, never editable."""
+    sealed: bool = False
+    """It has to go back exactly as it is. If it is also `opaque`, it may not be removed either."""
+    caller: str = ""
+    """The id of the call, or of the stored response, that this part depends on besides its own call."""
+    flaw: str = ""
+    """What is wrong with it: an `opaque` part is of an unknown type, and `thinking` has no signature."""
+    detail_tokens: int = 0
+    """What its images cost on top of `media_tokens`, with a model that keeps their detail."""
+
+    def seal(self) -> Self:
+        return replace(self, sealed=True)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

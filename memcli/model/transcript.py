@@ -23,6 +23,10 @@ class Request(NamedTuple):
     """Whether `input` is the size of everything before the reply at `line`, rather than a total."""
     estimate: int | None = None
     """The prompt size that memcli wrote over the billed figure, so that the client would not compact."""
+    cache_write_1h: int = 0
+    """The share of `cache_write` that is kept for an hour, and costs more."""
+    passes: "tuple[Request, ...]" = ()
+    """If the provider ran models several times for this request, each run. They are billed in its place."""
 
 
 class Fault(NamedTuple):
@@ -82,10 +86,15 @@ _STEP_TYPES: dict[Kind, type[Step]] = {
 
 
 def group_steps(messages: Sequence[Message]) -> list[Step]:
-    """A result joins the step that made its call; a notice joins the step before it, or else the next."""
+    """A result joins the step that made its call; a notice joins the step before it, or else the next.
+
+    A tool that the provider runs may answer many replies later. All of those replies are then one step.
+    """
     groups: list[tuple[type[Step], list[Message]]] = []
     caller: dict[str | None, list[Message]] = {}
     leading: list[Message] = []
+    hosted: dict[str | None, int] = {}
+    """The group of each call of the present turn that the provider runs."""
     for message in messages:
         step_type = _STEP_TYPES.get(message.kind, ActionStep)
         last_type, last = groups[-1] if groups else (None, [])
@@ -98,7 +107,12 @@ def group_steps(messages: Sequence[Message]) -> list[Step]:
         elif step_type is ActionStep:
             same_reply = last_type is ActionStep and message.reply_id and message.reply_id == last[-1].reply_id
             group = last if same_reply else None
+            results = {part.call_id for part in message.parts if part.kind == "result"} if hosted else ()
+            if due := [hosted.pop(call_id) for call_id in results if call_id in hosted]:
+                group = _joined(groups, min(due), caller)
+                hosted = {call_id: min(at, *due) for call_id, at in hosted.items()}
         else:
+            hosted.clear()
             group = last if step_type is last_type is SystemPromptStep else None
         if group is None:
             group = []
@@ -106,10 +120,28 @@ def group_steps(messages: Sequence[Message]) -> list[Step]:
         group += (*leading, message)
         leading.clear()
         if message.kind == "call":
-            caller.update((part.call_id, group) for part in message.parts if part.tool)
+            for part in message.parts:
+                if part.tool:
+                    caller[part.call_id] = group
+                    if part.path is None and part.call_id:
+                        hosted[part.call_id] = len(groups) - 1
+                elif hosted and part.kind == "result":
+                    hosted.pop(part.call_id, None)
     if leading:
         groups.append((TaskStep, leading))
     return [step_type._of(group, number) for number, (step_type, group) in enumerate(groups, 1)]
+
+
+def _joined(
+    groups: list[tuple[type[Step], list[Message]]], first: int, caller: dict[str | None, list[Message]]
+) -> list[Message]:
+    """Make one group of that at `first` and all later ones."""
+    joined = groups[first][1]
+    for _, group in groups[first + 1 :]:
+        joined += group
+        caller.update((part.call_id, joined) for message in group for part in message.parts if part.tool)
+    del groups[first + 1 :]
+    return joined
 
 
 def newest_step(transcript: Transcript) -> Step | None:

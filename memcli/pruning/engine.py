@@ -14,6 +14,7 @@ from memcli.jsonfile.source import Source
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Transcript
 from memcli.pruning.edits import Brief, Edit
+from memcli.pruning.links import broken_link
 from memcli.pruning.plan import MessageChange, Plan
 from memcli.pruning.report import PruneReport, edit_rows, first_change
 from memcli.pruning.settings import PruneSettings
@@ -71,7 +72,7 @@ def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | Non
             plans.append(plan)
             was = before.transcript
             edited = Transcript(plan.messages, was.format, was.source, session=was.session)
-            view = replace(view, context=replace(before, transcript=edited))
+            view = replace(view, context=replace(before, transcript=edited), first=view.first or view)
 
     if brief and (facts := brief(budget or before.total)):
         apply([Brief(facts)])
@@ -85,7 +86,7 @@ def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | Non
             raise BudgetError(f"{before.transcript.source}: {_why_not(view, budget, may_cut)}")
 
     messages = view.context.transcript.messages
-    after = _written(before, view.context) if plans else before
+    after = _written(before, view) if plans else before
     changes: list[MessageChange] = [change for plan in plans for change in plan.changes]
     report = PruneReport(
         source=before.transcript.source,
@@ -125,12 +126,16 @@ def _budget(context: Context, settings: PruneSettings, size: int) -> int | None:
     return max(budget, 0)
 
 
-def _written(before: Context, planned: Context) -> Context:
+def _written(before: Context, view: View) -> Context:
+    planned = view.context
     if not isinstance(before.transcript, FileTranscript):
         return planned
     changes = patch(before.transcript, planned.transcript.messages)
     after = replace(before, transcript=reread(before.transcript, changes.chunks()))
     verify(before, planned.transcript.messages, planned.total, after)
+    if name := broken_link(view.links, after.transcript):
+        problem = f"the id {name} links two records, of which it would keep only one"
+        raise MemcliError(f"{before.transcript.source}: the output was not written, because {problem}")
     return after
 
 
@@ -140,7 +145,8 @@ def _why_not(view: View, budget: int, may_cut: bool) -> str:
         return f"{context.total:,} tokens are over the budget of {budget:,}, and no-pruning cuts nothing"
     causes: Counter[str] = Counter()
     for message, size in context.sizes.items():
-        causes[context.importance[message].reasons[0] if message in view.critical else "markers"] += size
+        other = "needed in place" if message in view.needed else "markers"
+        causes[context.importance[message].reasons[0] if message in view.critical else other] += size
     listed = causes.most_common(_MOST_CAUSES)
     if rest := context.total - sum(size for _, size in listed):
         listed.append(("other", rest))

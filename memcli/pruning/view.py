@@ -1,15 +1,18 @@
 """What a strategy sees: the rated transcript, what it may touch, and what any proposal would cost."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from memcli.analysis.context import Context
+from memcli.analysis.tokens import Tokens
 from memcli.editing.thinking import kept_thinking
 from memcli.jsonfile.document import Document
 from memcli.model import Message, Part, Step, SystemPromptStep
+from memcli.pruning.alternation import must_alternate, separators
 from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, runs
-from memcli.pruning.plan import Plan, make_plan
+from memcli.pruning.links import Links, links_in
+from memcli.pruning.plan import MessageChange, Plan, make_plan
 from memcli.pruning.references import References
 
 _EDITABLE = ("text", "reminder", "call", "result", "media")
@@ -24,6 +27,16 @@ class View:
     """Whether a new prompt will follow, which closes any open tool loop."""
     document: Document | None = None
     """The file that the messages came from, for the references alone."""
+    first: "View | None" = None
+    """The view before any edit, if this is a later one."""
+
+    @cached_property
+    def links(self) -> Links:
+        return self.first.links if self.first else links_in(self.context.transcript)
+
+    @cached_property
+    def alternates(self) -> bool:
+        return self.first.alternates if self.first else must_alternate(self.context.transcript)
 
     @cached_property
     def critical(self) -> set[Message]:
@@ -32,15 +45,14 @@ class View:
     @cached_property
     def editable(self) -> set[Part]:
         messages = (message for message in self.context.transcript.messages if message not in self.critical)
-        return {part for m in messages for part in m.parts if part.path is not None and part.kind in _EDITABLE}
+        return {part for m in messages for part in m.parts if part.path and part.kind in _EDITABLE and not part.sealed}
 
     @cached_property
     def kept_thinking(self) -> set[Part]:
         return kept_thinking(self.context.transcript, self.resumes)
 
     @cached_property
-    def blocks(self) -> list[Block]:
-        """The whole transcript, in order."""
+    def _groups(self) -> list[tuple[Step, list[Message]]]:
         groups: list[tuple[Step, list[Message]]] = []
         for step in self.context.transcript.steps:
             for messages in _groups(step):
@@ -49,6 +61,12 @@ class View:
                     groups[-1][1].extend(messages)
                 else:
                     groups.append((step, messages))
+        return groups
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The whole transcript, in order."""
+        groups = self._groups
         spoken = [messages for step, messages in groups if not isinstance(step, SystemPromptStep)]
         # The history has to open with the user, and to end where the agent stopped.
         anchors = {m for messages in spoken[:1] for m in messages if m.role == "user"}
@@ -57,14 +75,52 @@ class View:
         anchors.update(
             message for message in self.context.transcript.messages if message.record is None and message.line
         )
-        fixed = self.critical | anchors
+        fixed = self.critical | anchors | self.needed
         return [Block(step, tuple(messages), fixed.isdisjoint(messages)) for step, messages in groups]
+
+    @cached_property
+    def needed(self) -> set[Message]:
+        """The messages that the provider needs in place, whatever their importance."""
+        messages = self.context.transcript.messages
+        group_of = {message: number for number, (_, group) in enumerate(self._groups) for message in group}
+        needed: set[Message] = set()
+        by_record: dict[int | None, list[Message]] = {}
+        calls: dict[str | None, Message] = {}
+        for message in messages:
+            by_record.setdefault(message.record, []).append(message)
+            for part in message.parts:
+                if part.kind == "call":
+                    calls[part.call_id] = message
+                if (part.flaw and part.kind != "thinking") or (part.sealed and part.kind == "opaque"):
+                    needed.add(message)
+                elif part.caller and (not (caller := calls.get(part.caller)) or group_of[caller] != group_of[message]):
+                    needed |= {message, caller or message}
+        for records in self.links.values():
+            ends = [message for record in records for message in by_record.get(record, ())]
+            if len({group_of[message] for message in ends}) > 1:
+                needed.update(ends)
+        if opening := next((m for m in messages if not self.kept_thinking.isdisjoint(m.parts)), None):
+            # A digest here would need a user message after it, which would start a turn with no thinking.
+            needed.update(messages[messages.index(opening) :] if self.alternates else [opening])
+        return needed
 
     def plan(self, edits: Iterable[Edit], *, draft: bool = False) -> Plan:
         """Apply the edits that are allowed. A draft has the right size, but no real references."""
         allowed = [edit for edit in edits if self._allows(edit)]
         references = References(self.context, self.document, archives=self.archives, is_draft=draft)
-        return make_plan(self.context, allowed, self.kept_thinking, references)
+        plan = make_plan(self.context, allowed, self.kept_thinking, references)
+        return self._in_turns(plan) if self.alternates else plan
+
+    def _in_turns(self, plan: Plan) -> Plan:
+        messages, total = self.context.transcript.messages, self.context.total
+        if not (added := separators(messages, plan.messages)):
+            return plan
+        tokens = plan.tokens + Tokens(self.context.tokens.encoding).total(added.values())
+        if plan.tokens <= total < tokens:  # The edits saved less than they cost.
+            return replace(plan, messages=list(messages), tokens=total, changes=[], cuts=[])
+        changes = [MessageChange(None, message, "the user and the model take turns") for message in added.values()]
+        in_turns = [one for message in plan.messages for one in (added.get(message), message) if one]
+        return replace(plan, messages=in_turns, tokens=tokens, changes=[*plan.changes, *changes])
 
     def size_after(self, edits: Iterable[Edit]) -> int:
         return self.plan(edits, draft=True).tokens

@@ -203,6 +203,163 @@ def langchain_records(turns):
             yield {"type": "tool", "data": {"type": "tool", "content": c.result, "tool_call_id": c.id}}
 
 
+def exchanges(turns, task, reply, results):
+    """For the frameworks: a message for each task and each reply, and then the messages of the reply's results."""
+    for turn in turns:
+        if isinstance(turn, str):
+            yield task(turn)
+        else:
+            yield reply(turn)
+            yield from results(answered(turn)) if answered(turn) else ()
+
+
+def said(reply, thinking, text):
+    return [thinking] * bool(reply.thinking) + [text] * bool(reply.text)
+
+
+def pydantic_messages(turns):
+    def request(parts):
+        return {"parts": parts, "instructions": "Be careful.", "kind": "request", "run_id": "r"}
+
+    def reply(turn):
+        thinking = {"content": turn.thinking, "signature": "sig", "provider_name": "anthropic", "part_kind": "thinking"}
+        parts = said(turn, thinking, {"content": turn.text, "part_kind": "text"})
+        parts += [
+            {"tool_name": c.tool, "args": c.arguments, "tool_call_id": c.id, "part_kind": "tool-call"}
+            for c in turn.calls
+        ]
+        return {"parts": parts, "kind": "response", "run_id": "r"}
+
+    def result(c):
+        kind, content = ("retry-prompt", c.result) if c.failed else ("tool-return", {"lines": c.result, "n": 1})
+        return {"tool_name": c.tool, "content": content, "tool_call_id": c.id, "part_kind": kind}
+
+    def task(text):
+        system = [{"content": "You are an engineer.", "part_kind": "system-prompt"}] * (text is turns[0])
+        return request([*system, {"content": text, "part_kind": "user-prompt"}])
+
+    return exchanges(turns, task, reply, lambda calls: [request([result(c) for c in calls])])
+
+
+def bedrock_messages(turns):
+    def reply(turn):
+        thinking = {"reasoningContent": {"reasoningText": {"text": turn.thinking, "signature": "sig"}}}
+        uses = [{"toolUse": {"toolUseId": c.id, "name": c.tool, "input": c.arguments}} for c in turn.calls]
+        return {"role": "assistant", "content": said(turn, thinking, {"text": turn.text}) + uses}
+
+    def result(c):
+        content = [{"text": c.result}] if c.failed else [{"json": {"lines": c.result}}]
+        return {"toolResult": {"toolUseId": c.id, "content": content, "status": "error" if c.failed else "success"}}
+
+    def task(text):
+        return {"role": "user", "content": [{"text": text}]}
+
+    return exchanges(turns, task, reply, lambda calls: [{"role": "user", "content": [result(c) for c in calls]}])
+
+
+def google_contents(turns):
+    """With no ids, as the Gemini API sends them."""
+
+    def reply(turn):
+        calls = [{"functionCall": {"name": c.tool, "args": c.arguments}} for c in turn.calls]
+        if calls and turn.thinking:
+            calls[0]["thoughtSignature"] = "c2ln"
+        return {
+            "role": "model",
+            "parts": said(turn, {"text": turn.thinking, "thought": True}, {"text": turn.text}) + calls,
+        }
+
+    def result(c):
+        response = {"error": c.result} if c.failed else {"lines": c.result, "n": 1}
+        return {"functionResponse": {"name": c.tool, "response": response}}
+
+    def task(text):
+        return {"role": "user", "parts": [{"text": text}]}
+
+    return exchanges(turns, task, reply, lambda calls: [{"role": "user", "parts": [result(c) for c in calls]}])
+
+
+def vercel_messages(turns):
+    def reply(turn):
+        thinking = {"type": "reasoning", "text": turn.thinking, "providerOptions": {"anthropic": {"signature": "sig"}}}
+        calls = [
+            {"type": "tool-call", "toolCallId": c.id, "toolName": c.tool, "input": c.arguments} for c in turn.calls
+        ]
+        return {"role": "assistant", "content": said(turn, thinking, {"type": "text", "text": turn.text}) + calls}
+
+    def result(c):
+        output = {"type": "error-text", "value": c.result} if c.failed else {"type": "json", "value": [c.result]}
+        return {"type": "tool-result", "toolCallId": c.id, "toolName": c.tool, "output": output}
+
+    def task(text):
+        return {"role": "user", "content": text}
+
+    yield {
+        "role": "system",
+        "content": "Be careful.",
+        "providerOptions": {"anthropic": {"cacheControl": {"type": "ephemeral"}}},
+    }
+    yield from exchanges(turns, task, reply, lambda calls: [{"role": "tool", "content": [result(c) for c in calls]}])
+
+
+def kernel_messages(turns):
+    def text(words, kind="text"):
+        return {"content_type": kind, "text": words}
+
+    def reply(turn):
+        calls = [
+            {"content_type": "function_call", "id": c.id, "name": c.tool, "arguments": json.dumps(c.arguments)}
+            for c in turn.calls
+        ]
+        return {"role": "assistant", "items": said(turn, text(turn.thinking, "reasoning"), text(turn.text)) + calls}
+
+    def result(c):
+        return {
+            "role": "tool",
+            "items": [{"content_type": "function_result", "id": c.id, "name": c.tool, "result": c.result}],
+        }
+
+    return exchanges(turns, lambda words: {"role": "user", "items": [text(words)]}, reply, lambda cs: map(result, cs))
+
+
+def llamaindex_messages(turns):
+    def message(role, blocks, **extras):
+        return {"role": role, "additional_kwargs": extras, "blocks": blocks}
+
+    def text(words):
+        return {"block_type": "text", "text": words}
+
+    def reply(turn):
+        thinking = {"block_type": "thinking", "content": turn.thinking, "additional_information": {"signature": "sig"}}
+        calls = [
+            {"block_type": "tool_call", "tool_call_id": c.id, "tool_name": c.tool, "tool_kwargs": c.arguments}
+            for c in turn.calls
+        ]
+        return message("assistant", said(turn, thinking, text(turn.text)) + calls)
+
+    def results(calls):
+        return [message("tool", [text(c.result)], tool_call_id=c.id) for c in calls]
+
+    return exchanges(turns, lambda words: message("user", [text(words)]), reply, results)
+
+
+def haystack_messages(turns):
+    def message(role, content):
+        return {"role": role, "meta": {}, "name": None, "content": content}
+
+    def call(c):
+        return {"tool_name": c.tool, "arguments": c.arguments, "id": c.id}
+
+    def reply(turn):
+        blocks = said(turn, {"reasoning": {"reasoning_text": turn.thinking, "extra": {}}}, {"text": turn.text})
+        return message("assistant", blocks + [{"tool_call": call(c)} for c in turn.calls])
+
+    def result(c):
+        return message("tool", [{"tool_call_result": {"result": c.result, "origin": call(c), "error": c.failed}}])
+
+    return exchanges(turns, lambda text: message("user", [{"text": text}]), reply, lambda calls: map(result, calls))
+
+
 def indented(value):
     return json.dumps(value, indent=2, ensure_ascii=False).encode()
 
@@ -216,6 +373,13 @@ WRITERS = {
     "pi": lambda turns: jsonl(pi_records(turns)),
     "steps": lambda turns: jsonl(step_records(turns)),
     "langchain": lambda turns: json.dumps(list(langchain_records(turns))).encode(),
+    "pydantic-ai": lambda turns: json.dumps(list(pydantic_messages(turns))).encode(),
+    "bedrock": lambda turns: indented({"system": [{"text": "Be careful."}], "messages": list(bedrock_messages(turns))}),
+    "google-genai": lambda turns: json.dumps({"contents": list(google_contents(turns))}).encode(),
+    "vercel-ai": lambda turns: jsonl(vercel_messages(turns)),
+    "semantic-kernel": lambda turns: indented({"messages": list(kernel_messages(turns))}),
+    "llamaindex": lambda turns: jsonl(llamaindex_messages(turns)),
+    "haystack": lambda turns: jsonl(haystack_messages(turns)),
     "mini-swe-agent": lambda turns: indented(
         {"trajectory_format": "mini-swe-agent-1.1", "info": {}, "messages": list(chat_messages(turns))}
     ),

@@ -33,6 +33,6 @@ def inherited_records(base: Json) -> Iterator[Json]:
 def _find(thread: str) -> Path:
     """Looks where the client does, wherever the fork itself lies."""
     for log in Codex().logs():
-        if thread and log.path.endswith(f"-{thread}.jsonl"):
+        if thread and log.path.removesuffix(".zst").endswith(f"-{thread}.jsonl"):
             return Path(log.path)
     raise LookupError(f"its parent session {thread} is not in {Codex().log_folder()}")

@@ -1,6 +1,7 @@
 """Replaying a rollout file, as the client does, to find the history that it would send."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 
 from memcli.formats.codex.forks import inherited_records
 from memcli.formats.common.billing import OUR_KEY, recorded_request, request_of
@@ -13,6 +14,8 @@ from memcli.model import Fault, Message, Part, Session
 
 _RETAINED_CHARS = 80_000
 """How much of the user's own words the client keeps through a compaction that lists no history."""
+_REPLAY_GAP = timedelta(milliseconds=500)
+"""A fork's copy of its parent is written in one go, and no model answers as fast as this."""
 
 
 @dataclass
@@ -42,9 +45,15 @@ class _RolloutReader:
         self._turn_starts: list[int] = []
         self._reply_line = 0
         """Where the reply starts that the next count is for."""
+        self._replayed_until: datetime | None = None
+        """While a fork is still copying its parent's records, the time of the newest."""
 
     def add(self, record: Json, origin: Origin) -> None:
         log, record_type, payload = self._log, record.get("type"), as_dict(record.get("payload"))
+        if self._replayed_until:
+            now = _moment(origin.timestamp)
+            is_copy = now and now - self._replayed_until < _REPLAY_GAP
+            self._replayed_until = max(now, self._replayed_until) if now and is_copy else None
         if record_type == "session_meta":
             # An older fork replays its parent, header included.
             if self._rollout.header is None:
@@ -83,6 +92,7 @@ class _RolloutReader:
         if text := as_str(as_dict(meta.get("base_instructions")).get("text")):
             self._instructions = messages_of("system", [Part("text", text)], origin._replace(record=None))
         if not (base := as_dict(meta.get("history_base"))):
+            self._replayed_until = _moment(origin.timestamp) if meta.get("forked_from_id") else None
             return
         try:
             for record in inherited_records(base):
@@ -101,7 +111,10 @@ class _RolloutReader:
         request = recorded_request(record, usage, line, log.session.model)
         # Some versions log a count twice, which the running total gives away.
         total = repr(info.get("total_token_usage") or origin.record)
-        if request and total not in self._totals:
+        if self._replayed_until:  # The parent was billed for it.
+            self._totals.add(total)
+            self._reply_line = 0
+        elif request and total not in self._totals:
             log.requests.append(request._replace(measured=bool(self._reply_line)))
             self._totals.add(total)
             self._reply_line = 0
@@ -132,6 +145,14 @@ class _RolloutReader:
     def _extend(self, messages: list[Message]) -> None:
         self._turn_starts += (at for at, m in enumerate(messages, len(self._log.messages)) if m.kind == "task")
         self._log.messages += messages
+
+
+def _moment(timestamp: str | None) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(timestamp or "")
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _retained(messages: list[Message]) -> list[Message]:

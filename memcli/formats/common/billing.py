@@ -16,33 +16,68 @@ def request_of(usage: Any, line: int, model: Any = "") -> Request | None:
     """None if there is no usage, or if it is all zeros, as after an aborted request."""
     if not isinstance(usage, dict):
         return None
-    prompt, output, read, written = _counts(usage)
-    return Request(line, prompt, output, read, written, as_str(model)) if prompt or output else None
+    request = _counted(usage, line, as_str(model))
+    if iterations := usage.get("iterations"):
+        request = _with_iterations(request, [as_dict(item) for item in as_list(iterations)])
+    return request if request.input or request.output else None
 
 
-def _counts(usage: Json) -> tuple[int, int, int, int]:
-    """The whole prompt, the output, and the tokens read from and written to the cache."""
+def _counted(usage: Json, line: int, model: str) -> Request:
     get = usage.get
+    # Anthropic, Bedrock and pi report cached tokens beside the input; OpenAI reports them as a share of it.
     if "input" in usage:  # pi
-        read, written = as_count(get("cacheRead")), as_count(get("cacheWrite"))
-        return as_count(get("input")) + read + written, as_count(get("output")), read, written
-    # Anthropic reports cached tokens beside the input; OpenAI reports them as a share of it.
-    read, written = as_count(get("cache_read_input_tokens")), as_count(get("cache_creation_input_tokens"))
-    if "prompt_tokens" in usage:
-        prompt, output = as_count(get("prompt_tokens")), as_count(get("completion_tokens"))
+        read, written, hour = as_count(get("cacheRead")), as_count(get("cacheWrite")), as_count(get("cacheWrite1h"))
+        prompt, output = as_count(get("input")) + read + written, as_count(get("output"))
+    elif "inputTokens" in usage:
+        read = as_count(get("cacheReadInputTokens"))
+        written = as_count(get("cacheWriteInputTokens") or get("cacheCreationInputTokens"))
+        hour = sum(
+            as_count(d.get("inputTokens")) for d in map(as_dict, as_list(get("cacheDetails"))) if d.get("ttl") == "1h"
+        )
+        prompt, output = as_count(get("inputTokens")), as_count(get("outputTokens"))
+        # Frameworks that pass on OpenAI's figures under these names give it away by their total.
+        prompt += 0 if as_count(get("totalTokens")) == prompt + output and prompt >= read + written else read + written
     else:
-        prompt, output = as_count(get("input_tokens")) + read + written, as_count(get("output_tokens"))
-    if not read:
-        details = as_dict(get("prompt_tokens_details") or get("input_tokens_details"))
-        read = as_count(details.get("cached_tokens")) or as_count(get("cached_input_tokens"))
-    return prompt, output, read, written or as_count(get("cache_write_input_tokens"))
+        read, written = as_count(get("cache_read_input_tokens")), as_count(get("cache_creation_input_tokens"))
+        hour = as_count(as_dict(get("cache_creation")).get("ephemeral_1h_input_tokens")) if written else 0
+        if "prompt_tokens" in usage:
+            prompt, output = as_count(get("prompt_tokens")), as_count(get("completion_tokens"))
+        else:
+            prompt, output = as_count(get("input_tokens")) + read + written, as_count(get("output_tokens"))
+        if not (read and written):
+            details = as_dict(get("prompt_tokens_details") or get("input_tokens_details"))
+            read = read or as_count(details.get("cached_tokens") or get("cached_input_tokens"))
+            written = written or as_count(details.get("cache_write_tokens") or get("cache_write_input_tokens"))
+    return Request(line, prompt, output, read, written, model, cache_write_1h=min(hour, written))
+
+
+def _with_iterations(request: Request, iterations: list[Json]) -> Request:
+    """Anthropic's totals add up the model's own runs, and leave out those of an advisor or a compaction."""
+    is_own = [item.get("type") not in ("advisor_message", "compaction") for item in iterations]
+    if is_own == [True]:
+        return request
+    passes = [_counted(item, request.line, as_str(item.get("model")) or request.model) for item in iterations]
+    first = next((one for one, own in zip(passes, is_own, strict=True) if own and one.input), None)
+    if first is None:
+        return request._replace(passes=(request, *passes))
+    return request._replace(input=first.input, passes=tuple(passes))
+
+
+def inclusive_request(usage: Json, line: int, model: str) -> Request | None:
+    """From a framework's own usage, whose `input_tokens` include the cached ones whatever the provider."""
+    names = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
+    prompt, output, read, written, hour = (as_count(usage.get(f"{name}_tokens")) for name in names)
+    return Request(line, prompt, output, read, written, model, cache_write_1h=hour) if prompt or output else None
 
 
 def wrapped_request(wrapper: Json, line: int) -> Request | None:
     """Usage that a logger kept beside a message or a message list."""
-    for holder in (wrapper, wrapper.get("response"), as_dict(wrapper.get("extra")).get("response")):
-        if isinstance(holder, dict) and (request := request_of(holder.get("usage"), line, holder.get("model"))):
-            return request
+    response = as_dict(wrapper.get("extra")).get("response")
+    for holder in (wrapper, wrapper.get("response"), response, wrapper.get("meta"), wrapper.get("metadata")):
+        if isinstance(holder, dict) and "usage" in holder:
+            model = holder.get("model") or wrapper.get("modelId") or wrapper.get("ai_model_id")
+            if request := request_of(holder["usage"], line, model):
+                return request
     return None
 
 
@@ -88,15 +123,25 @@ def carry_billed(changes: Changes, lost: Iterable[tuple[int, Request]], fallback
         notes = notes_of(carrier)
         notes["billed"] = by_model = as_dict(notes.get("billed"))
         by_model[request.model] = rows = as_list(by_model.get(request.model))
-        rows.append([request.input, request.output, request.cache_read, request.cache_write])
+        rows.append(_row(request))
+
+
+def _row(request: Request) -> list[Any]:
+    """Four counts; then, if there are any, the one-hour cache writes and each pass as its model and its row."""
+    row: list[Any] = [request.input, request.output, request.cache_read, request.cache_write]
+    if request.cache_write_1h or request.passes:
+        row += [request.cache_write_1h, *([one.model, *_row(one)] for one in request.passes)]
+    return row
+
+
+def _from_row(row: list[Any], line: int, model: str) -> Request:
+    prompt, output, read, written, hour = map(as_count, [*row, 0][:5])
+    passes = tuple(_from_row(one[1:6], line, as_str(one[0])) for one in map(as_list, row[5:]) if len(one) > 4)
+    return Request(line, prompt, output, read, written, model, measured=False, cache_write_1h=hour, passes=passes)
 
 
 def carried_requests(record: Json, line: int) -> list[Request]:
     """What `carry_billed` moved to this record."""
-    requests = []
-    for model, rows in as_dict(as_dict(record.get(OUR_KEY)).get("billed")).items():
-        for row in as_list(rows):
-            if len(as_list(row)) == 4:
-                prompt, output, read, written = map(as_count, row)
-                requests.append(Request(line, prompt, output, read, written, model, measured=False))
-    return requests
+    by_model = as_dict(as_dict(record.get(OUR_KEY)).get("billed"))
+    rows = ((model, as_list(row)) for model, listed in by_model.items() for row in as_list(listed))
+    return [_from_row(row, line, model) for model, row in rows if len(row) >= 4]

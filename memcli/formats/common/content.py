@@ -1,34 +1,39 @@
 """Reading message content: a string or a list of blocks, which providers spell in much the same way."""
 
-import base64
-import binascii
 import re
-import struct
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from memcli.formats.common.failures import looks_failed
+from memcli.formats.common.media import media_part
 from memcli.formats.common.user_role import is_reminder, kind_of
-from memcli.jsonfile.values import Json, as_dict, as_id, as_str, as_text, compact, strings, try_parse
+from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text, compact, try_parse
 from memcli.model import JsonPath, Kind, Message, Part, Role
-from memcli.model.markers import HEADINGS, find_digest
+from memcli.model.markers import CONTINUATION, HEADINGS, find_digest
 
 TEXT_TYPES = frozenset({"text", "input_text", "output_text"})
 MEDIA_TYPES = frozenset(
-    {"image", "image_url", "input_image", "document", "file", "input_file", "audio", "input_audio", "video_url"}
-)
+    {"image", "image_url", "input_image", "document", "file", "input_file", "audio", "input_audio", "audio_url",
+     "video", "video_url", "input_video", "media", "computer_screenshot"}
+)  # fmt: skip
+_OPAQUE_TYPES = frozenset(
+    {"refusal", "tool_reference", "browser_state", "fallback", "reasoning", "reasoning_content", "text-plain",
+     "encrypted_content"}
+)  # fmt: skip
+"""Known blocks that are sent as they are, and that can go with their message."""
+_FIXED_TYPES = frozenset({"tool_addition", "tool_removal", "mcp_tool_listing", "container_upload"})
+"""These change what the model can use from there on."""
 _CIPHERTEXT_KEYS = ("encrypted_content", "encrypted_index", "signature")
+_SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
 
 ROLES: dict[str, Role] = {
     "system": "system", "developer": "system", "user": "user", "human": "user",
     "assistant": "assistant", "ai": "assistant", "model": "assistant", "gpt": "assistant", "tool-call": "assistant",
     "tool": "tool", "function": "tool", "observation": "tool", "ipython": "tool", "tool-response": "tool",
 }  # fmt: skip
-_IMAGE_TOKENS = 1600
-"""Providers scale large images down to about this; it is also the price when the size is unknown."""
-_PIXELS_PER_TOKEN = 750
-_PAGE_TOKENS = 2000
-_PDF_PAGE = re.compile(rb"/Type\s*/Page\b")
+_BASE64 = re.compile(r'"(?:data:[\w/.+-]+;base64,)?[\w+/=-]{1000,}"', re.ASCII)
+_THOUGHT_SIGNATURE = re.compile(r'"thought_?signature":"', re.IGNORECASE)
 
 
 class Origin(NamedTuple):
@@ -53,6 +58,8 @@ def parts_of(content: Any, path: JsonPath) -> list[Part]:
         return [_part(block, (*path, index)) for index, block in enumerate(content) if block is not None]
     if isinstance(content, str):
         return [Part("text", content, path)]
+    if isinstance(content, dict) and ("type" in content or "parts" in content):
+        return [unknown_part(content, "content that is not a list")]
     return [] if content is None else [Part("opaque", compact(content))]
 
 
@@ -63,35 +70,72 @@ def _part(block: Any, path: JsonPath) -> Part:
     if block_type in TEXT_TYPES:
         return Part("text", as_str(block.get("text")), (*path, "text") if "text" in block else path)
     if block_type == "tool_use":
-        return call_part(block.get("id"), block.get("name"), block.get("input"), (*path, "input"))
-    if block_type == "tool_result":
-        failed = block.get("is_error") is True
-        return result_part(block.get("tool_use_id"), block.get("content"), (*path, "content"), failed)
+        call = call_part(block.get("id"), block.get("name"), block.get("input"), (*path, "input"))
+        return with_caller(call, as_dict(block["caller"]).get("tool_id")) if "caller" in block else call
+    if block_type == "tool_result" and "tool_use_id" in block:
+        call_id, content, failed = block["tool_use_id"], block.get("content"), block.get("is_error") is True
+        if isinstance(content, list):
+            return joined_result(call_id, parts_of(content, ()), (*path, "content"), failed)
+        return result_part(call_id, content, (*path, "content"), failed)
     if block_type in ("thinking", "redacted_thinking"):
-        return Part("thinking", as_str(block.get("thinking")), path, signed=True)
+        flaw = "" if block.get("signature") or block.get("data") else "a thinking block has no signature"
+        return Part("thinking", as_str(block.get("thinking")), path, signed=True, flaw=flaw)
     if block_type in MEDIA_TYPES:
         source = as_dict(block.get("source"))
-        if source.get("type") == "text":
-            return Part("media", as_str(source.get("data")), path)
-        return Part("media", "", path, media_tokens=media_tokens(block))
+        return (
+            Part("media", as_str(source.get("data")), path) if source.get("type") == "text" else media_part(block, path)
+        )
+    if block_type == "compaction":
+        return summary_part(block)
     if block_type == "search_result":  # Citations point into it by position, so it cannot be edited.
         texts = [block.get("title"), block.get("source"), *(part.text for part in parts_of(block.get("content"), ()))]
         return Part("opaque", "\n".join(filter(None, map(as_str, texts))))
     # The provider ran these tools itself and checks what comes back, so they have no editable path.
-    if block_type.endswith("_tool_use"):
-        return call_part(block.get("id"), block.get("name"), block.get("input"), None)
+    if block_type.endswith("_tool_use") or block_type == "server_tool_call":
+        call = call_part(block.get("id"), block.get("name"), block.get("input", block.get("args")), None)
+        return with_caller(call, as_dict(block.get("caller")).get("tool_id"))
     if block_type.endswith("_tool_result"):
-        return Part("result", readable(block.get("content")), call_id=as_id(block.get("tool_use_id")))
-    return Part("opaque", as_str(block.get("refusal")) or readable(block))
+        return hosted_result(
+            block.get("tool_use_id") or block.get("tool_call_id"), block.get("content", block.get("output"))
+        )
+    if block_type in _OPAQUE_TYPES:
+        return Part("opaque", as_str(block.get("refusal")) or readable(block))
+    return fixed_part(readable(block)) if block_type in _FIXED_TYPES else unknown_part(block, block_type)
 
 
 def readable(value: Any) -> str:
-    """A value as text, without the ciphertext in it or in its items."""
+    """A value as text, without ciphertext or base64."""
     if isinstance(value, list):
         return "\n".join(readable(item) if isinstance(item, dict) else as_text(item) for item in value)
     if isinstance(value, dict):
-        return compact({key: item for key, item in value.items() if key not in _CIPHERTEXT_KEYS})
+        return _BASE64.sub('""', compact({key: item for key, item in value.items() if key not in _CIPHERTEXT_KEYS}))
     return as_text(value)
+
+
+def fixed_part(text: str = "") -> Part:
+    """A part that is neither edited nor removed, so that its step stays too."""
+    return Part("opaque", text, sealed=True)
+
+
+def unknown_part(block: Any, name: Any = None) -> Part:
+    """A block that we do not understand. It is carried whole, and reported under `name`, or else by its keys."""
+    name = as_str(name) or ", ".join(as_dict(block)) or type(block).__name__
+    return Part("opaque", readable(block), sealed=True, flaw=f"a block of an unknown type ({name[:60]})")
+
+
+def summary_part(block: Json) -> Part:
+    """A compaction that the provider made. One that failed has no content, and replaces nothing."""
+    text = as_str(block.get("content"))
+    return Part("summary", text) if text or block.get("encrypted_content") else Part("opaque", "")
+
+
+def sealed_if_signed(part: Part, metadata: Any) -> Part:
+    """Gemini wants a part back as it was if it has a thought signature, which frameworks keep in metadata."""
+    return part.seal() if metadata and _THOUGHT_SIGNATURE.search(compact(metadata)) else part
+
+
+def with_caller(part: Part, caller: Any) -> Part:
+    return replace(part, caller=caller) if caller and isinstance(caller, str) else part
 
 
 def call_part(call_id: Any, name: Any, arguments: Any, path: JsonPath | None) -> Part:
@@ -101,18 +145,34 @@ def call_part(call_id: Any, name: Any, arguments: Any, path: JsonPath | None) ->
 
 def result_part(call_id: Any, content: Any, path: JsonPath, failed: bool | None = None) -> Part:
     """With no `failed` flag, the text decides."""
-    media, editable = 0, content is not None
     if isinstance(content, list):
         blocks = parts_of(content, path)
-        media = sum(block.media_tokens for block in blocks)
-        known = [block for block in blocks if block.kind in ("text", "media")]
-        # Blocks such as tool references mean something to the provider, so they are never cut.
-        editable = len(known) == len(blocks) or not any("type" in as_dict(block) for block in content)
-        text = "\n".join(block.text for block in blocks if block.text)
-    else:
-        text = as_text(content)
+        # A tool may return a list of any objects, which are then data and not blocks.
+        if not any("type" in as_dict(block) for block in content):
+            blocks = [Part("text", block.text) for block in blocks]
+        result = joined_result(call_id, blocks, path, failed)
+        return replace(result, flaw="") if result.flaw else result
+    text = as_text(content)
     failed = looks_failed(text) if failed is None else failed
-    return Part("result", text, path if editable else None, "", _id_or_none(call_id), failed, media)
+    return Part("result", text, None if content is None else path, "", _id_or_none(call_id), failed)
+
+
+def joined_result(call_id: Any, blocks: Sequence[Part], path: JsonPath | None, failed: bool | None = None) -> Part:
+    """A result made of blocks. Those that are not text or media mean something to the provider, and are never cut."""
+    text = "\n".join(block.text for block in blocks if block.text)
+    media, detail, flaw, editable = 0, 0, "", True
+    for block in blocks:
+        if block.kind != "text":
+            media, detail, flaw = media + block.media_tokens, detail + block.detail_tokens, flaw or block.flaw
+            editable = editable and block.kind == "media"
+    failed = looks_failed(text) if failed is None else failed
+    call_id = _id_or_none(call_id)
+    return Part("result", text, path if editable else None, "", call_id, failed, media, flaw=flaw, detail_tokens=detail)
+
+
+def hosted_result(call_id: Any, content: Any, failed: bool = False) -> Part:
+    """A result that the provider or the framework reads again, and that so cannot be edited."""
+    return Part("result", readable(content), call_id=_id_or_none(call_id), failed=failed)
 
 
 def _id_or_none(call_id: Any) -> str | None:
@@ -127,12 +187,19 @@ def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | 
     """
     if not parts:
         return []
+    for index, part in enumerate(parts):
+        if part.kind == "summary":
+            summary = Message(
+                role, "summary", (Part("text" if part.text else "opaque", part.text, sealed=True),), *origin
+            )
+            before, after = (messages_of(role, others, origin, kind) for others in (parts[:index], parts[index + 1 :]))
+            return [*before, summary, *after]
     if role == "assistant":
         return [Message(role, kind or _reply_kind(parts), tuple(parts), *origin)]
     if role == "system":
         return [Message(role, kind or "system", tuple(parts), *origin)]
     results = [part for part in parts if part.kind == "result"]
-    if len(results) == len(parts):
+    if len(results) == len(parts) or (role == "tool" and not any(part.kind == "text" for part in parts)):
         return [Message("tool", "result", tuple(parts), *origin)]
     parts = [Part("reminder", p.text, p.path) if p.kind == "text" and is_reminder(p.text) else p for p in parts]
     rest = [part for part in parts if part.kind != "result"] if results else parts
@@ -155,6 +222,8 @@ def _reply_kind(parts: Sequence[Part]) -> Kind:
         return "thinking"
     if parts[0].text.startswith(HEADINGS["summary"]):
         return "summary"
+    if parts[0].text == CONTINUATION:
+        return "notice"
     return "digest" if find_digest(parts[0].text) else "reply"
 
 
@@ -169,11 +238,15 @@ def _user_kind(parts: Sequence[Part]) -> Kind:
 
 def envelope_messages(envelope: Json, line: int) -> list[Message]:
     """The system prompt and tool definitions of a request that holds them beside its messages."""
-    system = parts_of(envelope.get("system") or envelope.get("instructions") or None, ())
-    parts = [Part("text", part.text) for part in system]
+    if not envelope:
+        return []
+    settings = envelope | as_dict(envelope.get("config")) | as_dict(envelope.get("toolConfig"))
+    system = next(filter(None, map(settings.get, _SYSTEM_KEYS)), None)
+    blocks = [block for block in as_list(as_dict(system).get("parts") or system) if "cachePoint" not in as_dict(block)]
+    texts = [as_str(as_dict(block).get("text")) or readable(block) for block in blocks or [system] if block]
     return [
-        *messages_of("system", parts, Origin(line, None)),
-        *tools_message(envelope.get("tools"), Origin(line, None)),
+        *messages_of("system", [Part("text", text) for text in texts], Origin(line, None)),
+        *tools_message(settings.get("tools"), Origin(line, None)),
     ]
 
 
@@ -185,15 +258,4 @@ def tools_message(tools: Any, origin: Origin) -> list[Message]:
 
 
 def media_tokens(block: Json) -> int:
-    """What an image or a document costs. Its base64 is not text, and is never counted as such."""
-    data = max((text for _, text in strings(block)), key=len, default="")
-    data = data.partition("base64,")[2] if data.startswith("data:") else data
-    try:
-        if data.startswith("iVBORw0KGgo"):  # PNG
-            width, height = struct.unpack(">II", base64.b64decode(data[:32])[16:24])
-            return max(1, min(int(width * height) // _PIXELS_PER_TOKEN, _IMAGE_TOKENS))
-        if data.startswith("JVBERi"):  # PDF
-            return _PAGE_TOKENS * max(1, len(_PDF_PAGE.findall(base64.b64decode(data))))
-    except (binascii.Error, struct.error, ValueError):
-        pass
-    return _IMAGE_TOKENS
+    return media_part(block).media_tokens

@@ -2,20 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, Literal
 
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json
-from memcli.model import Fault, Message, Request, Session
+from memcli.model import Fault, Message, Part, Request, Session
 
 
-class Sample(NamedTuple):
+@dataclass(frozen=True)
+class Sample:
     """What detection sees: the first records, and the object around them if there is one."""
 
     records: list[Json]
     envelope: Json
+
+    @cached_property
+    def keys(self) -> set[str]:
+        """Those that any of the records has."""
+        return set().union(*self.records)
 
 
 @dataclass
@@ -52,6 +59,12 @@ class Format:
     """For repair: puts results after the reply whose calls they answer. Every format with `insert` needs it."""
     relink: Callable[[Changes, Log], None] | None = None
     """Mends whatever points at records, once all other changes are made."""
+    rewrite: Callable[[Part, Any, str], Any] | None = None
+    """The value that replaces a shortened image or structured result, given the old value and the new text."""
+    keep_breakpoint: Callable[[Json, Json], None] | None = None
+    """Moves a prompt cache breakpoint, if a removed record has one, to the new record in its place."""
+    alternation: Literal["free", "as-given", "required"] = "free"
+    """Whether the user and the model must take turns in the output: never, if they did in the input, or always."""
     unique_call_ids: bool = False
     """Whether the provider rejects a call id that is used twice."""
     link_keys: tuple[str, str] | None = None

@@ -1,6 +1,9 @@
 """Lists of `{role, content}` messages. Proxies mix the OpenAI and Anthropic dialects, so one reader takes both."""
 
+import re
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from memcli.formats.common.billing import envelope_requests, wrapped_request
 from memcli.formats.common.content import (
@@ -11,6 +14,8 @@ from memcli.formats.common.content import (
     parts_of,
     result_part,
     role_of,
+    sealed_if_signed,
+    unknown_part,
 )
 from memcli.formats.common.format import Log
 from memcli.formats.common.new_results import NewResult, ResultsEnd
@@ -18,13 +23,18 @@ from memcli.formats.common.text_calls import mark_text_calls
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.document import Document, unreadable
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
-from memcli.model import Fault, JsonPath, Message, Part, Session
+from memcli.model import Fault, JsonPath, Message, Part, Request, Session
 
 _UNSENT_ROLES = ("exit",)
 """mini-swe-agent closes a run with one."""
+_READ_KEYS = frozenset({"role", "content", "name", "tool_calls", "tool_call_id", "tool_call_ids", "function_call"})
+_SPEAKING_KEY = re.compile(r"(?:tool|function)_?(?:call|use|invocation|request|result|response)s?|parts|blocks", re.I)
+_REASONING = "reasoning_content"
+_REASONING_MAKERS = re.compile("deepseek|kimi|moonshot|glm|zai|minimax|mimo|qwen", re.IGNORECASE)
 
 
-def chat_record(record: Json, line: int, index: int) -> list[Message]:
+def chat_record(record: Json, line: int, index: int, request: Json | None = None) -> list[Message]:
+    """`request` is the object that holds the messages."""
     role, content = role_of(record), record.get("content")
     if role is None:
         return []
@@ -34,13 +44,33 @@ def chat_record(record: Json, line: int, index: int) -> list[Message]:
         # The older function calling has no ids: a result names its function.
         call_id = name if record["role"].lower() == "function" else record.get("tool_call_id")
         failed = True if record.get("is_error") is True else None
-        return messages_of(role, [result_part(call_id, content, ("content",), failed)], origin)
+        return messages_of(role, [result_part(call_id, content, ("content",), failed), *unread_fields(record)], origin)
     parts = parts_of(content, ("content",))
     if role == "assistant":
-        parts = with_calls(parts, calls_of(record))
+        parts = with_calls(parts, calls := calls_of(record))
+        if _REASONING in record and _sends_reasoning(record, bool(calls), request or {}):
+            parts.insert(0, Part("thinking", record[_REASONING]))
         if refusal := as_str(record.get("refusal")):
             parts.append(Part("text", refusal, ("refusal",)))
-    return messages_of(role, parts, origin)
+    return messages_of(role, parts + unread_fields(record), origin)
+
+
+def _sends_reasoning(record: Json, has_calls: bool, request: Json) -> bool:
+    """The makers' own APIs take it back with a call, or whenever tools are defined. Other hosts tend to drop it."""
+    logged = wrapped_request(record, 0)
+    model = as_str(request.get("model")) or (logged.model if logged else "")
+    is_wanted = (has_calls or bool(request.get("tools"))) and (not model or bool(_REASONING_MAKERS.match(model)))
+    return is_wanted and bool(as_str(record[_REASONING]).strip())
+
+
+def unread_fields(record: Json, read_key: str = "") -> list[Part]:
+    """Fields that look as if they held calls, results or content, in a spelling that we do not know."""
+    if _READ_KEYS.issuperset(record):
+        return []
+    others = ((key, value) for key, value in record.items() if key not in _READ_KEYS and key != read_key)
+    return [
+        unknown_part(v, key) for key, v in others if v and isinstance(v, list | dict) and _SPEAKING_KEY.fullmatch(key)
+    ]
 
 
 def with_calls(content: list[Part], calls: list[Part]) -> list[Part]:
@@ -59,9 +89,13 @@ def calls_of(record: Json, path: JsonPath = (), list_key: str = "tool_calls") ->
     for index, call in enumerate(map(as_dict, as_list(record.get(list_key)))):
         holder = "function" if call.get("function") else "custom" if call.get("custom") else None
         function = as_dict(call[holder]) if holder else call
-        key = "input" if holder == "custom" else "args" if "args" in function else "arguments"
+        key = "args" if "args" in function else "input" if "input" in function else "arguments"
         place = (*path, list_key, index, holder, key) if holder else (*path, list_key, index, key)
-        calls.append(call_part(call.get("id"), function.get("name"), function.get(key), place))
+        part = call_part(call.get("id"), function.get("name"), function.get(key), place)
+        metadata = call.get("extra_content") or call.get("provider_specific_fields")
+        calls.append(
+            sealed_if_signed(part, metadata) if function.get("name") or key in function else unknown_part(call)
+        )
     if function := as_dict(record.get("function_call")):
         name = function.get("name")
         calls.append(call_part(name, name, function.get("arguments"), (*path, "function_call", "arguments")))
@@ -71,28 +105,70 @@ def calls_of(record: Json, path: JsonPath = (), list_key: str = "tool_calls") ->
 def read_message_list(
     document: Document,
     log: Log,
-    read_record: Callable[[Json, int, int], list[Message]] = chat_record,
+    read_record: Callable[[Json, int, int], list[Message]] | None = None,
     results_as_user: bool = False,
+    read_request: Callable[[Json, int], Request | None] = wrapped_request,
 ) -> None:
+    read_record = read_record or partial(chat_record, request=document.envelope)
     log.messages += envelope_messages(document.envelope, document.first_line)
     for index, line, record in document.records():
         messages = read_record(record, line, index)
-        log.messages += messages
-        if not messages and "content" in record and not role_of(record) and record.get("role") not in _UNSENT_ROLES:
+        for message in messages:
+            if message.kind == "summary" and message.parts[0].sealed:
+                compact_before(log, line)
+            log.messages.append(message)
+        is_message = not messages and ("content" in record or "role" in record)
+        if is_message and not role_of(record) and record.get("role") not in _UNSENT_ROLES:
             log.faults.append(unreadable(line, f"a message with the unknown role {as_text(record.get('role'))[:40]!r}"))
         if record.get("tool_calls") == []:
             log.faults.append(Fault("empty-tool-calls", line, "`tool_calls` is an empty list"))
-        if len(record) > 2 and (request := wrapped_request(record, line)):
+        if len(record) > 2 and (request := read_request(record, line)):
             log.requests.append(request)
     log.messages = mark_text_calls(log.messages, results_as_user)
     log.requests = log.requests or envelope_requests(document.envelope, document.first_line)
-    model = as_str(document.envelope.get("model")) or (log.requests[-1].model if log.requests else "")
-    log.session = Session(model=model)
+    if log.history:
+        log.history = mark_text_calls(log.history, results_as_user)
+    model = as_str(document.envelope.get("model") or document.envelope.get("modelId"))
+    log.session = Session(model=model or (log.requests[-1].model if log.requests else ""))
+
+
+def compact_before(log: Log, line: int) -> None:
+    """The provider drops the conversation so far. Instructions stay in force."""
+    instructions = [message for message in log.messages if message.role == "system"]
+    log.messages = [message for message in log.messages if message.role != "system"]
+    log.compact(line)
+    log.messages = instructions
 
 
 def insert_message(changes: Changes, note: Message, before: Message) -> None:
     assert before.record is not None
     changes.inserted[before.record].append({"role": note.role, "content": note.text})
+
+
+def add_reasoning(changes: Changes, log: Log) -> None:
+    """DeepSeek and Kimi refuse a reply with no reasoning, or an empty one, among replies that have some."""
+    notes = [note for notes in changes.inserted.values() for note in notes if note.get("role") == "assistant"]
+    document = changes.document
+    replies = (m.record for m in log.messages if notes and m.role == "assistant" and m.record is not None)
+    if any(_REASONING.encode() in document.raw(at) and as_str(document.value(at).get(_REASONING)) for at in replies):
+        for note in notes:
+            note[_REASONING] = " "
+
+
+def keep_breakpoint(removed: Json, note: Json) -> None:
+    if control := cache_control_in(removed):
+        text = note["content"][0]["text"] if isinstance(note["content"], list) else note["content"]
+        note["content"] = [{"type": "text", "text": text, "cache_control": control}]
+
+
+def cache_control_in(holder: Json) -> Json:
+    """The last breakpoint on a message or a block, or inside its content or its calls."""
+    inner = (as_dict(item) for key in ("tool_calls", "content") for item in reversed(as_list(holder.get(key))))
+    return as_dict(holder.get("cache_control")) or next(filter(None, map(cache_control_in, inner)), {})
+
+
+CHAT_FIELDS: dict[str, Any] = {"relink": add_reasoning, "keep_breakpoint": keep_breakpoint, "alternation": "as-given"}
+"""What the formats that use `insert_message` have in common."""
 
 
 def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:

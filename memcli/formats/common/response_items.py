@@ -1,29 +1,47 @@
 """OpenAI Responses items, which stand alone in API logs and inside envelopes in Codex files."""
 
+from dataclasses import replace
+
 from memcli.formats.common.content import (
     Origin,
     call_part,
+    fixed_part,
+    hosted_result,
     messages_of,
     parts_of,
     readable,
     result_part,
     role_of,
     tools_message,
+    unknown_part,
+    with_caller,
 )
+from memcli.formats.common.media import media_part
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Fault, JsonPath, Message, Part
+
+_UNSENT = ("ghost_snapshot", "compaction_trigger")
+_FIXED = ("item_reference", "mcp_list_tools", "configuration_update")
+"""These stand for something that the server holds, or change what the model can use."""
 
 
 class ItemReader:
     """Items carry no reply id, so a reply is taken to be an unbroken run of the model's items."""
 
-    def __init__(self, faults: list[Fault]) -> None:
-        self._faults = faults
+    def __init__(self, faults: list[Fault], stored: str = "") -> None:
+        """`stored` is the response or conversation that the request continues, whose calls only the server has."""
+        self._faults, self._stored = faults, stored
         self._reply = 0
         self._open_reasoning: int | None = None
 
     def read(self, item: Json, item_path: JsonPath, origin: Origin) -> list[Message]:
         messages = _messages(item, item_path, origin._replace(reply_id=str(self._reply)))
+        if self._stored and messages and messages[0].kind == "result":
+            messages = [replace(m, parts=tuple(with_caller(p, self._stored) for p in m.parts)) for m in messages]
+        elif item.get("type") == "item_reference":
+            self._stored = as_str(item.get("id"))
+        elif self._stored and any(message.role == "assistant" for message in messages):
+            self._stored = ""
         for message in messages:
             from_model = message.role == "assistant" and message.kind != "digest"
             if not from_model:
@@ -43,8 +61,9 @@ class ItemReader:
 def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
     item_type = as_str(item.get("type")) or "message"
     if item_type == "message":
-        role = role_of(item)
-        return messages_of(role, parts_of(item.get("content"), (*path, "content")), origin) if role else []
+        if role := role_of(item):
+            return messages_of(role, parts_of(item.get("content"), (*path, "content")), origin)
+        return messages_of("assistant", [unknown_part(item)], origin) if "content" in item or "role" in item else []
     if item_type == "reasoning":
         blocks = [*as_list(item.get("summary")), *as_list(item.get("content"))]
         text = "\n".join(as_str(as_dict(block).get("text")) for block in blocks)
@@ -56,24 +75,41 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
         return [Message("user", "notice", tuple(parts), *origin)] if parts else []
     if item_type == "additional_tools":
         return tools_message(item.get("tools"), origin)
-    if item_type.endswith("_call"):
-        return messages_of("assistant", [_call(item, item_type, path), *_own_result(item)], origin)
+    if item_type == "program_output":  # The provider ran the program, so this is part of its own reply.
+        return messages_of("assistant", [hosted_result(item.get("call_id"), item.get("result"))], origin)
+    if item_type.endswith("_call") or item_type in ("program", "mcp_approval_request"):
+        caller = as_dict(item.get("caller")).get("caller_id") or item.get("approval_request_id")
+        return messages_of("assistant", [with_caller(_call(item, item_type, path), caller), *_own_result(item)], origin)
+    if item_type == "mcp_approval_response":
+        verdict = "Approved." if item.get("approve") else f"Denied by the user. {as_str(item.get('reason'))}".strip()
+        return messages_of("tool", [hosted_result(item.get("approval_request_id"), verdict)], origin)
     if item_type.endswith("_output"):
-        if "output" in item and item_type != "computer_call_output":
-            result = result_part(item.get("call_id"), item["output"], (*path, "output"))
-        else:
-            result = Part("result", readable(item.get("tools")), call_id=as_id(item.get("call_id")))
-        return messages_of("tool", [result], origin)
-    return []
+        return messages_of("tool", [_result(item, item_type, path)], origin)
+    if item_type in _UNSENT:
+        return []
+    part = fixed_part(readable(item.get("tools"))) if item_type in _FIXED else unknown_part(item, item_type)
+    return messages_of("assistant", [part], origin)
 
 
 def _call(item: Json, item_type: str, path: JsonPath) -> Part:
     name = item.get("name") or item_type.removesuffix("_call")
-    key = next((key for key in ("arguments", "input", "queries", "code") if key in item), "action")
+    key = next((key for key in ("arguments", "input", "queries", "code", "operation") if key in item), "action")
+    if item_type == "mcp_approval_request":
+        return call_part(item.get("id"), name, item.get(key), None)
     if "call_id" not in item:  # The provider ran it, and no output item follows.
         return Part("call", as_text(item.get(key)), tool=as_text(name))
     editable = item_type in ("function_call", "custom_tool_call")
     return call_part(item["call_id"], name, item.get(key), (*path, key) if editable else None)
+
+
+def _result(item: Json, item_type: str, path: JsonPath) -> Part:
+    if item_type == "computer_call_output":
+        screenshot = media_part(item.get("output"))
+        return Part("result", "", call_id=as_id(item.get("call_id")), media_tokens=screenshot.media_tokens)
+    if "output" not in item:
+        return Part("result", readable(item.get("tools")), call_id=as_id(item.get("call_id")))
+    result = result_part(item.get("call_id"), item["output"], (*path, "output"))
+    return result.seal() if item_type == "shell_call_output" else result  # It has to stay a list of outcomes.
 
 
 def _own_result(item: Json) -> list[Part]:

@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from memcli.formats.common.content import Origin, call_part, messages_of, parts_of, result_part, tools_message
+from memcli.formats.common.content import (
+    Origin,
+    call_part,
+    messages_of,
+    parts_of,
+    result_part,
+    tools_message,
+    unknown_part,
+)
 from memcli.jsonfile.values import Json, as_dict, as_str
 from memcli.model import JsonPath, Message, Part
 
@@ -49,11 +57,14 @@ def _reply_parts(content: Any, path: JsonPath) -> list[Part]:
     for position, block in enumerate(map(as_dict, content)):
         block_type, place = block.get("type"), (*path, position)
         if block_type == "toolCall":
-            parts.append(call_part(block.get("id"), block.get("name"), block.get("arguments"), (*place, "arguments")))
+            call = call_part(block.get("id"), block.get("name"), block.get("arguments"), (*place, "arguments"))
+            parts.append(call.seal() if block.get("thoughtSignature") else call)
         elif block_type == "thinking":
             parts.append(_thinking(block, place))
         elif (text := as_str(block.get("text"))).strip():  # The client leaves out blank text.
             parts.append(Part("text", text, (*place, "text")))
+        elif block_type != "text":
+            parts.append(unknown_part(block, block_type))
     return parts
 
 

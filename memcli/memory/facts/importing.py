@@ -1,15 +1,22 @@
-"""Reading facts from JSONL: an export, or plain `{"text": ...}` lines from another program."""
+"""Reading facts from an export, from plain `{"text": ...}` lines, from Mem0's records or from Letta's blocks."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from memcli.errors import InputError, UsageError
 from memcli.jsonfile.document import Document
+from memcli.jsonfile.layout import Containers, split_by
 from memcli.jsonfile.source import Source
+from memcli.jsonfile.values import Json, as_list, as_str, try_parse
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import Fact, SecretError, fact_from
 from memcli.memory.facts.stored import writing
 from memcli.memory.store import Store
 from memcli.model import Fault
+
+_CONTAINERS = Containers(
+    (), ("results", "memories", "blocks", "memory_blocks", "items"), ("memory",), ("text", "value")
+)
 
 
 class Imported(NamedTuple):
@@ -37,16 +44,44 @@ def import_facts(file: str, store: Store) -> Imported:
 
 
 def _read(file: str, scope: str) -> tuple[list[tuple[Fact, bool]], list[Fault]]:
-    document = Document(Source.open(file))
+    source = Source.open(file)
     facts, skipped = [], []
-    for _, line, record in document.records():
-        try:
-            facts.append((fact_from(record, scope), bool(record.get("created"))))
-        except SecretError:
-            skipped.append(Fault("secret", line, "skipped, as it looks like a secret"))
-        except UsageError as error:
-            raise InputError(f"{document.source.name}:{line}: {error}; nothing was imported") from error
-    for fault in document.faults:
-        if fault.code == "unreadable-line":
-            raise InputError(f"{document.source.name}:{fault.line}: {fault.message}; nothing was imported")
+    try:
+        for line, record in _records(source):
+            if "label" in record and "text" not in record and record.get("value") == "":  # A block not yet written.
+                continue
+            try:
+                fields = _own_fields(record)
+                facts.append((fact_from(fields, scope), bool(fields.get("created"))))
+            except SecretError:
+                skipped.append(Fault("secret", line, "skipped, as it looks like a secret"))
+            except UsageError as error:
+                raise InputError(f"{source.name}:{line}: {error}") from error
+    except InputError as error:
+        raise InputError(f"{error}; nothing was imported") from error
     return facts, skipped
+
+
+def _records(source: Source) -> Iterator[tuple[int, Json]]:
+    """One a line, or in the lists that Mem0's and Letta's clients return."""
+    head = next((line.strip() for _, _, line in source.lines() if line.strip()), b"")
+    is_list = head == b"{" or head.startswith(b"[") or _CONTAINERS.is_conversation(try_parse(head))
+    found = split_by(_CONTAINERS, source) if is_list else Document(source)
+    for document in [found] if isinstance(found, Document) else (row.document() for row in found):
+        yield from ((line, record) for _, line, record in document.records())
+        for fault in document.faults:
+            if fault.code == "unreadable-line":
+                raise InputError(f"{source.name}:{fault.line}: {fault.message}")
+
+
+def _own_fields(record: Json) -> Json:
+    if "text" in record:
+        return record
+    if "label" in record:  # Letta rewrites a block in place, so its label is a key.
+        return {"text": record.get("value"), "key": record["label"], "tags": as_list(record.get("tags"))}
+    return {
+        "text": record.get("memory"),
+        "tags": as_list(record.get("categories")),
+        "created": as_str(record.get("updated_at") or record.get("created_at")),
+        "expires": as_str(record.get("expiration_date")),
+    }

@@ -1,0 +1,76 @@
+"""What `claude -p --output-format stream-json` prints. It holds the prompt only with `--replay-user-messages`."""
+
+from memcli.formats.common.billing import request_of
+from memcli.formats.common.content import Origin, messages_of, parts_of
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_dict, as_str
+from memcli.model import Message, Request, Session
+
+
+def detect(sample: Sample) -> bool:
+    return "session_id" in sample.keys and any(map(_is_event, sample.records))
+
+
+def _is_event(record: Json) -> bool:
+    is_message = record.get("type") in ("assistant", "user") and "content" in as_dict(record.get("message"))
+    return "session_id" in record and is_message
+
+
+def read(document: Document, log: Log) -> None:
+    requests: dict[object, Request] = {}
+    totals: Json = {}
+    for index, line, record in document.records():
+        kind, message = record.get("type"), as_dict(record.get("message"))
+        is_subagents = bool(record.get("parent_tool_use_id"))
+        if kind in ("assistant", "user"):
+            origin = Origin(line, index, (), as_str(message.get("id")) or None if kind == "assistant" else None)
+            if not is_subagents:
+                log.messages += _messages(record, message, origin)
+            elif log.wants_history:  # It has a context of its own, but its calls were made all the same.
+                log.history += _messages(record, message, origin)
+            if request := request_of(message.get("usage"), line, message.get("model")):
+                requests[origin.reply_id or index] = request._replace(measured=not is_subagents)
+        elif record.get("subtype") == "init":
+            log.session = Session(
+                as_str(record.get("session_id")), as_str(record.get("cwd")), "", as_str(record.get("model"))
+            )
+        elif record.get("subtype") == "compact_boundary" and not is_subagents:
+            log.compact(line)
+        elif kind == "result":
+            totals = as_dict(record.get("modelUsage")) or totals
+    log.requests = _with_totals(list(requests.values()), totals, document.first_line)
+
+
+def _messages(record: Json, message: Json, origin: Origin) -> list[Message]:
+    parts = parts_of(message.get("content"), ("message", "content"))
+    if record["type"] == "assistant":
+        return messages_of("assistant", [part for part in parts if part.kind != "text" or part.text.strip()], origin)
+    is_made_up = record.get("isSynthetic") or record.get("parent_tool_use_id")
+    messages = messages_of("user", parts, origin)
+    return (
+        messages_of("user", parts, origin, "notice")
+        if is_made_up and all(m.kind == "task" for m in messages)
+        else messages
+    )
+
+
+def _with_totals(requests: list[Request], totals: Json, line: int) -> list[Request]:
+    """A reply is printed before its output is counted, and some requests are not printed. The totals have the rest."""
+    for name, usage in totals.items():
+        model = name.partition("[")[0]  # As in `claude-opus-4-6[1m]`.
+        if not (total := request_of(usage, line, model)):
+            continue
+        seen = [one for request in requests for one in request.passes or [request] if one.model == model]
+        fields = ("input", "output", "cache_read", "cache_write")
+        missing = (max(getattr(total, field) - sum(getattr(one, field) for one in seen), 0) for field in fields)
+        prompt, output, read, written = missing
+        rest = Request(line, max(prompt, read + written), output, read, written, model, measured=False)
+        if requests and (rest.input or rest.output):
+            requests[-1] = requests[-1]._replace(passes=(*(requests[-1].passes or requests[-1:]), rest))
+        elif not requests:
+            requests.append(rest)
+    return requests
+
+
+FORMAT = Format("claude-stream", "Claude Code stream-json", detect, read)

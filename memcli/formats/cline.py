@@ -1,0 +1,96 @@
+"""Cline's `api_conversation_history.json`: Anthropic's blocks, with calls and results often written as text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from memcli.formats.common.block_list import blocks_in
+from memcli.formats.common.content import Origin, call_part, joined_result, messages_of, parts_of, role_of
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.message_list import read_message_list
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_str
+from memcli.model import Message, Part
+
+_HEADING = re.compile(r"\[(\w+)(?: (?:for|in) .{0,4000}?)?\] Result:\s*", re.DOTALL)
+_CALL = re.compile(r"^<([a-z]+(?:_[a-z]+)+)>(?=\s*<)", re.MULTILINE)
+_TAG = re.compile(r"\s*<(\w+)>")
+_INJECTED = ("<environment_details>", "[ERROR] You did not use a tool", "# task_progress", "# TODO LIST", "# Todo List")
+_REFUSED = "The user denied this operation"
+_RELAYING = (
+    "The user has provided feedback",
+    "The user approved this operation",
+    _REFUSED,
+    "<answer>",
+    "<user_message>",
+)
+"""How a result opens if it passes on what the user typed. Any other may be a file that has the same tags."""
+_TYPED = re.compile(r"<(feedback|answer|user_message)>")
+
+
+def detect(sample: Sample) -> bool:
+    texts = (as_str(block.get("text")) for block in blocks_in(sample, "content") if block.get("type") == "text")
+    return any(text.startswith(_INJECTED[0]) or _HEADING.match(text) for text in texts)
+
+
+def read(document: Document, log: Log) -> None:
+    waiting: list[Part] = []
+
+    def read_record(record: Json, line: int, index: int) -> list[Message]:
+        role, parts = role_of(record), parts_of(record.get("content"), ("content",))
+        if role == "assistant":
+            parts = [piece for part in parts for piece in (_with_calls(part.text) if part.kind == "text" else [part])]
+            waiting[:] = [part for part in parts if part.kind == "call"]
+        elif role == "user":
+            parts = [piece for part in _with_results(parts, waiting) for piece in _typed_apart(part)]
+        return messages_of(role, parts, Origin(line, index)) if role else []
+
+    read_message_list(document, log, read_record)
+
+
+def _with_calls(text: str) -> Iterator[Part]:
+    """A call is an element named after its tool, with an element for each argument."""
+    start = 0
+    while (call := _CALL.search(text, start)) and (end := text.find(f"</{call[1]}>", call.end())) >= 0:
+        if prose := text[start : call.start()].strip():
+            yield Part("text", prose)
+        yield call_part(None, call[1], _arguments(text[call.end() : end]), ())
+        start = end + len(f"</{call[1]}>")
+    if prose := text[start:].strip():
+        yield Part("text", prose)
+
+
+def _arguments(body: str) -> Json:
+    arguments, start = {}, 0
+    while (tag := _TAG.match(body, start)) and (end := body.find(f"</{tag[1]}>", tag.end())) >= 0:
+        arguments[tag[1]], start = body[tag.end() : end].strip(), end + len(f"</{tag[1]}>")
+    return arguments | ({"rest": rest} if (rest := body[start:].strip()) else {})
+
+
+def _with_results(parts: list[Part], waiting: list[Part]) -> Iterator[Part]:
+    """A heading opens a result, whose body is the rest of its block or else the next block."""
+    blocks = iter(parts)
+    for part in blocks:
+        if part.kind == "text" and (heading := _HEADING.match(part.text)):
+            body = Part("text", rest) if (rest := part.text[heading.end() :]) else next(blocks, Part("text", ""))
+            call = next((call for call in waiting if call.tool == heading[1]), waiting[0] if waiting else None)
+            waiting[:] = [other for other in waiting if other is not call]
+            result = joined_result(call.call_id if call else None, [body], None, body.text.startswith(_REFUSED) or None)
+            yield replace(result, text=heading[0].rstrip() + "\n" + result.text)
+        elif part.kind == "text" and part.text.lstrip().startswith(_INJECTED):
+            yield Part("reminder", part.text)
+        else:
+            yield part
+
+
+def _typed_apart(part: Part) -> list[Part]:
+    heading = _HEADING.match(part.text) if part.kind == "result" else None
+    is_relayed = part.kind == "result" and part.text.startswith(_RELAYING, heading.end() if heading else 0)
+    if not is_relayed or not (tag := _TYPED.search(part.text)):
+        return [part]
+    typed, _, after = part.text[tag.end() :].partition(f"</{tag[1]}>")
+    rest = replace(part, text=(part.text[: tag.start()] + after).strip())
+    return [rest, Part("text", typed.strip())] if typed.strip() else [part]
+
+
+FORMAT = Format("cline", "Cline", detect, read)

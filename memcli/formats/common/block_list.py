@@ -1,0 +1,83 @@
+"""Frameworks' messages: a role and a list of blocks, which each framework spells in its own way."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from memcli.formats.common.content import Origin, messages_of, role_of, unknown_part
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.message_list import read_message_list, unread_fields
+from memcli.formats.common.new_results import NewResult, ResultsEnd
+from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str
+from memcli.model import JsonPath, Message, Part, Role
+
+
+def _plain_role(role: Role) -> Json:
+    return {"role": role}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How one framework writes its messages."""
+
+    key: str
+    """Holds the blocks."""
+    read_block: Callable[[Json, JsonPath], Part | None]
+    """None for a block that is never sent."""
+    text_block: Callable[[str], Json]
+    result_block: Callable[[Part, str], Json]
+    """For repair: the answer to a call."""
+    head: Callable[[Role], Json] = _plain_role
+    """The other fields of a new message."""
+    results_share_a_message: bool = True
+
+    def parts(self, record: Json) -> list[Part]:
+        content = record.get(self.key)
+        if isinstance(content, str):
+            return [Part("text", content, (self.key,))]
+        return [*self._parts(as_list(content)), *unread_fields(record, self.key)]
+
+    def _parts(self, blocks: list[Any]) -> Iterator[Part]:
+        for index, block in enumerate(blocks):
+            part = self.read_block(block, (self.key, index)) if isinstance(block, dict) else unknown_part(block)
+            # Frameworks keep the blank text that models send before a call, and leave it out of requests.
+            if part and (part.kind != "text" or part.text.strip() or len(blocks) == 1):
+                yield part
+
+    def messages(self, record: Json, line: int, index: int) -> list[Message]:
+        role = role_of(record)
+        origin = Origin(line, index, name=as_str(record.get("name")))
+        return messages_of(role, self.parts(record), origin) if role else []
+
+    def read(self, document: Document, log: Log) -> None:
+        read_message_list(document, log, self.messages)
+
+    def insert(self, changes: Changes, note: Message, before: Message) -> None:
+        assert before.record is not None
+        changes.inserted[before.record].append({**self.head(note.role), self.key: [self.text_block(note.text)]})
+
+    def add_results(self, changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
+        blocks = [result.original or self.result_block(result.exchange.call, result.text) for result in results]
+        if not self.results_share_a_message:
+            changes.inserted[end.record] += ({**self.head("tool"), self.key: [block]} for block in blocks)
+        elif end.after.kind == "result" and end.after.record is not None:
+            last = max((part.path[1] for part in end.after.parts if part.kind == "result" and part.path), default=-1)
+            changes.edit(end.after.record)[self.key][int(last) + 1 : int(last) + 1] = blocks
+        else:
+            changes.inserted[end.record].append({**self.head("tool"), self.key: blocks})
+
+    def format(self, name: str, title: str, detect: Callable[[Sample], bool], **fields: Any) -> Format:
+        """`fields` are those of a Format."""
+        fields = {"read": self.read, "insert": self.insert, "add_results": self.add_results, **fields}
+        fields.setdefault("alternation", "as-given")
+        return Format(name, title, detect, **fields)
+
+
+def blocks_in(sample: Sample, key: str) -> Iterator[Json]:
+    """The blocks that the sample's messages hold under `key`."""
+    if key in sample.keys:
+        for record in sample.records:
+            if isinstance(blocks := record.get(key), list):
+                yield from map(as_dict, blocks)

@@ -1,0 +1,61 @@
+"""The Vercel AI SDK's `UIMessage`, which chat apps store. One message holds a whole turn, results included."""
+
+from collections.abc import Iterator
+
+from memcli.formats.common.block_list import blocks_in
+from memcli.formats.common.content import Origin, call_part, messages_of, result_part, role_of, unknown_part
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.media import media_part
+from memcli.formats.common.message_list import read_message_list
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
+from memcli.model import Message, Part
+
+
+def detect(sample: Sample) -> bool:
+    is_own = (block.get("type") == "text" and "text" in block for block in blocks_in(sample, "parts"))
+    return "role" in sample.keys and ("toolInvocations" in sample.keys or any(is_own))
+
+
+def read(document: Document, log: Log) -> None:
+    read_message_list(document, log, lambda record, line, index: list(_messages(record, Origin(line, index))))
+
+
+def _messages(record: Json, origin: Origin) -> Iterator[Message]:
+    if not (role := role_of(record)):
+        return
+    # Version 4 could do without parts.
+    invocations = ({"type": "tool-invocation", "toolInvocation": one} for one in as_list(record.get("toolInvocations")))
+    blocks = as_list(record.get("parts")) or [{"type": "text", "text": record.get("content")}, *invocations]
+    steps: list[list[Part]] = [[]]
+    for block in map(as_dict, blocks):
+        if block.get("type") == "step-start":
+            steps.append([])
+        else:
+            steps[-1] += _parts(block)
+    for parts in steps:
+        yield from messages_of(role, [part for part in parts if part.kind != "result"], origin)
+        yield from messages_of("tool", [part for part in parts if part.kind == "result"], origin)
+
+
+def _parts(block: Json) -> list[Part]:
+    kind = as_str(block.get("type"))
+    if kind in ("text", "reasoning"):
+        text = as_str(block.get("text") or block.get("reasoning"))
+        return [Part("text" if kind == "text" else "thinking", text)] if text.strip() else []
+    if kind.startswith("tool-") or kind == "dynamic-tool":
+        use = as_dict(block.get("toolInvocation")) or block
+        call_id, state = use.get("toolCallId"), use.get("state")
+        call = call_part(
+            call_id, use.get("toolName") or kind.removeprefix("tool-"), use.get("input", use.get("args")), ()
+        )
+        if state in ("output-error", "output-denied"):
+            return [call, result_part(call_id, use.get("errorText") or "The call was denied by the user.", (), True)]
+        is_done = state in ("output-available", "result")
+        return [call, result_part(call_id, as_text(use.get("output", use.get("result"))), ())] if is_done else [call]
+    if kind == "file":
+        return [media_part(block)]
+    return [] if kind.startswith(("data-", "source")) else [unknown_part(block, kind)]
+
+
+FORMAT = Format("vercel-ui", "Vercel AI SDK UI messages", detect, read)
