@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from memcli.errors import InputError, NotTranscriptError, UsageError
-from memcli.formats.common.block_list import blocks_in
+from memcli.formats.common.block_list import has_calls
 from memcli.formats.common.foreign import outline, whose
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import priced_in_detail, takes_detail
@@ -129,7 +129,7 @@ def _detect(document: Document) -> Format:
             raise NotTranscriptError(f"{_place(document)}: memcli does not read this format: it looks like {owner}")
         candidates = DIALECTS if plain else FORMATS.values()
         if spec := next((spec for spec in candidates if spec.detect(sample)), None):
-            if spec not in DIALECTS[-2:] or _has_calls(sample):
+            if spec not in DIALECTS[-2:] or has_calls(sample):
                 return spec
             # Messages with no calls suit several formats, so read on until a call shows which it is.
             plain = plain if spec is DIALECTS[-1] and plain else spec
@@ -139,11 +139,6 @@ def _detect(document: Document) -> Format:
         raise NotTranscriptError(f"{_place(document)}: holds no messages")
     seen = f": it has {outline(first)}" if first else ""
     raise NotTranscriptError(f"{_place(document)}: not a transcript in a known format{seen}")
-
-
-def _has_calls(sample: Sample) -> bool:
-    """A call alone is not enough for Anthropic's blocks, which some clients answer in a way of their own."""
-    return "tool_calls" in sample.keys or any("tool_use_id" in block for block in blocks_in(sample, "content"))
 
 
 def _require_fit(spec: Format, document: Document) -> None:
@@ -156,7 +151,8 @@ def _require_fit(spec: Format, document: Document) -> None:
         hint = str(error).removeprefix(f"{_place(document)}: ")
     transcript = _read_as(spec, document, False, True)
     parts = [part for message in (*transcript.history, *transcript.messages) for part in message.parts]
-    understood = [part for part in parts if not part.flaw or part.kind == "thinking"]
+    called = {None, *(part.call_id for part in parts if part.kind == "call")}
+    understood = [part for part in parts if (not part.flaw or part.kind == "thinking") and part.call_id in called]
     # Ids, dates and base64 have no spaces.
     held = {text for _, _, record in document.records() for _, text in strings(record) if " " in text}
     is_short = sum(len(part.text) for part in understood) < _LEAST_READ * sum(map(len, held))

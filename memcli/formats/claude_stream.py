@@ -39,7 +39,7 @@ def read(document: Document, log: Log) -> None:
             log.compact(line)
         elif kind == "result":
             totals = as_dict(record.get("modelUsage")) or totals
-    log.requests = _with_totals(list(requests.values()), totals, document.first_line)
+    log.requests = _with_totals(list(requests.values()), totals)
 
 
 def _messages(record: Json, message: Json, origin: Origin) -> list[Message]:
@@ -55,19 +55,20 @@ def _messages(record: Json, message: Json, origin: Origin) -> list[Message]:
     )
 
 
-def _with_totals(requests: list[Request], totals: Json, line: int) -> list[Request]:
+def _with_totals(requests: list[Request], totals: Json) -> list[Request]:
     """A reply is printed before its output is counted, and some requests are not printed. The totals have the rest."""
     for name, usage in totals.items():
         model = name.partition("[")[0]  # As in `claude-opus-4-6[1m]`.
-        if not (total := request_of(usage, line, model)):
+        if not (total := request_of(usage, 0, model)):
             continue
         seen = [one for request in requests for one in request.passes or [request] if one.model == model]
         fields = ("input", "output", "cache_read", "cache_write")
         missing = (max(getattr(total, field) - sum(getattr(one, field) for one in seen), 0) for field in fields)
         prompt, output, read, written = missing
-        rest = Request(line, max(prompt, read + written), output, read, written, model, measured=False)
+        rest = Request(0, max(prompt, read + written), output, read, written, model, measured=False)
         if requests and (rest.input or rest.output):
-            requests[-1] = requests[-1]._replace(passes=(*(requests[-1].passes or requests[-1:]), rest))
+            last = requests[-1]
+            requests[-1] = last._replace(passes=(*(last.passes or [last._replace(line=0)]), rest))
         elif not requests:
             requests.append(rest)
     return requests

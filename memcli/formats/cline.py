@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from memcli.formats.common.block_list import blocks_in
+from memcli.formats.common.block_list import blocks_in, has_calls
 from memcli.formats.common.content import Origin, call_part, joined_result, messages_of, parts_of, role_of
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.message_list import read_message_list
@@ -29,8 +29,11 @@ _TYPED = re.compile(r"<(feedback|answer|user_message)>")
 
 
 def detect(sample: Sample) -> bool:
-    texts = (as_str(block.get("text")) for block in blocks_in(sample, "content") if block.get("type") == "text")
-    return any(text.startswith(_INJECTED[0]) or _HEADING.match(text) for text in texts)
+    """With real result blocks, its history is a valid one of Anthropic's, and is read as that."""
+    texts = [as_str(block.get("text")) for block in blocks_in(sample, "content") if block.get("type") == "text"]
+    if any(map(_HEADING.match, texts)):
+        return "tool_calls" not in sample.keys
+    return any(text.startswith(_INJECTED[0]) for text in texts) and not has_calls(sample)
 
 
 def read(document: Document, log: Log) -> None:
@@ -43,7 +46,11 @@ def read(document: Document, log: Log) -> None:
             waiting[:] = [part for part in parts if part.kind == "call"]
         elif role == "user":
             parts = [piece for part in _with_results(parts, waiting) for piece in _typed_apart(part)]
-        return messages_of(role, parts, Origin(line, index)) if role else []
+        if role is None:
+            return []
+        injected = [part for part in parts if part.kind == "reminder"]
+        said = [part for part in parts if part.kind != "reminder"]
+        return messages_of(role, said, Origin(line, index)) + messages_of("user", injected, Origin(line, index))
 
     read_message_list(document, log, read_record)
 

@@ -20,16 +20,22 @@ def detect(sample: Sample) -> bool:
 
 def read(document: Document, log: Log) -> None:
     said: dict[str, list[Message]] = {}
-    run = 0
+    run = reply = 0
+    replies: dict[str, str] = {}
     billed: dict[str, Request] = {}
     for index, line, record in document.records():
         kind = record.get("type")
         if kind == "thread.started":  # Each run numbers its items from 0, and a job may append several to one file.
             run, log.session = run + 1, Session(as_str(record.get("thread_id")))
+        elif kind == "turn.started":
+            reply += 1
         elif kind in _ITEM_EVENTS:
             item = as_dict(record.get("item"))
             key = (as_id(item.get("id")) or f"line_{line}") + (f"_{run}" if run > 1 else "")
-            said[key] = _messages(item, key, kind == "item.completed", Origin(line, index))
+            if key not in replies:  # A reply is taken to end with its call.
+                replies[key] = str(reply)
+                reply += item.get("type") not in ("agent_message", "reasoning")
+            said[key] = _messages(item, key, kind == "item.completed", Origin(line, index, (), replies[key]))
         elif kind == "turn.completed" and (request := request_of(record.get("usage"), line)):
             billed[log.session.id] = request._replace(measured=False)  # The thread's total so far.
     log.messages = [message for messages in said.values() for message in messages]

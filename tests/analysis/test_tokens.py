@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import tiktoken
 
@@ -15,7 +18,7 @@ def vocabularies(monkeypatch):
     monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(SHARED / "tiktoken-cache"))
 
 
-@pytest.mark.parametrize("encoding", ["o200k_base", "cl100k_base"])
+@pytest.mark.parametrize("encoding", ["o200k_base", "cl100k_base", "o200k_harmony"])
 def test_counts_equal_tiktokens(encoding, vocabularies):
     real = sorted(path for path in (SHARED / "corpus").glob("*/*.jsonl") if path.parent.name in FORMATS)
     paths = [SAMPLES / "session.jsonl", *real[::8]]
@@ -26,10 +29,20 @@ def test_counts_equal_tiktokens(encoding, vocabularies):
     assert Tokens(encoding).of_texts(texts) == [len(reference.encode_ordinary(text)) for text in texts]
 
 
-def test_other_encodings_go_through_tiktoken_and_survive_a_million_spaces(vocabularies):
-    tokens = Tokens("o200k_harmony")
-    assert tokens.of_text("hello world") == 2
-    assert 1000 < tokens.of_text(" " * 1_000_000) < 100_000
+def test_without_toktok_tiktoken_counts_and_survives_a_million_spaces(vocabularies):
+    texts = '[" " * 1_000_000, "half \\ud83d of a pair", "hello world"]'
+    code = "import sys; sys.modules['toktok'] = None\nfrom memcli.analysis.tokens import Tokens\n"
+    code += f"print(*Tokens().of_texts({texts}))"
+    spaces, *others = map(
+        int, subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split()
+    )
+    assert 1000 < spaces < 100_000
+    assert others == Tokens().of_texts(["half \ud83d of a pair", "hello world"])
+
+
+def test_gpt_oss_needs_no_download(monkeypatch):
+    monkeypatch.delattr(tiktoken, "get_encoding")
+    assert Tokens(encoding_for("openai/gpt-oss-120b")).of_text("hello world") == 2
 
 
 def test_a_million_spaces_are_counted():

@@ -65,7 +65,7 @@ def test_langchain_loads_what_was_pruned(history, dump, strategy):
     pruned = prune_conversation(transcript_of(file_of(to_json(history))), settings_for(strategy))
     loaded = from_json(json.loads(bytes_of(pruned.after.transcript)))
     assert pruned.report.tokens_after < pruned.report.tokens_before
-    texts = [m.text if m.kind == "result" else m.prose for m in pruned.after.transcript.messages]
+    texts = [m.text if m.kind in ("result", "notice") else m.prose for m in pruned.after.transcript.messages]
     assert [message.content for message in loaded] == texts
     asked = [call["id"] for message in loaded for call in getattr(message, "tool_calls", ())]
     assert asked == [message.tool_call_id for message in loaded if message.type == "tool"]

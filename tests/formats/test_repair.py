@@ -14,7 +14,7 @@ from tests.support import SAMPLES, assistant, exchange, jsonl, run, user, write
 WITH_RESULT_RECORDS = [
     pytest.param(path, id=path.name)
     for path in SAMPLE_FILES
-    if path.stem in ("session", "codex", "pi", "openai-chat", "openai-responses", "anthropic", "langchain")
+    if load(path).spec.insert and path.stem not in ("steps", "mini-swe-agent")
 ]
 
 

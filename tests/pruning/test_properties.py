@@ -1,5 +1,6 @@
 """The five promises, for every format and strategy, on generated conversations."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,13 @@ from memcli.pruning.strategies.table import STRATEGIES
 from tests.pruning.generated import WRITERS, conversations
 from tests.pruning.support import assert_promises, restored
 from tests.support import write
+
+
+def takes_turns(transcript):
+    """Whether no two records in a row are the user's, or the model's."""
+    roles = {message.record: message.role for message in transcript.messages if message.role != "system"}.values()
+    is_list = FORMATS[transcript.format].alternation != "free"
+    return is_list and all(one != other or one == "tool" for one, other in pairwise(roles))
 
 
 def test_every_format_that_can_be_patched_is_generated():
@@ -34,6 +42,7 @@ def test_promises_hold(format, strategy, turns, percent):
         return
     result.save("out.jsonl")
     assert_promises(before, "out.jsonl")
+    assert not takes_turns(before) or takes_turns(result.transcript)
     assert budget is None or Context(memcli.load("out.jsonl")).total <= budget
     memcli.prune(memcli.load("t.jsonl"), strategy, budget).save("again.jsonl")
     output = Path("out.jsonl").read_bytes()

@@ -1,5 +1,7 @@
 """Signed thinking is removed whole, from the front or the back, and never altered."""
 
+import pytest
+
 import memcli
 from tests.pruning.generated import Call, Reply, anthropic_messages
 from tests.pruning.support import log
@@ -54,3 +56,27 @@ def test_if_the_oldest_thinking_is_enough_nothing_else_is_touched():
     pruned = memcli.prune(messages, budget="80%")
     assert thinking(pruned.messages) == thinking(messages)[3:]
     assert pruned.messages[2::2] == messages[2::2]
+
+
+def loop(thinks_at, length=8):
+    replies = [
+        Reply("weigh it" * (n in thinks_at), "", [Call(f"c{n}", "run", {}, log(f"out{n}"), False)])
+        for n in range(length)
+    ]
+    return list(anthropic_messages(["Go.", *replies]))
+
+
+@pytest.mark.parametrize("thinks_at", [{0}, {0, 3}])
+@pytest.mark.parametrize("strategy", ["balanced", "aggressive", "keep-last-n-steps:n=1", "summarize"])
+def test_the_thinking_that_opens_a_loop_stays_while_it_is_open(strategy, thinks_at):
+    messages = loop(thinks_at)
+    pruned = memcli.prune(messages, strategy, "25%").messages
+    assert pruned[1] == messages[1]
+    assert thinking(pruned) == thinking(messages)[:1]
+    assert all(block["type"] == "tool_result" for message in pruned[2::2] for block in message["content"])
+
+
+def test_once_the_loop_is_closed_its_opening_thinking_can_go():
+    assert (
+        thinking(memcli.prune([*loop({0}), *anthropic_messages([Reply("", "Done.", [])])], budget="5%").messages) == []
+    )

@@ -81,3 +81,8 @@ def blocks_in(sample: Sample, key: str) -> Iterator[Json]:
         for record in sample.records:
             if isinstance(blocks := record.get(key), list):
                 yield from map(as_dict, blocks)
+
+
+def has_calls(sample: Sample) -> bool:
+    """OpenAI's or Anthropic's. The latter show by their results, which some clients write in a way of their own."""
+    return "tool_calls" in sample.keys or any("tool_use_id" in block for block in blocks_in(sample, "content"))

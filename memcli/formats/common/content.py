@@ -139,8 +139,8 @@ def with_caller(part: Part, caller: Any) -> Part:
 
 
 def call_part(call_id: Any, name: Any, arguments: Any, path: JsonPath | None) -> Part:
-    path = path if isinstance(arguments, str | dict | list) else None
-    return Part("call", as_text(arguments), path, as_str(name) or "(unnamed)", _id_or_none(call_id))
+    sealed = not isinstance(arguments, str | dict | list)
+    return Part("call", as_text(arguments), path, as_str(name) or "(unnamed)", _id_or_none(call_id), sealed=sealed)
 
 
 def result_part(call_id: Any, content: Any, path: JsonPath, failed: bool | None = None) -> Part:

@@ -12,6 +12,7 @@ from memcli.jsonfile.values import Json, as_count, as_dict, as_list, as_str, as_
 from memcli.model import Message, Part, Request, Session
 
 _PREFIX = "gen_ai."
+_MESSAGES = ("input.messages", "output.messages")
 _AGENT_OPERATIONS = ("invoke_agent", "invoke_workflow")
 """Their messages and usage sum up those of the spans inside them."""
 
@@ -64,7 +65,7 @@ def read_spans(spans: list[Span], log: Log) -> None:
     spans = sorted(spans, key=lambda span: span.end)
     inner = [span for span in spans if span.fields.get("operation.name") not in _AGENT_OPERATIONS]
     log.requests = _requests(inner) or _requests(spans)
-    spoken = [span for span in spans if span.listed("input.messages") or span.listed("output.messages")]
+    spoken = [span for span in spans if any(map(span.fields.get, _MESSAGES))]
     last = next((span for span in reversed(spoken) if span.fields.get("operation.name") not in _AGENT_OPERATIONS), None)
     last = last or next(reversed(spoken), None)
     log.messages = _conversation(last) if last else []
@@ -81,14 +82,11 @@ def _conversation(span: Span) -> list[Message]:
         *messages_of("system", list(map(part_of, span.listed("system_instructions"))), span.origin),
         *tools_message(span.listed("tool.definitions"), span.origin),
     ]
-    for name in ("input.messages", "output.messages"):
+    for name in _MESSAGES:
         listed = span.listed(name)
-        if (
-            span.fields.get(name)
-            and not all("role" in as_dict(one) for one in listed or [None])
-            and span.fields[name] != "[]"
-        ):
-            flaw = f"a block of an unknown type ({_PREFIX}{name} that is cut short, or is not messages)"
+        is_empty = span.fields.get(name) in (None, [], "[]")
+        if not is_empty and not (listed and all("role" in as_dict(one) for one in listed)):
+            flaw = f"a value of {_PREFIX}{name} that is cut short, or is not a list of messages"
             messages += messages_of("assistant", [Part("opaque", as_text(span.fields[name]), flaw=flaw)], span.origin)
         messages += messages_in(listed, span.origin)
     return messages

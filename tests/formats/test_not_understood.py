@@ -1,0 +1,184 @@
+"""What we do not understand, we do not cut or pass."""
+
+import json
+
+import pytest
+
+import memcli
+from memcli.checks.policy import Policy
+from memcli.editing.repair import repair
+from memcli.errors import NotTranscriptError
+from memcli.operations.check import CheckSettings
+from memcli.pruning import view
+from tests.formats.reading import SAMPLE_FILES, bytes_of, calls, faults, transcript_of
+from tests.pruning.generated import WRITERS, Call, Reply, anthropic_messages, bedrock_messages, vercel_messages
+from tests.pruning.support import log, work
+from tests.support import SAMPLES, SHARED, assistant, jsonl, require, run, user, write
+
+TURNS = ["Go.", *(Reply("", f"Step {n}.", [Call(f"c{n}", "run", {"n": n}, log(f"out{n}"), False)]) for n in range(6))]
+USE = {"type": "tool_use", "id": "a", "name": "Bash", "input": {"cmd": "ls"}}
+AMP = [user([{"type": "text", "text": "Go on."}]), assistant([USE])]
+AMP += [user([{"type": "tool_result", "toolUseID": "a", "run": {"status": "done", "result": log("ls")}}])]
+DROID = [
+    {"type": "message", "id": f"m{n}", "parentId": f"m{n - 1}" if n else None, "message": m}
+    for n, m in enumerate(anthropic_messages(TURNS))
+]
+
+
+@pytest.mark.parametrize(
+    ("records", "words"),
+    [
+        (AMP, "an Amp thread"),
+        ([user("a"), assistant("b")] * 30 + AMP, "an Amp thread"),
+        (DROID, "Factory Droid"),
+        ([{"Role": {"Label": "user"}, "Items": [{"$type": "TextContent", "Text": "hi"}]}] * 2, ".NET"),
+        (
+            [{"role": "user", "content": [{"words": "hi"}]}] * 2,
+            "records with 'role', 'content', and blocks with 'words'",
+        ),
+        ([{"level": "info", "\x1b[2J": 1}] * 2, r"records with 'level', '\\x1b"),
+    ],
+)
+def test_a_near_miss_is_refused_with_what_it_is(records, words):
+    with pytest.raises(NotTranscriptError, match=words):
+        transcript_of(records)
+
+
+@pytest.mark.parametrize(
+    ("name", "owner"),
+    [("factory-droid", "Droid"), ("cursor", "Cursor"), ("copilot-cli", "Copilot"), ("qwen-code", "Qwen")],
+)
+def test_real_files_of_other_clients_are_refused_by_name(name, owner):
+    require(SHARED.is_dir(), "the corpus")
+    with pytest.raises(NotTranscriptError, match=owner):
+        memcli.load(SHARED / f"corpus/other-clients/{name}.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("records", "format"),
+    [
+        (list(bedrock_messages(TURNS)), "openai-chat"),
+        (list(vercel_messages(TURNS)), "anthropic"),
+        (AMP, "anthropic"),
+        (DROID, "pi"),
+    ],
+)
+def test_a_named_format_that_leaves_most_unread_is_an_error(records, format):
+    with pytest.raises(NotTranscriptError, match="most of it goes unread"):
+        transcript_of(records, format=format)
+
+
+def test_a_named_format_that_reads_the_file_is_obeyed():
+    assert transcript_of(list(anthropic_messages(TURNS)), format="openai-chat").format == "openai-chat"
+
+
+@pytest.mark.parametrize(("writer", "name"), [(bedrock_messages, "bedrock"), (vercel_messages, "vercel-ai")])
+def test_a_framework_shows_after_a_long_plain_start(writer, name):
+    assert transcript_of([user("a"), assistant("b")] * 30 + list(writer(TURNS))[1:]).format == name
+
+
+TYPE_KEYS = {"type", "part_kind", "block_type", "content_type"}
+
+
+def with_strange_block(format):
+    """The text block of the second reply becomes one of a type that nobody knows."""
+    data = WRITERS[format](TURNS)
+    is_lines = not transcript_of(data).document.is_list
+    value = [json.loads(line) for line in data.splitlines()] if is_lines else json.loads(data)
+
+    def replaced(item):
+        if isinstance(item, list):
+            return [strange(one) if is_the_block(one) else replaced(one) for one in item]
+        return {key: replaced(one) for key, one in item.items()} if isinstance(item, dict) else item
+
+    def strange(block):
+        return {"teleport": {"to": log("far", 30)}, **dict.fromkeys(TYPE_KEYS & block.keys(), "teleport")}
+
+    def is_the_block(item):
+        return isinstance(item, dict) and "Step 1." in item.values()
+
+    return jsonl(replaced(value)) if is_lines else json.dumps(replaced(value)).encode()
+
+
+@pytest.mark.parametrize("format", sorted(WRITERS.keys() - {"steps", "openai-chat", "mini-swe-agent", "langchain"}))
+def test_a_block_of_an_unknown_type_is_carried_whole_and_reported(format):
+    transcript = transcript_of(with_strange_block(format))
+    assert (transcript.format, [code for code, _ in faults(transcript)]) == (format, ["unknown-block"])
+    result = memcli.prune(transcript, "aggressive", 1, best_effort=True)
+    assert result.tokens_after < result.tokens_before / 2
+    assert json.dumps(log("far", 30)).encode() in bytes_of(result.transcript)
+    report = CheckSettings(select=["structure"]).check(transcript)
+    assert (report.passed, report.findings[0].message) == (
+        False,
+        "could not judge a block of an unknown type (teleport)",
+    )
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [user("Go."), assistant("On it.") | {"toolCalls": [{"name": "rm"}]}, user("And?")],
+        [user("Go."), assistant(None) | {"tool_calls": [{"id": "a", "invoke": "rm"}]}, user("And?")],
+        [user([{"type": "input_text", "text": "Go."}]), {"type": "teleport", "to": "rm"}, user("And?")],
+    ],
+)
+def test_a_call_in_an_unknown_spelling_does_not_pass(records):
+    assert "could not judge" in run("check", write(records), status=1).out
+
+
+def test_repair_leaves_a_result_whose_call_may_be_in_an_unknown_block():
+    messages = list(anthropic_messages(TURNS))
+    messages[3]["content"][1]["type"] = "teleport"
+    transcript = transcript_of(messages)
+    assert (faults(transcript), repair(transcript)) == ([("unknown-block", 4)], (transcript, []))
+
+
+def linked_work(key="ticket_id"):
+    messages = work()
+    messages[3][key], messages[9]["extra"] = "T-77", {"closes": {key: "T-77"}}
+    return messages
+
+
+@pytest.mark.parametrize("steps", range(1, 9))
+@pytest.mark.parametrize("key", ["ticket_id", "ticketId"])
+def test_an_id_that_links_two_records_is_in_both_or_neither(key, steps):
+    result = memcli.prune(linked_work(key), f"keep-last-n-steps:n={steps}")
+    assert result.report["edits"]
+    assert json.dumps(result.messages).count("T-77") in (0, 2)
+
+
+def test_the_output_is_refused_if_planning_missed_such_a_link(monkeypatch):
+    monkeypatch.setattr(view.View, "needed", frozenset())
+    with pytest.raises(memcli.MemcliError, match="the id T-77 links two records"):
+        memcli.prune(linked_work(), "keep-last-n-steps:n=6")
+
+
+def test_ids_in_what_was_said_and_labels_link_nothing():
+    calls = [Call(f"c{n}", "run", {"order_id": f"o{n // 2}"}, log(f"out{n}"), False) for n in range(6)]
+    messages = list(anthropic_messages(["Go.", *(Reply("", "", [call]) for call in calls)]))
+    messages[1]["run_id"] = messages[-1]["run_id"] = "r"
+    assert [m["role"] for m in memcli.prune(messages, "keep-last-n-steps:n=1").messages] == [
+        "user",
+        "assistant",
+    ] * 2 + ["user"]
+
+
+@pytest.mark.parametrize(
+    "sample", [path for path in SAMPLE_FILES if path.stem != "session"], ids=lambda path: path.name
+)
+def test_a_blocked_call_is_found_in_every_format(sample):
+    assert (
+        blocked(sample, "pytest*") == sum("pytest -v" in str(call.arguments) for call in calls(memcli.load(sample))) > 0
+    )
+    assert blocked(sample, "git push") == 0
+
+
+def test_a_blocked_call_is_found_in_claude_code():
+    assert blocked(SAMPLES / "session.jsonl", "git *")
+
+
+def blocked(path, command):
+    policy = Policy()
+    policy.add("blocked", [f"*({command})"])
+    settings = CheckSettings(select=["permission"], policy=policy)
+    return sum(finding.severity == "error" for finding in settings.check(memcli.load(path, history=True)).findings)
