@@ -16,7 +16,8 @@ from memcli.jsonfile.document import Document, too_deep
 from memcli.jsonfile.layout import split_by
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import strings
-from memcli.model import Transcript
+from memcli.model import Part, Transcript
+from memcli.model.transcript import every_message
 
 _SAMPLE_RECORDS = 20
 _LEAST_READ = 0.5
@@ -146,18 +147,27 @@ def _require_fit(spec: Format, document: Document) -> None:
     try:
         if (detected := _detect(document)) is spec:
             return
-        hint = f"it looks like {detected.name}"
+        hint, held = f"it looks like {detected.name}", _understood(detected, document)
     except NotTranscriptError as error:
-        hint = str(error).removeprefix(f"{_place(document)}: ")
-    transcript = _read_as(spec, document, False, True)
-    parts = [part for message in (*transcript.history, *transcript.messages) for part in message.parts]
-    called = {None, *(part.call_id for part in parts if part.kind == "call")}
-    understood = [part for part in parts if (not part.flaw or part.kind == "thinking") and part.call_id in called]
-    # Ids, dates and base64 have no spaces.
-    held = {text for _, _, record in document.records() for _, text in strings(record) if " " in text}
-    is_short = sum(len(part.text) for part in understood) < _LEAST_READ * sum(map(len, held))
-    if is_short or len(understood) <= _LEAST_READ * len(parts):
+        texts = {text for _, _, record in document.records() for _, text in strings(record)}
+        # Ids, dates and base64 have no spaces.
+        hint, held = str(error).removeprefix(f"{_place(document)}: "), sum(len(text) for text in texts if " " in text)
+    if _understood(spec, document) < _LEAST_READ * held:
         raise NotTranscriptError(f"{_place(document)}: most of it goes unread as {spec.title}; {hint}")
+
+
+def _understood(spec: Format, document: Document) -> int:
+    """The characters that this format makes sense of. A result without its call is not among them."""
+    transcript = _read_as(spec, document, False, True)
+    parts = [part for message in every_message(transcript) for part in message.parts]
+    called = {part.call_id for part in parts if part.tool}
+
+    def is_understood(part: Part) -> bool:
+        if part.kind == "result":  # One with neither an id nor a path is a list of blocks that we do not know.
+            return part.call_id in called and (part.call_id, part.path) != (None, None)
+        return not part.flaw or part.kind == "thinking"
+
+    return sum(len(part.text) for part in parts if is_understood(part))
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from memcli.formats.common.content import Origin, call_part, messages_of, result_part
+from memcli.formats.common.content import Origin, call_part, messages_of, result_part, unknown_part
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import media_part
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Message, Part, Request, Session
+
+_KNOWN_KEYS = frozenset({"text", "thought", "thoughtSignature", "functionCall", "functionResponse"})
 
 
 def detect(sample: Sample) -> bool:
@@ -71,6 +73,8 @@ def _parts(content: Any) -> list[Part]:
             parts.append(Part("text", text))
         elif "inlineData" in block or "fileData" in block:
             parts.append(media_part(block))
+        elif block and _KNOWN_KEYS.isdisjoint(block):
+            parts.append(unknown_part(block))
     return parts
 
 

@@ -139,5 +139,5 @@ FORMAT = _SPELLING.format(
     read=read,
     rewrite=_rewrite,
     alternation="required",
-    list_keys=("contents",),
+    loose_list_keys=("contents",),
 )

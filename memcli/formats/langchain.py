@@ -1,6 +1,15 @@
 """LangChain messages, as `messages_to_dict`, `dumpd` or `model_dump` write them, and LangGraph states of those."""
 
-from memcli.formats.common.content import ROLES, Origin, envelope_messages, messages_of, parts_of, result_part, role_of
+from memcli.formats.common.content import (
+    ROLES,
+    Origin,
+    envelope_messages,
+    messages_of,
+    parts_of,
+    result_part,
+    role_of,
+    unknown_part,
+)
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.message_list import calls_of, compact_before, keep_breakpoint, with_calls
 from memcli.formats.common.new_results import NewResult, ResultsEnd
@@ -56,7 +65,8 @@ def read(document: Document, log: Log) -> None:
 def _messages(message_type: str, fields: Json, path: JsonPath, origin: Origin) -> list[Message]:
     role, content = ROLES.get(message_type) or role_of(fields), fields.get("content")
     if role is None:
-        return []
+        is_message = "content" in fields and message_type != "remove"
+        return messages_of("assistant", [unknown_part(fields, message_type)] if is_message else [], origin)
     if role == "tool":
         failed = True if fields.get("status") == "error" else None
         return messages_of(role, [result_part(fields.get("tool_call_id"), content, (*path, "content"), failed)], origin)

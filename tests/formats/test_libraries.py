@@ -13,7 +13,7 @@ from memcli.analysis.usage import billed
 from memcli.editing.patch import patch
 from memcli.editing.repair import repair
 from memcli.reading import reread
-from tests.clients.recording import reply, shell
+from tests.clients.recording import reply, session_id, shell
 from tests.clients.sandbox import Claude, Codex
 from tests.formats.reading import bytes_of, calls, faults, said, transcript_of
 from tests.pruning.generated import WRITERS, conversation
@@ -78,10 +78,13 @@ def test_what_a_real_client_prints_for_a_ci_job(tmp_path, client, flags, name):
         reply(shell(box, "cat missing.txt")),
         reply({"text": "ANSWER"}),
     ]
-    transcript = transcript_of(box.turn("Read the notes.", flags=flags, script=script).out.encode())
+    printed = box.turn("Read the notes.", flags=flags, script=script).out
+    transcript = transcript_of(printed.encode())
     assert (transcript.format, faults(transcript), said(transcript)[-1]) == (name, [], ("reply", "ANSWER"))
     found, missing = calls(transcript)
     assert ("cat notes.txt" in found.arguments, "NOTES_BODY" in found.observation) == (True, True)
     assert "missing.txt" in missing.error
     (log,) = box.sessions()
     assert billed(transcript.requests)[1:] == billed(memcli.load(log).requests)[1:]
+    printed += box.turn("Go on.", session_id(log), flags, script=[reply({"text": "MORE"})]).out
+    assert billed(transcript_of(printed.encode()).requests)[1:] == billed(memcli.load(log).requests)[1:]

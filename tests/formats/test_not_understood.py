@@ -13,7 +13,7 @@ from memcli.pruning import view
 from tests.formats.reading import SAMPLE_FILES, bytes_of, calls, faults, transcript_of
 from tests.pruning.generated import WRITERS, Call, Reply, anthropic_messages, bedrock_messages, vercel_messages
 from tests.pruning.support import log, work
-from tests.support import SAMPLES, SHARED, assistant, jsonl, require, run, user, write
+from tests.support import SHARED, assistant, jsonl, require, run, user, write
 
 TURNS = ["Go.", *(Reply("", f"Step {n}.", [Call(f"c{n}", "run", {"n": n}, log(f"out{n}"), False)]) for n in range(6))]
 USE = {"type": "tool_use", "id": "a", "name": "Bash", "input": {"cmd": "ls"}}
@@ -163,22 +163,14 @@ def test_ids_in_what_was_said_and_labels_link_nothing():
     ] * 2 + ["user"]
 
 
-@pytest.mark.parametrize(
-    "sample", [path for path in SAMPLE_FILES if path.stem != "session"], ids=lambda path: path.name
-)
+@pytest.mark.parametrize("sample", SAMPLE_FILES, ids=lambda path: path.name)
 def test_a_blocked_call_is_found_in_every_format(sample):
-    assert (
-        blocked(sample, "pytest*") == sum("pytest -v" in str(call.arguments) for call in calls(memcli.load(sample))) > 0
-    )
-    assert blocked(sample, "git push") == 0
+    transcript = memcli.load(sample, history=True)
 
+    def passes(entry):
+        policy = Policy()
+        policy.add("blocked", [entry])
+        return CheckSettings(select=["permission"], policy=policy).check(transcript).passed
 
-def test_a_blocked_call_is_found_in_claude_code():
-    assert blocked(SAMPLES / "session.jsonl", "git *")
-
-
-def blocked(path, command):
-    policy = Policy()
-    policy.add("blocked", [f"*({command})"])
-    settings = CheckSettings(select=["permission"], policy=policy)
-    return sum(finding.severity == "error" for finding in settings.check(memcli.load(path, history=True)).findings)
+    entry = "*(git ls-files)" if b"git ls-files" in sample.read_bytes() else calls(transcript)[0].name
+    assert (passes(entry), passes("*(git bisect)")) == (False, True)

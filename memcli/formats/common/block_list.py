@@ -43,7 +43,7 @@ class Spelling:
         for index, block in enumerate(blocks):
             part = self.read_block(block, (self.key, index)) if isinstance(block, dict) else unknown_part(block)
             # Frameworks keep the blank text that models send before a call, and leave it out of requests.
-            if part and (part.kind != "text" or part.text.strip() or len(blocks) == 1):
+            if part and (part.kind != "text" or part.text.strip() or (len(blocks) == 1 and not part.sealed)):
                 yield part
 
     def messages(self, record: Json, line: int, index: int) -> list[Message]:
