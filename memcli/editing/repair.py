@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from memcli.analysis.structure import paired_elsewhere, structure_faults, unsigned_thinking
+from memcli.editing.links import links_in
 from memcli.editing.patch import block_of, patch
 from memcli.errors import UsageError
 from memcli.formats.common.new_results import NewResult, ResultsEnd
@@ -131,12 +132,13 @@ def _sound_messages(transcript: FileTranscript, moved: dict[int, NewResult]) -> 
     answering = {exchange.result: exchange for step in _actions(transcript) for exchange in step.exchanges}
     numbers = _call_numbers(transcript)
     is_excused, unsigned = paired_elsewhere(transcript), unsigned_thinking(transcript)
+    linked = _linked_results(transcript)
     current = None
     for message in transcript.messages:
         parts: list[Part] = []
         for part in message.parts:
             if part.kind == "result" and part.call_id is not None:
-                if (exchange := answering.get(part)) is None and not is_excused(part):
+                if (exchange := answering.get(part)) is None and not is_excused(part) and part.call_id not in linked:
                     continue
                 if exchange and step_of[message] is not current and exchange.call.path:
                     moved[numbers[exchange.call]] = NewResult(
@@ -149,6 +151,12 @@ def _sound_messages(transcript: FileTranscript, moved: dict[int, NewResult]) -> 
         elif parts:
             yield replace(message, parts=tuple(parts))
         current = step_of[message] if parts else current
+
+
+def _linked_results(transcript: FileTranscript) -> set[str | None]:
+    """The ids that one result has and another record too, where we see no call. That record may be the call."""
+    uses = Counter(part.call_id for message in transcript.messages for part in message.parts)
+    return {name for link in links_in(transcript) if uses[name := link.decode(errors="replace")] == 1}
 
 
 def _holder_of(transcript: FileTranscript, message: Message, result: Part) -> Json | None:

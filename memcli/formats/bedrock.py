@@ -28,7 +28,7 @@ def _part(block: Json, path: JsonPath) -> Part | None:
         return call.seal() if body.get("reasoningSignature") else call
     if key == "toolResult":
         items = [_result_item(as_dict(item)) for item in as_list(body.get("content"))]
-        place = (*path, key, "content") if "content" in body and not body.get("type") else None  # Else a server's.
+        place = (*path, key, "content") if "content" in body else None
         return joined_result(body.get("toolUseId"), items, place, body.get("status") == "error" or None)
     if key == "reasoningContent":
         reasoning = as_dict(body.get("reasoningText"))

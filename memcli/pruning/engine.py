@@ -7,6 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from memcli.analysis.context import Context
+from memcli.editing.links import broken_link
 from memcli.editing.patch import patch
 from memcli.errors import BudgetError, MemcliError, UsageError
 from memcli.jsonfile.document import Document
@@ -14,7 +15,6 @@ from memcli.jsonfile.source import Source
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Transcript
 from memcli.pruning.edits import Brief, Edit
-from memcli.pruning.links import broken_link
 from memcli.pruning.plan import MessageChange, Plan
 from memcli.pruning.report import PruneReport, edit_rows, first_change
 from memcli.pruning.settings import PruneSettings

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from memcli.analysis.context import Context
 from memcli.analysis.tokens import Tokens
+from memcli.editing.links import Links, links_in
 from memcli.editing.thinking import kept_thinking
 from memcli.jsonfile.document import Document
 from memcli.model import Message, Part, Step, SystemPromptStep
 from memcli.pruning.alternation import must_alternate, separators
 from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, runs
-from memcli.pruning.links import Links, links_in
 from memcli.pruning.plan import MessageChange, Plan, make_plan
 from memcli.pruning.references import References
 

@@ -119,6 +119,7 @@ def test_a_block_of_an_unknown_type_is_carried_whole_and_reported(format):
     [
         [user("Go."), assistant("On it.") | {"toolCalls": [{"name": "rm"}]}, user("And?")],
         [user("Go."), assistant(None) | {"tool_calls": [{"id": "a", "invoke": "rm"}]}, user("And?")],
+        [user("Go."), assistant("On it.") | {"additional_kwargs": {"tool_calls": [{"name": "rm"}]}}, user("And?")],
         [user([{"type": "input_text", "text": "Go."}]), {"type": "teleport", "to": "rm"}, user("And?")],
     ],
 )
@@ -131,6 +132,13 @@ def test_repair_leaves_a_result_whose_call_may_be_in_an_unknown_block():
     messages[3]["content"][1]["type"] = "teleport"
     transcript = transcript_of(messages)
     assert (faults(transcript), repair(transcript)) == ([("unknown-block", 4)], (transcript, []))
+
+
+def test_repair_leaves_a_result_whose_id_another_record_has():
+    records = work(2)
+    records[1] = assistant("On it.") | {"job": {"ref_id": "c0"}}
+    transcript = transcript_of(records)
+    assert (faults(transcript), repair(transcript)) == ([("orphan-result", 3)], (transcript, []))
 
 
 def linked_work(key="ticket_id"):

@@ -6,6 +6,7 @@ import pytest
 
 import memcli
 from memcli.analysis.context import Context
+from memcli.editing.conversion import convert
 from memcli.editing.repair import repair
 from memcli.model.markers import BRIEF_HEADING, CONTINUATION
 from tests.formats.reading import bytes_of, calls, faults, kinds, said, transcript_of
@@ -237,6 +238,8 @@ def test_a_brief_takes_its_turn_too():
     messages = run("prune", write(talk()), "--checkpoint", "--budget", "70%", "-o", "-").json_lines
     assert any(message["content"].startswith(BRIEF_HEADING) for message in messages)
     assert [m["role"] for m in messages] == [("user", "assistant")[n % 2] for n in range(len(messages))]
+    for target in ("steps", "openai-chat", "anthropic"):
+        assert faults(transcript_of(convert(transcript_of(messages), target).data)) == []
 
 
 EPHEMERAL = {"type": "ephemeral", "ttl": "1h"}
@@ -274,6 +277,19 @@ def test_a_cache_breakpoint_survives_the_cutting_of_its_block(name, strategy):
     mark(records[-5])
     messages = pruned(records, None, strategy).messages
     assert (records[-5] in messages, json.dumps(messages).count('"1h"')) == (False, 1)
+
+
+def test_a_result_that_the_provider_made_for_the_vercel_ai_sdk_keeps_its_shape():
+    _, task, call, result, *rest = generated.vercel_messages(["Go.", *replies(4)])
+    call["content"] = [call["content"][0] | {"providerExecuted": True}, *result["content"]]
+    assert pruned([task, call, *rest], None, "mask-observations:keep_last_n=0").messages[1] == call
+
+
+def test_claude_codes_unsigned_thinking_is_mended_too():
+    records = list(generated.claude_records(["Go.", *replies(2, thinking="hm")]))
+    next(r for r in records if r["type"] == "assistant")["message"]["content"][0]["signature"] = ""
+    mended, fixes = repair(transcript_of(records))
+    assert ([fix.code for fix in fixes], faults(mended), len(calls(mended))) == (["unsigned-thinking"], [], 2)
 
 
 def test_what_pydantic_ai_reads_again_from_the_history_stays():

@@ -1,7 +1,7 @@
 """Frameworks' messages: a role and a list of blocks, which each framework spells in its own way."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from memcli.formats.common.content import Origin, messages_of, role_of, unknown_part
@@ -48,8 +48,10 @@ class Spelling:
 
     def messages(self, record: Json, line: int, index: int) -> list[Message]:
         role = role_of(record)
-        origin = Origin(line, index, name=as_str(record.get("name")))
-        return messages_of(role, self.parts(record), origin) if role else []
+        parts = self.parts(record)
+        if role == "assistant":  # A result here is from a tool that the provider ran, and has to keep its shape.
+            parts = [replace(part, path=None) if part.kind == "result" else part for part in parts]
+        return messages_of(role, parts, Origin(line, index, name=as_str(record.get("name")))) if role else []
 
     def read(self, document: Document, log: Log) -> None:
         read_message_list(document, log, self.messages)

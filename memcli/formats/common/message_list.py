@@ -52,6 +52,8 @@ def chat_record(record: Json, line: int, index: int, request: Json | None = None
             parts.insert(0, Part("thinking", record[_REASONING]))
         if refusal := as_str(record.get("refusal")):
             parts.append(Part("text", refusal, ("refusal",)))
+    if extras := as_dict(record.get("additional_kwargs")).get("tool_calls"):  # LlamaIndex, before it had blocks.
+        parts += [] if record.get("tool_calls") else [unknown_part(extras, "additional_kwargs.tool_calls")]
     return messages_of(role, parts + unread_fields(record), origin)
 
 
@@ -91,7 +93,7 @@ def calls_of(record: Json, path: JsonPath = (), list_key: str = "tool_calls") ->
         function = as_dict(call[holder]) if holder else call
         key = "args" if "args" in function else "input" if "input" in function else "arguments"
         place = (*path, list_key, index, holder, key) if holder else (*path, list_key, index, key)
-        part = call_part(call.get("id"), function.get("name"), function.get(key), place)
+        part = call_part(call.get("id") or call.get("toolUseId"), function.get("name"), function.get(key), place)
         metadata = call.get("extra_content") or call.get("provider_specific_fields")
         calls.append(
             sealed_if_signed(part, metadata) if function.get("name") or key in function else unknown_part(call)
