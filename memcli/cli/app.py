@@ -1,7 +1,6 @@
 """The table of commands, and the one place where errors become exit statuses."""
 
 import gc
-import io
 import os
 import sys
 from importlib import import_module
@@ -12,6 +11,7 @@ from typer.core import TyperGroup
 
 from memcli.cli.output import note
 from memcli.errors import MemcliError
+from memcli.system.streams import outlasting
 
 COMMANDS = {
     "inspect": "Show what fills the context: tokens and importance per message.",
@@ -64,13 +64,6 @@ class _LazyGroup(TyperGroup):
         ctx.meta["typed"] = list(args)
         return super().resolve_command(ctx, args)
 
-    def invoke(self, ctx: Any) -> Any:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:  # The reader has all that it wants. Typer would exit 1, which means "not found".
-            _discard_output()
-            raise typer.Exit from None
-
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -105,9 +98,7 @@ def root(
 def main() -> None:
     # A transcript is many small objects with no cycles, which the collector would scan again and again.
     gc.set_threshold(1_000_000, 50, 100)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = outlasting(sys.stdout), outlasting(sys.stderr)
     try:
         try:
             app(prog_name="memcli")
@@ -120,10 +111,9 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):
-            note(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
+        note(f"error: {error.filename or 'cannot write the output'}: {error.strerror or error}")
         _discard_output()
-        sys.exit(0 if isinstance(error, BrokenPipeError) else 2)
+        sys.exit(2)
     except MemoryError:
         note("error: out of memory")
         sys.exit(2)

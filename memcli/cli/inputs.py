@@ -1,26 +1,39 @@
-"""Which input a command reads, and how it goes on past a bad one."""
+"""Which input a command reads, and how it goes on past a bad one.
+
+Operations are imported where they are used, since a hook needs only `read_until_silent` and has to start fast.
+"""
 
 import os
 import stat
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
 from memcli.cli.output import note, with_progress
 from memcli.errors import InputError, MemcliError
-from memcli.jsonfile.source import STDIN
-from memcli.operations.batch import BadRowError, conversations, work_on
-from memcli.operations.discovery import newest_transcript
-from memcli.reading import FileTranscript, ReadSettings, format_named
+from memcli.render.text import count, one_line
+from memcli.system.streams import is_output_abandoned
+
+if TYPE_CHECKING:
+    from memcli.operations.batch import Skipped
+    from memcli.reading import FileTranscript, ReadSettings
 
 T = TypeVar("T")
+
+_QUIET_SECONDS = 2.0
+_MOST_REASONS = 10
+_MOST_NAMES = 3
 
 
 def default_input() -> str:
     """Standard input if it brings anything, or else the newest transcript of the current folder."""
+    from memcli.jsonfile.source import STDIN
+    from memcli.operations.discovery import newest_transcript
+
     if _is_piped():
         return STDIN
     path = newest_transcript(Path.cwd())
@@ -42,41 +55,121 @@ def _is_piped() -> bool:
             return False
     elif not (stat.S_ISFIFO(mode) or stat.S_ISREG(mode)):
         return False
-    return bool(sys.stdin.buffer.peek(1))  # type: ignore[union-attr]
+    # A slow writer cannot be told from one that will never write, so the wait has no limit.
+    waiting = "waiting for a transcript on standard input; if none is coming, stop this and name a FILE"
+    reminder = threading.Timer(_QUIET_SECONDS, note, [waiting])
+    reminder.start()
+    try:
+        return bool(sys.stdin.buffer.peek(1))  # type: ignore[union-attr]
+    finally:
+        reminder.cancel()
+
+
+def read_until_silent(seconds: float = 3) -> bytes:
+    """Standard input, until it ends or has been silent that long. Raises if it is silent from the start."""
+    from queue import Empty, SimpleQueue
+
+    arrived: SimpleQueue[bytes] = SimpleQueue()
+
+    def read() -> None:
+        try:
+            while chunk := os.read(sys.stdin.fileno(), 2**16):
+                arrived.put(chunk)
+        finally:
+            arrived.put(b"")
+
+    threading.Thread(target=read, daemon=True).start()  # `select` cannot wait for a pipe on Windows.
+    data = bytearray()
+    try:
+        while chunk := arrived.get(timeout=seconds):
+            data += chunk
+    except Empty:
+        if not data:
+            raise InputError(f"nothing came on standard input within {seconds:g} seconds") from None
+    return bytes(data)
+
+
+class Skips:
+    """The files that a run has passed over in its folders."""
+
+    def __init__(self, fail: bool = False) -> None:
+        self.fail = fail
+        self.files: list[Skipped] = []
+        self.is_complete = False
+        """Set before the last result of a run over a folder is handed out."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Keys to add to each result's object. Only the last gets any, so that every object is still a transcript's."""
+        return {"skipped": [file._asdict() for file in self.files]} if self.is_complete else {}
+
+    def report(self) -> None:
+        if not self.files:
+            return
+        by_reason: dict[str, list[str]] = {}
+        for source, reason in self.files:
+            by_reason.setdefault(reason, []).append(source)
+        note(f"{'error' if self.fail else 'warning'}: skipped {count(len(self.files), 'file')}")
+        groups = sorted(by_reason.items(), key=lambda group: -len(group[1]))
+        for reason, names in groups[:_MOST_REASONS]:
+            more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+            note("  " + one_line(f"{', '.join(names[:_MOST_NAMES])}{more}: {reason}"))
+        if others := sum(len(names) for _, names in groups[_MOST_REASONS:]):
+            note(f"  {others:,} more, for other reasons; --json lists them all")
 
 
 def each_result(
     files: Sequence[str] | None,
-    work: Callable[[FileTranscript], T],
-    reading: ReadSettings,
+    work: "Callable[[FileTranscript], T]",
+    reading: "ReadSettings",
     jobs: int | None,
     *,
+    skips: Skips | None = None,
     shows_progress: bool = True,
+    is_gate: bool = False,
 ) -> Iterator[T]:
-    """Run `work` on every conversation. Errors are reported as they come, and decide the exit status."""
-    files = files or [default_input()]
+    """Run `work` on every conversation. Errors are reported as they come, and decide the exit status.
+
+    A gate goes on to the end when nobody reads its output any more, since its exit status is what counts.
+    """
+    from memcli.operations.batch import conversations, work_on
+    from memcli.reading import format_named
+
+    files, skips = files or [default_input()], skips or Skips()
     if reading.format:
         format_named(reading.format)
-    results = work_on(conversations(files), work, reading, jobs)
-    # On a terminal the results themselves show progress.
-    yield from past_errors(
-        with_progress(results, "Reading") if shows_progress and not sys.stdout.isatty() else results, files
-    )
+    results: Iterable[T | Skipped | MemcliError] = work_on(conversations(files), work, reading, jobs)
+    if shows_progress and not sys.stdout.isatty():  # On a terminal the results themselves show progress.
+        results = with_progress(results, "Reading")
+    yield from past_errors(results, files, skips, must_finish=is_gate or skips.fail)
 
 
-def past_errors(results: Iterable[T | MemcliError], files: Sequence[str]) -> Iterator[T]:
-    """The good results. Once they are all taken, exits with the status of the worst error."""
+def past_errors(
+    results: "Iterable[T | Skipped | MemcliError]", files: Sequence[str], skips: Skips, *, must_finish: bool = True
+) -> Iterator[T]:
+    """The good results. Once they are all taken, names the skipped files and exits with the worst error's status."""
+    from memcli.operations.batch import BadRowError, Skipped
+
+    has_folder = any(Path(name).is_dir() for name in files)
     status, any_result = 0, False
+    held: list[T] = []  # In a folder each result waits for the next, to learn whether it is the last.
     for result in results:
-        if isinstance(result, BadRowError):
+        if isinstance(result, Skipped):
+            skips.files.append(result)
+        elif isinstance(result, BadRowError):
             note(f"warning: {result}")
         elif isinstance(result, MemcliError):
             note(f"error: {result}")
             status = max(status, result.exit_status)
         else:
             any_result = True
-            yield result
-    if status:
-        raise typer.Exit(status)
-    if not any_result:
+            yield from held if has_folder else [result]
+            held = [result] if has_folder else []
+            if not must_finish and is_output_abandoned():
+                raise typer.Exit(status)
+    skips.is_complete = has_folder
+    yield from held
+    skips.report()
+    if not (status or any_result):
         raise InputError(f"{', '.join(files)}: holds no transcripts")
+    if status or (skips.fail and skips.files):
+        raise typer.Exit(status or 1)

@@ -30,6 +30,9 @@ Format = Annotated[
     str | None, typer.Option("--format", metavar="NAME", help="Read as this format; detected by default.")
 ]
 Strict = Annotated[bool, typer.Option("--strict", help="Make an unreadable line an error, not a warning.")]
+FailOnSkip = Annotated[
+    bool, typer.Option("--fail-on-skip", help="Exit 1 if a file in a folder is skipped as not a transcript.")
+]
 Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes for folders and datasets; all cores by default."),

@@ -1,5 +1,6 @@
 """Data goes to standard output, and everything else to standard error."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memcli.errors import UsageError
+from memcli.render.ci_logs import without_commands
 from memcli.render.text import printable
 
 if TYPE_CHECKING:
@@ -20,13 +22,17 @@ if TYPE_CHECKING:
 JSON_SCHEMA = 1
 _MOST_WARNINGS = 10
 _QUIET_SECONDS = 0.5
+_UNSAFE_IN_JSON = [
+    re.compile(pattern) for pattern in (rb"\xc2[\x80-\x9f]", rb"\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])", rb"\x7f")
+]
+"""The control characters that JSON need not escape, in UTF-8. Apart, each is found by its first byte, which is fast."""
 
 T = TypeVar("T")
 STDOUT = "-"
 
 
 def note(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(without_commands(printable(message)), file=sys.stderr)
 
 
 def warn_of(source: str, faults: "Iterable[Fault]", label: str = "warning") -> None:
@@ -40,7 +46,10 @@ def warn_of(source: str, faults: "Iterable[Fault]", label: str = "warning") -> N
 def json_line(report: dict[str, Any]) -> bytes:
     from memcli.jsonfile.values import compact_bytes
 
-    return compact_bytes({"schema": JSON_SCHEMA, **report}) + b"\n"
+    data = compact_bytes({"schema": JSON_SCHEMA, **report})
+    for unsafe in _UNSAFE_IN_JSON:
+        data = unsafe.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), data)
+    return data + b"\n"
 
 
 def print_json(report: dict[str, Any]) -> None:
@@ -56,10 +65,7 @@ def print_text(text: str) -> None:
 
 def write_bytes(chunks: Iterable[bytes]) -> None:
     sys.stdout.flush()
-    for chunk in chunks:
-        view = memoryview(chunk)
-        while view:  # An unbuffered stream may take only a part.
-            view = view[sys.stdout.buffer.write(view) :]
+    sys.stdout.buffer.writelines(chunks)
     sys.stdout.buffer.flush()
 
 
@@ -67,11 +73,7 @@ def console(*, stderr: bool = False) -> "Console":
     """A console that never reads markup, emoji codes or highlights into what it prints."""
     from rich.console import Console
 
-    class QuietOnClosedPipe(Console):
-        def on_broken_pipe(self) -> None:
-            raise BrokenPipeError
-
-    return QuietOnClosedPipe(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 @contextmanager

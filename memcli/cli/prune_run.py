@@ -7,7 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
 
-from memcli.cli.inputs import past_errors
+import typer
+
+from memcli.cli.inputs import Skips, past_errors
 from memcli.cli.output import (
     check_report_path,
     console,
@@ -29,25 +31,33 @@ from memcli.pruning.report import PruneReport
 from memcli.pruning.settings import PruneSettings
 from memcli.render.text import count
 from memcli.system.files import atomic_write, refuse_overwrite
+from memcli.system.streams import is_output_abandoned
 
 Display = Literal["plan", "diff", "json"]
 
 
-def run(name: str, settings: PruneSettings, display: Display) -> None:
+def run(name: str, settings: PruneSettings, display: Display, skips: Skips) -> None:
     for path in filter(None, (settings.report, settings.html)):
         check_report_path(str(path), [name])
+    status = 0
     with ExitStack() as stack:
         if name != STDIN and Path(name).is_dir():
             refuse_overwrite(Path(name), settings.output)
-            reporter = _Reporter(settings, display, stack)
-            for report in past_errors(prune_folder(Path(name), settings), [name]):
-                reporter.add(report)
+            events = prune_folder(Path(name), settings)
+            reporter = _Reporter(settings, display, skips, stack)
+            try:
+                for event in past_errors(events, [name], skips):
+                    reporter.add(event)
+            except typer.Exit as stop:  # The other files were written, so the report and the totals are still due.
+                status = stop.exit_code
         else:
             opened = Source.open(locate(name))
             refuse_overwrite(opened.path, settings.output, settings.report, settings.html)
-            reporter = _Reporter(settings, display, stack)
+            reporter = _Reporter(settings, display, skips, stack)
             _run_file(opened, settings, display, reporter)
     reporter.finish()
+    if status:
+        raise typer.Exit(status)
 
 
 def suggest_writing(typed: list[str], name: str) -> None:
@@ -83,8 +93,8 @@ def _run_file(opened: Source, settings: PruneSettings, display: Display, reporte
 class _Reporter:
     """Shows each conversation as it is done, and keeps only totals."""
 
-    def __init__(self, settings: PruneSettings, display: Display, stack: ExitStack) -> None:
-        self._is_dry_run, self._display = settings.dry_run, display
+    def __init__(self, settings: PruneSettings, display: Display, skips: Skips, stack: ExitStack) -> None:
+        self._is_dry_run, self._display, self._skips = settings.dry_run, display, skips
         self._report_file = stack.enter_context(atomic_write(settings.report)) if settings.report else None
         self._advance = stack.enter_context(progress("Pruning"))
         self._first: PruneReport | None = None
@@ -107,16 +117,16 @@ class _Reporter:
         if not event.budget_met:
             note(f"warning: {event.place}: over the budget of {event.budget:,} tokens; what is left is protected")
         if self._report_file:
-            self._report_file.write(json_line(event.to_json()))
+            self._report_file.write(json_line(event.to_json() | self._skips.to_json()))
         if self._display == "json":
-            print_json(event.to_json())
+            print_json(event.to_json() | self._skips.to_json())
         elif self._display == "diff" or self._is_dry_run:
             self._show(event)
 
     def finish(self) -> None:
         if self._conversations > 1:
             note(f"{self._conversations:,} conversations: {self._before:,} -> {self._after:,} tokens")
-        elif self._first and not self._is_dry_run:
+        elif self._first and not (self._is_dry_run or is_output_abandoned()):
             note(self._first.summary())
 
     def _show(self, report: PruneReport) -> None:

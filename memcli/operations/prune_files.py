@@ -1,7 +1,7 @@
 """Pruning files, datasets and folders. What is cut is in the archive before any output is written."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -13,8 +13,7 @@ from memcli.jsonfile.layout import DatasetRow
 from memcli.jsonfile.source import Source
 from memcli.memory.archive import archive_cuts, archive_prune
 from memcli.memory.cuts import Cut
-from memcli.operations.batch import BadRowError, work_on
-from memcli.operations.discovery import files_under
+from memcli.operations.batch import BadRowError, Skipped, folder_files, work_on
 from memcli.operations.prune import prune_conversation
 from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
@@ -73,18 +72,26 @@ def write(opened: Source, original: Source, result: Pruned | Source, settings: P
         file.writelines(chunks)
 
 
-def prune_folder(folder: Path, settings: PruneSettings) -> Iterator[Event]:
+def prune_folder(folder: Path, settings: PruneSettings) -> Iterator[Event | Skipped]:
     """Each transcript under `folder` goes to the same place under the output folder, or replaces itself."""
     settings.check_input(str(folder), "folder", is_stream=False)
     target = settings.output
     inner = target.resolve() if target and target.resolve().is_relative_to(folder.resolve()) else None
-    paths = [path for path in files_under(folder) if not (inner and path.resolve().is_relative_to(inner))]
+    files = [file for file in folder_files(folder) if not (inner and _path_of(file).resolve().is_relative_to(inner))]
     work = partial(_prune_in_folder, folder, replace(settings, jobs=1))
-    results = map_in_order(work, paths, lambda path: path.stat().st_size, settings.jobs)
+    results = map_in_order(
+        work, files, lambda file: file.stat().st_size if isinstance(file, Path) else 0, settings.jobs
+    )
     return (event for events in results for event in events)
 
 
-def _prune_in_folder(folder: Path, settings: PruneSettings, path: Path) -> list[Event]:
+def _path_of(file: Path | Skipped) -> Path:
+    return Path(file.source) if isinstance(file, Skipped) else file
+
+
+def _prune_in_folder(folder: Path, settings: PruneSettings, path: Path | Skipped) -> Sequence[Event | Skipped]:
+    if isinstance(path, Skipped):
+        return [path]
     events: list[Event] = []
     try:
         original, _ = without_secrets(opened := Source.open(path), settings)
@@ -95,8 +102,8 @@ def _prune_in_folder(folder: Path, settings: PruneSettings, path: Path) -> list[
                 destination = destination.with_name(f"{destination.name}.md")
             destination.parent.mkdir(parents=True, exist_ok=True)
             write(opened, original, result, settings, destination)
-    except NotTranscriptError:
-        return []
+    except NotTranscriptError as error:
+        return [Skipped.because(str(path), error)]
     except MemcliError as error:
         return [*(event for event in events if isinstance(event, MemcliError)), error]
     return events
@@ -123,6 +130,7 @@ def _pruned_dataset(
     cuts: list[Cut] = []
     for result in work_on(remembered(), partial(_prune_row, settings), settings.reading, settings.jobs):
         row = waiting.popleft()
+        assert not isinstance(result, Skipped)
         if isinstance(result, MemcliError):
             if not isinstance(result, BadRowError | BudgetError):
                 raise result

@@ -1,23 +1,29 @@
 """Findings for CI systems: JUnit XML, and the workflow commands that GitHub Actions turns into annotations."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from memcli.operations.batch import Skipped
 from memcli.operations.check import CheckReport
 from memcli.render.findings import finding_text
 from memcli.render.text import one_line, printable
 
-_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
+_COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF), "\ufffd")
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def junit_xml(reports: Iterable[CheckReport], all_read: bool) -> bytes:
-    """A suite for each transcript, and a test case for each rule that ran."""
+def junit_xml(reports: Iterable[CheckReport], all_read: bool, skipped: Sequence[Skipped], skips_fail: bool) -> bytes:
+    """A suite for each transcript, and a test case for each rule that ran. Skipped files share one suite."""
     root = Element("testsuites", name="memcli check")
     for report in reports:
         _add_suite(root, report)
+    if skipped:
+        suite = SubElement(root, "testsuite", name="skipped files")
+        for source, reason in skipped:
+            case = SubElement(suite, "testcase", classname=one_line(source), name="readable", file=one_line(source))
+            SubElement(case, "failure" if skips_fail else "skipped", message=one_line(reason))
     if not all_read:
         case = SubElement(SubElement(root, "testsuite", name="input"), "testcase", classname="input", name="readable")
         SubElement(case, "error", message="an input could not be read; the log names it")

@@ -6,6 +6,7 @@ from textwrap import wrap
 
 from memcli.checks.rules.table import SEVERITIES
 from memcli.operations.check import CheckReport, Finding
+from memcli.render.ci_logs import without_commands
 from memcli.render.lines import SEVERITY_STYLES, Line
 from memcli.render.text import count, one_line
 
@@ -17,7 +18,7 @@ def finding_lines(report: CheckReport, width: int) -> Iterator[Line]:
     advised = set()
     for finding in report.findings:
         yield [
-            (f"{one_line(report.source)}:{finding.line}: ", "bold"),
+            (f"{without_commands(one_line(report.source))}:{finding.line}: ", "bold"),
             (f"{finding.severity} ", SEVERITY_STYLES[finding.severity]),
             (f"[{finding.rule}]", "dim"),
         ]
@@ -33,13 +34,17 @@ def finding_lines(report: CheckReport, width: int) -> Iterator[Line]:
 def _paragraph(text: str, style: str, width: int) -> list[Line]:
     text, room = one_line(text), max(width - len(_INDENT), 20)
     lines = wrap(text, room, break_on_hyphens=False) if len(text) > room else [text]
-    return [[(_INDENT + line, style)] for line in lines if line]
+    return [[(_INDENT + without_commands(line), style)] for line in lines if line]
 
 
-def verdict_line(transcripts: int, severities: Counter[str], passed: bool) -> Line:
+def verdict_line(transcripts: int, severities: Counter[str], passed: bool, all_read: bool, skipped: int) -> Line:
+    """Whatever went unchecked comes before the findings, which say nothing about it."""
     found = ", ".join(count(severities[severity], severity) for severity in SEVERITIES if severities[severity])
-    verdict = ("Passed", "bold green") if passed else ("Failed", "bold red")
-    return [verdict, (f": {found or 'no findings'} in {count(transcripts, 'transcript')}", "")]
+    clauses = [] if all_read else ["not all of the input could be read"]
+    clauses += [f"{count(skipped, 'file')} skipped"] if skipped else []
+    clauses.append(f"{found or 'no findings'} in {count(transcripts, 'transcript')}")
+    verdict = ("Passed", "bold green") if passed and all_read else ("Failed", "bold red")
+    return [verdict, (f": {'; '.join(clauses)}", "")]
 
 
 def finding_text(finding: Finding) -> str:

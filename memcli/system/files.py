@@ -33,8 +33,6 @@ def atomic_write(
                     yield cast(IO[bytes], packed)
             else:
                 yield file
-    except BrokenPipeError:
-        raise
     except OSError as error:
         raise MemcliError(f"cannot write {path}: {error.strerror or error}") from error
 

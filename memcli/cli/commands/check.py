@@ -12,6 +12,7 @@ from memcli.system.settings import setting
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from memcli.cli.inputs import Skips
     from memcli.operations.check import CheckReport
 
 app = options.new_app()
@@ -30,6 +31,7 @@ def check(
     select: Annotated[list[str] | None, typer.Option(metavar="RULE,...", help="Run only these rules.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="RULE,...", help="Leave these rules out.")] = None,
     fail_on: Annotated[FailOn, typer.Option(help="Exit 1 on a finding of this severity or worse.")] = FailOn.error,
+    fail_on_skip: options.FailOnSkip = False,
     github: Annotated[bool, typer.Option("--github", help="Print GitHub Actions annotations.")] = False,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML; - prints only that.")] = None,
     model: options.Model = None,
@@ -38,7 +40,7 @@ def check(
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """CheckSettings transcripts in CI. Exits 1 on an error, and 2 on input that cannot be read.
+    """Check transcripts in CI. Exits 1 on an error, and 2 on input that cannot be read.
 
     \b
     Errors:
@@ -63,7 +65,7 @@ def check(
     """
     from memcli.analysis.tokens import encoding_for
     from memcli.checks.policy import Policy
-    from memcli.cli.inputs import each_result
+    from memcli.cli.inputs import Skips, each_result
     from memcli.operations.check import CheckReadSettings, CheckSettings
     from memcli.system.quantities import parse_tokens
 
@@ -80,15 +82,16 @@ def check(
         Policy.load(policy) if policy else None,
         encoding_for(model, tokenizer),
     )
-    reports = each_result(files, settings.check, CheckReadSettings(format), jobs)
+    skips = Skips(fail_on_skip)
+    reports = each_result(files, settings.check, CheckReadSettings(format), jobs, skips=skips, is_gate=True)
     if junit:
         check_report_path(junit, files)
-        reports = _with_junit(reports, junit)
-    if not _print(reports, "json" if json else "github" if github else None if junit == STDOUT else "text"):
+        reports = _with_junit(reports, skips, junit)
+    if not _print(reports, skips, "json" if json else "github" if github else None if junit == STDOUT else "text"):
         raise typer.Exit(1)
 
 
-def _print(reports: "Iterator[CheckReport]", output: str | None) -> bool:
+def _print(reports: "Iterator[CheckReport]", skips: "Skips", output: str | None) -> bool:
     """Whether every transcript passed."""
     from memcli.render.ci import annotations
     from memcli.render.findings import finding_lines, verdict_line
@@ -96,27 +99,28 @@ def _print(reports: "Iterator[CheckReport]", output: str | None) -> bool:
 
     out = console(stderr=output != "text")
     severities: Counter[str] = Counter()
-    transcripts, passed = 0, True
+    transcripts, passed, all_read = 0, True, False
     try:
         for report in reports:
             transcripts, passed = transcripts + 1, passed and report.passed
             severities.update(finding.severity for finding in report.findings)
             if output == "json":
-                print_json(report.to_json())
+                print_json(report.to_json() | skips.to_json())
             elif output == "github" and report.findings:
                 print_text("\n".join(annotations(report)))
             elif output == "text":
                 print_lines(out, finding_lines(report, out.width))
-    except typer.Exit:  # An input could not be read.
-        passed = False
+        all_read = True
+    except typer.Exit as stop:
+        passed, all_read = False, _is_only_for_skips(stop)
         raise
     finally:
         if transcripts and output in ("text", "github"):
-            print_lines(out, [verdict_line(transcripts, severities, passed)])
+            print_lines(out, [verdict_line(transcripts, severities, passed, all_read, len(skips.files))])
     return passed
 
 
-def _with_junit(reports: "Iterator[CheckReport]", file: str) -> "Iterator[CheckReport]":
+def _with_junit(reports: "Iterator[CheckReport]", skips: "Skips", file: str) -> "Iterator[CheckReport]":
     """The file is written even if an input cannot be read, so that CI does not show an earlier run's."""
     from memcli.render.ci import junit_xml
 
@@ -126,5 +130,13 @@ def _with_junit(reports: "Iterator[CheckReport]", file: str) -> "Iterator[CheckR
             seen.append(report)
             yield report
         all_read = True
+    except typer.Exit as stop:
+        all_read = _is_only_for_skips(stop)
+        raise
     finally:
-        write_report(file, junit_xml(seen, all_read))
+        write_report(file, junit_xml(seen, all_read, skips.files, skips.fail))
+
+
+def _is_only_for_skips(stop: typer.Exit) -> bool:
+    """Reading ends with status 2 if an input could not be read, and with 1 for --fail-on-skip."""
+    return stop.exit_code == 1

@@ -59,6 +59,7 @@ def prune(
     tokenizer: options.Tokenizer = None,
     format: options.Format = None,
     strict: options.Strict = False,
+    fail_on_skip: options.FailOnSkip = False,
     jobs: options.Jobs = None,
 ) -> None:
     """Cut a transcript to a budget, keeping what the agent needs next.
@@ -74,7 +75,7 @@ def prune(
       cat session.jsonl | memcli prune - --budget 20k --pin 'ORDER-\\d+' > pruned.jsonl
     """
     from memcli.analysis.tokens import encoding_for
-    from memcli.cli.inputs import default_input
+    from memcli.cli.inputs import Skips, default_input
     from memcli.cli.prune_run import run, suggest_writing
     from memcli.memory.store import Store
     from memcli.memory.summaries import CommandSummarizer
@@ -112,6 +113,6 @@ def prune(
         report=report,
         html=html,
     )
-    run(name := file or default_input(), settings, "json" if json else "diff" if diff else "plan")
+    run(name := file or default_input(), settings, "json" if json else "diff" if diff else "plan", Skips(fail_on_skip))
     if only_shows and not (dry_run or json) and sys.stdout.isatty():
         suggest_writing([*ctx.meta["typed"], *([] if file else [name])], name)

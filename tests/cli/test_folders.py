@@ -1,0 +1,76 @@
+"""A run over a folder says what it left out."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.pruning.support import log, work
+from tests.support import run, user, write
+
+SKIPPED = ["logs/b.json", "logs/empty.jsonl", "logs/notes.txt"]
+
+
+@pytest.fixture(autouse=True)
+def logs(scratch):
+    Path("logs").mkdir()
+    for name in "ac":
+        write(work(2, 3), f"logs/{name}.jsonl")
+    write([{"name": "a package"}], "logs/b.json")
+    for name in ("empty.jsonl", "notes.txt", ".gitkeep"):
+        write(b"", f"logs/{name}")
+
+
+@pytest.mark.parametrize("command", [["check"], ["prune", "-o", "logs/out"]], ids=lambda command: command[0])
+def test_skipped_files_are_counted_and_explained_and_can_fail_the_run(command):
+    done = run(*command, "logs", "--json")
+    first, last = done.json_lines
+    assert (first["source"], last["source"], "skipped" in first) == ("logs/a.jsonl", "logs/c.jsonl", False)
+    assert [file["source"] for file in last["skipped"]] == SKIPPED
+    assert last["skipped"][1]["reason"].startswith("empty")
+    assert "warning: skipped 3 files\n" in done.err
+    assert all(f"  {file['source']}: {file['reason']}\n" in done.err for file in last["skipped"])
+    failed = run(*command, "logs", "--json", "--fail-on-skip", status=1)
+    assert (failed.data, "error: skipped 3 files" in failed.err) == (done.data, True)
+
+
+def test_a_folder_with_nothing_to_skip_passes_and_says_so():
+    for name in SKIPPED:
+        Path(name).unlink()
+    done = run("check", "logs", "--json", "--fail-on-skip")
+    assert (done.json_lines[-1]["skipped"], done.err) == ([], "")
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "verdict", "counts"),
+    [([], 0, "Passed", ["3", "0", "0"]), (["--fail-on-skip"], 1, "Failed", ["0", "3", "0"])],
+)
+def test_the_verdict_and_the_xml_show_skipped_files(flags, status, verdict, counts):
+    done = run("check", "logs", "--select", "structure", "--junit", "out.xml", *flags, status=status)
+    assert done.out == f"{verdict}: 3 files skipped; no findings in 2 transcripts\n"
+    suites = ElementTree.parse("out.xml").getroot()
+    assert [suites.get(name) for name in ("skipped", "failures", "errors")] == counts
+
+
+def test_a_folder_without_a_transcript_says_what_it_holds():
+    for name in "ac":
+        Path(f"logs/{name}.jsonl").unlink()
+    assert "skipped 3 files" in run("inspect", "logs", status=2).err
+
+
+def test_a_truncated_file_is_given_as_the_reason_for_failing():
+    write(b'[\n{"role": "user", "content": "Hel', "logs/cut.json")
+    done = run("check", "logs", "--select", "structure", status=2)
+    assert done.out.startswith("Failed: not all of the input could be read; ")
+    assert "logs/cut.json:2: not valid JSON (it is cut short)" in done.err
+
+
+def test_the_report_covers_the_files_that_were_written_when_another_failed():
+    write([user(log("huge task"))], "logs/huge.jsonl")
+    run("prune", "logs", "--budget", 900, "-o", "out", "--report", "report.jsonl", status=1)
+    assert len(Path("report.jsonl").read_text().splitlines()) == len(list(Path("out").iterdir())) == 2
+
+
+def test_a_row_that_misses_its_budget_is_named():
+    rows = [{"messages": [user(text)]} for text in ("Hello.", log("huge task"), "Hello.")]
+    assert "error: t.jsonl:2: cannot reach" in run("prune", write(rows), "--budget", 900, status=1).err
