@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import memcli
+from memcli.system.files import atomic_write
 from tests.pruning.support import log, restored, work
 from tests.support import MEMCLI, SAMPLES, jsonl, require, run, write
 
@@ -104,6 +105,29 @@ def test_an_in_place_prune_refuses_a_file_that_has_grown():
     done = interrupted("append", "os:fsync", "prune", write(ORIGINAL), "--in-place")
     assert (done.returncode, "changed meanwhile" in done.stderr) == (2, True)
     assert Path("t.jsonl").read_bytes() == ORIGINAL + b'{"role": "user", "content": "typed meanwhile"}\n'
+
+
+def test_the_next_write_removes_what_a_killed_one_left_but_not_a_running_ones_file():
+    write(b"the user's own", ".t.jsonl.original.tmp")
+    with atomic_write(Path("running")):
+        before = {*Path().iterdir(), write(jsonl(work(1)))}
+        interrupted("SIGKILL", "os:fsync", "prune", "t.jsonl", "--no-archive", "-o", "killed.jsonl")
+        assert len(set(Path().iterdir()) - before) == 1
+        run("prune", "t.jsonl", "--strategy", "no-pruning", "-o", "out.jsonl")
+        assert set(Path().iterdir()) - before == {Path("out.jsonl")}
+    assert Path("running").exists() and Path(".t.jsonl.original.tmp").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who has a file open")
+def test_a_file_that_an_idle_writer_holds_open_is_not_replaced():
+    path = write(ORIGINAL)
+    with path.open("ab"):
+        assert f"(process {os.getpid()}) has it open for writing" in run("prune", path, "--in-place", status=2).err
+    assert (path.read_bytes(), store().exists()) == (ORIGINAL, False)
+    with path.open("rb"):
+        run("prune", path, "--in-place")
+    with path.open("ab"):
+        assert "open for writing" in run("restore", path, "--in-place", status=2).err
 
 
 def test_a_read_only_store_names_the_way_out_and_still_restores(earlier):
