@@ -10,14 +10,16 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
+from memcli.checks.secret_values import Accepts, Span, after_user, in_url, value_at
+
 PRIVATE_KEY = "private key"
 BY_CONTEXT = _IN_URL, _IN_HEADER, _NAMED = "URL password", "bearer token", "password or key"
 """The kinds that are told by what stands around them."""
 
-_ASSIGNED = (
-    r"""(?:[_-]?key)? {0,9}["']?\]? {0,9}(?:=>|:=|[:=]) {0,9}["'`]?"""
-    r"""([^\s"'`,;&<>(){}\[\]|]{8,}+)(?![(\[<])"""
-)
+_ASSIGNED = r"""(?: {0,9}["'`])?\]?[ \t]{0,9}(?:=>|:=|[:=])[ \t]{0,9}"""
+_ARGUMENT = r"""(?: {1,9}+(?!["'],)| {0,9}["'], {0,9}+(?=["']))"""
+"""Between a flag and its value, on a command line or in a list of arguments."""
+_SAME_COMMAND = r"(?:[^\n|&]|&(?!&)|\n(?= ++(?:-|.?http))){0,600}?"
 _FILLER = re.compile(r"x{6}|\*{3}|\.{3}|your|placeholder|redacted", re.IGNORECASE)
 _MADE_UP = re.compile(r"test|dummy|fake|mock|sample|change.?(?:me|this|in)|^(?:my|new|old)?.?(?:pass|secret)", re.I)
 _CODE = re.compile(r"^[$%@&*~]|^\.{0,2}/\w+/|^[A-Za-z_]\w*(?:\??\.[A-Za-z_][\w-]{0,24})+!?$|^[\d.eE+-]+$|\.\w{2,4}$")
@@ -31,10 +33,11 @@ class Pattern(NamedTuple):
     regexes: Iterable[re.Pattern[str]]
     accepts: Callable[[str], bool] = lambda value: not _FILLER.search(value)
     is_token: bool = True
-    """Whether the whole match is the secret. Otherwise its first group is."""
+    """Whether the whole match is the secret. Otherwise its first group is, or what `reads` finds after it."""
     lead: int = 0
     """How many characters of a match can come before the cue."""
     any_case: bool = False
+    reads: Callable[[str, int, Accepts], Span | None] | None = None
 
 
 @cache
@@ -52,13 +55,24 @@ def patterns() -> list[Pattern]:
     def ours(regex: str) -> list[re.Pattern[str]]:
         return [re.compile(regex, re.ASCII)]
 
+    def placed(kind: str, cues: tuple[str, ...], regex: str, accepts: Accepts, lead: int = 0) -> Pattern:
+        """A value that follows `regex`, or is its group."""
+        compiled = re.compile(regex, re.IGNORECASE)
+        return Pattern(kind, cues, [compiled], accepts, False, lead, True, None if compiled.groups else value_at)
+
     names = "|".join([*DENYLIST, "token", "access_?key", "_pass"]).replace("_?", "[_-]?")
     name_cues = tuple(sorted({name.partition("_?")[0] for name in DENYLIST} | {"token", "access", "_pass"}))
-    assignment = [re.compile(f"(?:{names}){_ASSIGNED}", re.IGNORECASE)]
+    names, passwords = f"(?:{names})(?:[_-]?key)?", "(?:pass(?:word|wd|phrase)?|pwd)"
+    flag_cues, tag_cues = (
+        ("-pass", "-token", "-secret", "-key", "-apikey"),
+        ("word>", "wd>", "pass>", "secret>", "token>", "key>"),
+    )
+    element = r""">(?:<!\[CDATA\[)?([^<"\n]{6,200}?)(?:\]\]>)?</[\w:.-]{0,30}?"""
     private_key = theirs("private_key", "PrivateKey") + ours("BEGIN ENCRYPTED PRIVATE KEY")
     github = theirs("github_token", "GitHubToken") + ours(r"github_pat_\w{36}")
-    url = theirs("basic_auth", "BasicAuth") + ours(r"://[\w.%-]*+:([\w%!$*+=.~^-]++)@")
-    header = ours(r"(?:Bearer|ion: Basic) ([\w.~+/=-]{16,})")
+    header = r"""(?:bearer|authorization[ "'\]]{0,12}[:=,][ "']{0,12}(?:basic|token)) {1,9}(?=[\w.~+/=|%:-]{16})"""
+    curl = rf"""curl\b{_SAME_COMMAND}[ "'](?:-[a-zA-Z]{{0,6}}[uU]|--(?:proxy-)?user)(?:=|{_ARGUMENT}|(?=\w+:))"""
+    short_flag = rf"(?:mysql|mariadb)\w* {_SAME_COMMAND}(?<= )-p|(?:sshpass|docker login{_SAME_COMMAND}) -p {{0,9}}"
     return [
         Pattern(PRIVATE_KEY, ("BEGIN ", "PuTTY-"), private_key, is_token=False),
         Pattern("AWS access key", ("AKIA", "ASIA", "ABIA", "ACCA", "A3T"), theirs("aws", "AWSKey")),
@@ -80,9 +94,15 @@ def patterns() -> list[Pattern]:
         Pattern("Telegram token", (":AA",), theirs("telegram_token", "TelegramBotToken"), lead=10),
         # Their pattern stops before the signature, which is the part that must not leak.
         Pattern("JSON web token", ("eyJ",), ours(r"eyJ[\w=-]++\.[\w=-]++\.[\w-]{16}"), is_jwt),
-        Pattern(_IN_URL, ("://",), url, _is_url_password, False),
-        Pattern(_IN_HEADER, ("Bearer ", "ion: Basic "), header, _looks_real, False),
-        Pattern(_NAMED, name_cues, assignment, _looks_real, False, any_case=True),
+        Pattern(_IN_URL, ("://",), ours(r"""://[^\s:/?#"'\[\]]{0,200}+:"""), _is_url_password, False, reads=in_url),
+        Pattern(_NAMED, ("curl",), ours(curl), _is_url_password, False, reads=after_user),
+        placed(_IN_HEADER, ("bearer ", "authorization"), header, _looks_real),
+        placed(_NAMED, name_cues, names + _ASSIGNED, _looks_real),
+        placed(_NAMED, ("-pass",), rf"--(?:\w+-){{0,3}}{passwords}{_ARGUMENT}", _is_password, lead=40),
+        placed(_NAMED, flag_cues, rf"--(?:\w+-){{0,3}}{names}{_ARGUMENT}", _looks_real, lead=40),
+        placed(_NAMED, ("mysql", "mariadb", "sshpass", "docker login"), short_flag, _is_password),
+        placed(_NAMED, tag_cues, f"{element}{passwords}>", _is_password, lead=250),
+        placed(_NAMED, tag_cues, f"{element}{names}>", _looks_real, lead=250),
     ]
 
 
@@ -90,14 +110,21 @@ def is_distinctive(value: str) -> bool:
     """Whether the same text anywhere else is the same credential. A UUID may also be the id of a record."""
     from detect_secrets.filters.heuristic import is_potential_uuid
 
-    return len(value) >= 8 and _looks_real(value) and not is_potential_uuid(value)
+    return _looks_real(value) and '"' not in value and not is_potential_uuid(value)
 
 
 def _looks_real(value: str) -> bool:
     """Whether a value could be a real credential, and is not a name, a path, an expression or a stand-in."""
+    return len(value) >= 8 and _is_password(value) and not _is_name(value)
+
+
+def _is_password(value: str) -> bool:
+    """For a place that holds no code, where `hunter2` is not the name of something."""
+    if len(value) < 6 or value.startswith("--") or " " in value:
+        return False
     if not (any(map(str.isdigit, value)) and any(map(str.isalpha, value))):
         return False
-    return not (_FILLER.search(value) or _MADE_UP.search(value) or _CODE.search(value) or _is_name(value))
+    return not (_FILLER.search(value) or _MADE_UP.search(value) or _CODE.search(value))
 
 
 def _is_name(value: str) -> bool:
@@ -107,7 +134,7 @@ def _is_name(value: str) -> bool:
 
 def _is_url_password(value: str) -> bool:
     """Here the place says that it is a password, so any value counts that is not a stand-in."""
-    if any(char in value for char in '"{}<>') or value.startswith(("$", "%")):
+    if re.search(r"\{.*\}|<.*>|^\[.*\]$|\$\(|^[$%]", value):
         return False
     is_word = value.isalpha() and (value.islower() or value.isupper()) and len(value) < 12
     return len(value) >= 6 and not (is_word or _FILLER.search(value) or re.search(r"^\w*pass(word)?$", value, re.I))

@@ -1,6 +1,7 @@
 """Finding credentials in text, or in JSON of any depth without parsing it. Nothing is ever verified online."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -14,13 +15,17 @@ _AFTER_LEAD_CHARS = 64
 _MOST_KNOWN = 200
 """Each known value costs a pass over the text."""
 
-_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+(?:u([0-9a-fA-F]{4})|/)")
-"""The escapes that can stand for a character of a credential, at any depth of quoting."""
+_ESCAPE = re.compile(
+    r"\\(?<!\\\\)\\*+(?:((?:(?:u001[bB]|x1[bB]|0?33|e)(?:\[|\((?=B))|\x1b)[\d;?]*+[A-Za-z])|u([0-9a-fA-F]{4})|/)"
+)
+"""A terminal's colour code, or an escape that can stand for a character of a credential, at any depth of quoting."""
 _BLANKED = {"\\n": " \n", "\\r": "  ", "\\t": "  ", "\\b": "  ", "\\f": "  ", "\\": " "}
 """The other escapes are too many to track, so they become spaces of the same length."""
-_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])|(?<=[\w+/-]{40})", re.ASCII)
+_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!%[0-9A-F]{2})|(?<=[\w+/-]{40})", re.ASCII)
 """Images and ciphertext hold every short prefix by chance, and must not be touched."""
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_STAND_INS = {"\\": "?", '"': "`"}
+"""What was written as an escape must not seem to escape the next character, or to end a JSON string."""
+_UNKNOWN_TO_SPACE = bytes.maketrans(b"?\0", b" ?")
 _REST_OF_TOKEN = re.compile(r"[\w-]*", re.ASCII)
 _KEY_LINE = re.compile(r"(?s:(?!-----END).){0,120}?([A-Za-z0-9+/=]{40,}+|[A-Za-z0-9+/=]{2,}+(?=[^A-Za-z]{1,24}-END))")
 
@@ -43,20 +48,21 @@ class Leak(NamedTuple):
 def find_secrets(text: str, known: Mapping[str, str] | None = None) -> list[Secret]:
     """The credentials in `text`, in order. `known` gives the kinds of values to find whatever surrounds them.
 
-    No span holds a quote or splits an escape, so replacing one leaves JSON valid.
+    No span crosses the end of a JSON string or splits an escape, so replacing one leaves JSON valid.
     """
-    plain = _plain(text)
+    unescaped = _Unescaped(text)
+    plain = unescaped.plain
     lowered = plain.lower()
     found: list[Secret] = []
     for pattern in patterns():
         searched = lowered if pattern.any_case else plain
         for cue in pattern.cues:
             if cue in searched:
-                found += _matches(pattern, cue, plain, searched)
+                found += _matches(pattern, cue, unescaped, searched)
     for value, kind in (known or {}).items():
-        found += (Secret(kind, at, at + len(value)) for at in _places(value, plain))
-    secrets = _merged(found)
-    return secrets if len(plain) == len(text) or not secrets else _before_unescaping(secrets, text)
+        places = (at for at in _places(_blanked(value), plain) if unescaped.text.startswith(value, at))
+        found += (Secret(kind, at, at + len(value)) for at in places)
+    return [Secret(kind, *unescaped.span_before(start, end)) for kind, start, end in _merged(found)]
 
 
 def redact_text(text: str, known: Mapping[str, str] | None = None) -> str:
@@ -69,14 +75,14 @@ def redact_text(text: str, known: Mapping[str, str] | None = None) -> str:
     return "".join([*pieces, text[end:]])
 
 
-def leaks_in(source: Source, first_line: int = 1) -> Iterator[Leak]:
+def leaks_in(source: Source, first_line: int = 1, known: Mapping[str, str] | None = None) -> Iterator[Leak]:
     """Every credential in a file, whether or not the model is sent it."""
     line = first_line
     for text in blocks_of(source):
         counted = 0
-        for kind, start, end in find_secrets(text):
+        for kind, start, end in find_secrets(text, known):
             line, counted = line + text.count("\n", counted, start), start
-            yield Leak(kind, "".join(_plain(text[start:end]).split()), line)
+            yield Leak(kind, _value(kind, text[start:end]), line)
         line += text.count("\n", counted)
 
 
@@ -98,13 +104,47 @@ def known_values(leaks: Iterable[Leak]) -> dict[str, str]:
     return dict(islice(values.items(), _MOST_KNOWN))
 
 
-def _plain(text: str) -> str:
-    """Unescaped, and in ASCII: other characters are no part of a credential, and make every search slower."""
+class _Unescaped:
+    """Text without its colour codes and with `\\u` escapes read, and the way back to the offsets that it had."""
+
+    def __init__(self, text: str) -> None:
+        self.colours: dict[int, int] = {}
+        """Where colour codes stood, and how long they were."""
+        self._offsets, self._shifts = [-1], [0]
+        if "\x1b" in text:  # One pattern that starts with a backslash is much faster than one with two beginnings.
+            text = text.replace("\x1b[", "\\\x1b").replace("\x1b(", "\\\x1b")
+        self.text = _ESCAPE.sub(self._read, text) if "\\" in text else text
+        self.plain = _blanked(self.text)
+
+    def _read(self, escape: re.Match[str]) -> str:
+        char = "" if escape[1] else chr(int(escape[2], 16)) if escape[2] else "/"
+        at = escape.start() - self._shifts[-1]
+        if not char:
+            self.colours[at] = self.colours.get(at, 0) + len(escape[0])
+        self._offsets.append(at)
+        self._shifts.append(self._shifts[-1] + len(escape[0]) - len(char))
+        return _STAND_INS.get(char, char)
+
+    def span_before(self, start: int, end: int) -> tuple[int, int]:
+        """Colour codes at either end stay outside."""
+        first, last = (at + self._shifts[bisect_left(self._offsets, at) - 1] for at in (start, end))
+        return first + self.colours.get(start, 0), last
+
+
+def _blanked(text: str) -> str:
+    """In ASCII and without backslashes, at the same length: other characters make every search slower."""
     if "\\" in text:
-        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else "/", text)
         for escape, blank in _BLANKED.items():
             text = text.replace(escape, blank)
-    return text if text.isascii() else _NOT_ASCII.sub(lambda run: " " * len(run[0]), text)
+    if text.isascii():
+        return text
+    # The codec writes "?" for each other character, so the real ones are set aside meanwhile.
+    return text.replace("?", "\0").encode("ascii", "replace").translate(_UNKNOWN_TO_SPACE).decode()
+
+
+def _value(kind: str, spelled: str) -> str:
+    unescaped = _Unescaped(spelled)
+    return "".join(unescaped.plain.split()) if kind == PRIVATE_KEY else unescaped.text.replace("\\", "")
 
 
 def _places(cue: str, text: str) -> Iterator[int]:
@@ -114,30 +154,43 @@ def _places(cue: str, text: str) -> Iterator[int]:
         at = text.find(cue, at + len(cue))
 
 
-def _matches(pattern: Pattern, cue: str, text: str, searched: str) -> Iterator[Secret]:
-    done = 0
+def _matches(pattern: Pattern, cue: str, unescaped: _Unescaped, searched: str) -> Iterator[Secret]:
+    text, done = unescaped.plain, 0
+    needs_boundary = pattern.is_token and not pattern.lead
     for at in _places(cue, searched):
-        if at < done or (pattern.is_token and not pattern.lead and _MID_WORD.match(text, at)):
+        if at < done or (needs_boundary and _MID_WORD.match(text, at) and at not in unescaped.colours):
             continue
         for regex in pattern.regexes:
             if pattern.lead:
-                match = regex.search(text, max(at - pattern.lead, 0), at + _AFTER_LEAD_CHARS)
+                nearby = regex.finditer(text, max(at - pattern.lead, 0), at + _AFTER_LEAD_CHARS)
+                match = next((match for match in nearby if match.end() > at), None)
             else:
                 match = regex.match(text, at, at + _REACH_CHARS)
             if match:
                 done = match.end()
-                for start, done in _spans(pattern, match):
+                for start, done in _spans(pattern, match, unescaped.text):
                     yield Secret(pattern.kind, start, done)
 
 
-def _spans(pattern: Pattern, match: re.Match[str]) -> list[tuple[int, int]]:
+def _spans(pattern: Pattern, match: re.Match[str], unescaped: str) -> list[tuple[int, int]]:
     text = match.string
     if pattern.kind == PRIVATE_KEY:
         return _key_lines(text, match.end())
+    if pattern.reads:
+        start = match.end()
+        # The match may have taken for spaces what was blanked: the escape of a quote, or the value's first letters.
+        while start > match.start() and text[start - 1] == " " and _starts_value(unescaped, start - 1):
+            start -= 1
+        span = None if unescaped[start - 1] == "\\" else pattern.reads(unescaped, start, pattern.accepts)
+        return [span] if span else []
     start, end = match.span(0 if pattern.is_token else 1)
     if pattern.is_token:  # Providers have lengthened their tokens since some of the patterns were written.
         end = _REST_OF_TOKEN.match(text, end).end()  # type: ignore[union-attr]
-    return [(start, end)] if pattern.accepts(text[start:end]) else []
+    return [(start, end)] if pattern.accepts(unescaped[start:end]) else []
+
+
+def _starts_value(text: str, at: int) -> bool:
+    return text[at + 1 : at + 2] in ("\\", '"', "'") if text[at] == "\\" else "\xc0" <= text[at] < "\u2000"
 
 
 def _key_lines(text: str, at: int) -> list[tuple[int, int]]:
@@ -159,17 +212,3 @@ def _merged(found: list[Secret]) -> list[Secret]:
         else:
             secrets.append(secret)
     return secrets
-
-
-def _before_unescaping(secrets: list[Secret], text: str) -> list[Secret]:
-    escapes = _ESCAPE.finditer(text)
-    escape, shift = next(escapes, None), 0
-
-    def original(offset: int) -> int:
-        nonlocal escape, shift
-        while escape and escape.start() - shift < offset:
-            shift += len(escape[0]) - 1
-            escape = next(escapes, None)
-        return offset + shift
-
-    return [Secret(kind, original(start), original(end)) for kind, start, end in secrets]

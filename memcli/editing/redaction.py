@@ -23,15 +23,16 @@ _SIGNATURE_KEYS = ("signature", "thinkingSignature")
 _GZIP_WINDOW = 31
 
 
-def redact(source: Source, format: str | None = None) -> tuple[Source, int]:
+def redact(source: Source, format: str | None = None, known: Mapping[str, str] | None = None) -> tuple[Source, int]:
     """The same input with its credentials replaced, and how many different ones there were.
 
     Every other byte is copied, except signed thinking that the change would make invalid, which is removed.
+    `known` gives the kinds of passwords that were recognised elsewhere.
     """
-    leaks = list(leaks_in(source))
+    leaks = list(leaks_in(source, known=known))
     if not leaks:
         return source, 0
-    known = known_values(leaks)
+    known = {**(known or {}), **known_values(leaks)}
     unsigned = Source.of_chunks(_without_broken_thinking(source, format, known), source.name)
     text = (redact_text(block, known).encode(errors="surrogateescape") for block in blocks_of(unsigned))
     saved = source.as_saved(text)

@@ -49,9 +49,16 @@ def test_every_copy_goes_and_every_other_byte_stays():
 
 
 def test_a_password_goes_from_places_that_do_not_give_it_away():
-    data, count = redacted([user(f"mysql -p{PASSWORD}"), assistant(f"Set DB_PASSWORD={PASSWORD}")])
+    data, count = redacted([user(f"Log in with {PASSWORD}"), assistant(f"Set DB_PASSWORD={PASSWORD}")])
     assert PASSWORD.encode() not in data
     assert count == 1
+
+
+def test_a_folder_gives_its_count():
+    Path("logs").mkdir()
+    for name, text in {"a": f"{GITHUB} token={PASSWORD}", "b": GITHUB, "c": "Hello."}.items():
+        write([user(text)], f"logs/{name}.jsonl")
+    assert "3 secrets redacted in 2 of 3 files" in run("prune", "logs", "--redact", "--in-place").err
 
 
 def test_compression_and_encoding_are_kept():

@@ -1,10 +1,9 @@
 import base64
 import json
 import random
+import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from memcli.checks.secrets import find_secrets, redact_text
 from tests.check.support import GITHUB, KEY_LINES, PASSWORD, PRIVATE_KEY, TOKENS, scrambled
@@ -37,6 +36,68 @@ def test_a_password_is_told_by_its_place_at_any_depth_of_quoting(template, depth
     assert redact_text(text) == expected
 
 
+def at_every_depth(text, expected):
+    """Pairs of a text and what it should become, as they stand and inside one to three layers of JSON."""
+    for escape in (True, False):
+        pair = text, expected
+        for _ in range(4):
+            yield pair
+            pair = tuple(json.dumps([side, "next"], ensure_ascii=escape) for side in pair)
+
+
+def assert_redacted_whole(template, value):
+    for text, expected in at_every_depth(template.replace("@@", value), template.replace("@@", "GONE")):
+        assert re.sub(r"\[redacted [^\]]*\]", "GONE", redact_text(text)) == expected
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "curl -sS -u deploy:@@ https://example.org",
+        "curl 'https://example.org?a=1&b=2' \\\n  -X POST \\\n  --user 'me@example.org:@@'",
+        "curl -udeploy:@@",
+        '["curl", "-u", "deploy:@@"]',
+        "tool --password @@ --verbose",
+        "tool --db-password '@@' --api-key @@; echo done",
+        '["tool", "--token", "@@"]',
+        "mysql -h db -u root -p@@ shop",
+        "sshpass -p @@ ssh host",
+        "<password>@@</password><user>me</user>",
+        '<wsse:Password Type="text">@@</wsse:Password>',
+        "<ApiKey><![CDATA[@@]]></ApiKey>",
+        "authorization: bearer @@",
+        '{"authorization": "basic @@"}',
+        "https://example.org/?token=@@&page=2",
+        "\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=\x1b[1m@@\x1b[0m",
+        "password:\t@@",
+    ],
+)
+def test_a_password_goes_and_what_is_around_it_stays(template):
+    assert_redacted_whole(template, PASSWORD + "0a")
+
+
+@pytest.mark.parametrize("before", ["\x1b[32m", "ok\x1b[1;38;5;2m", "\x1b(B\x1b[m", "\\033[32m", "\\e[0m", "key%3D"])
+def test_a_token_is_found_after_a_code_that_ends_in_a_letter(before):
+    assert_redacted_whole(before + "@@\x1b[0m", GITHUB)
+
+
+@pytest.mark.parametrize("char", [*"&;,()[]<>|{}#@/ü密😀` ", '\\"', "\\\\"])
+@pytest.mark.parametrize("head", ["k9", PASSWORD])
+@pytest.mark.parametrize("template", ['password = "@@"', "{'secret': '@@', 'n': 1}", 'curl -u "me:@@" -v'])
+def test_a_quoted_password_goes_whole(template, head, char):
+    assert_redacted_whole(template, f"{head}{char}Zq81xLw4")
+
+
+@pytest.mark.parametrize("value", ["k9&Zq81xLw4", f"{PASSWORD};Zq81", f"{PASSWORD}üZq", f"Ü{PASSWORD}"])
+def test_a_password_without_quotes_goes_whole(value):
+    assert_redacted_whole("DB_PASSWORD=@@\nDB_HOST=db", value)
+
+
+@pytest.mark.parametrize("value", ["p@ssW0rd", "@k9@Zq81", "k9&Zq(81", "grün4711", "k9/Zq81xLw4", "k9#Zq:81"])
+def test_a_password_in_a_url_goes_whole(value):
+    assert_redacted_whole("amqp://me@example.org:@@@db.internal:5672/app?from=a@b", value)
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -51,11 +112,22 @@ def test_a_password_is_told_by_its_place_at_any_depth_of_quoting(template, depth
         "postgres://user:password@localhost/db",
         "gh" + "p_" + "x" * 36,
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "curl -s example.org | docker run -u 100000:100000 image",
+        'curl -u "$USER:$TOKEN2" example.org',
+        "curl -u user:password example.org",
+        "--password PASSWORD  the password; --password-file /run/secret1; --token --sha256sum",
+        "<password>${env.DB_PASS1}</password>",
+        "http://localhost:8080?email=me@example.org http://localhost:4873/@scope/name2@1.0",
+        '{"password": "must have at least 8 characters"}',
+        '["Enter the password:", 123456, true, "x9"]',
+        'print("token:", sha256(data), "done")',
+        'url = f"?token={token2}&page=1"',
+        "API_TOKEN=\nAPI_URL=https://api.example.org/v1",
         "if line == '-----BEGIN " + "PRIVATE KEY-----': pass",
     ],
 )
 def test_code_and_stand_ins_are_not_credentials(text):
-    assert find_secrets(text) == []
+    assert [quoted for quoted, _ in at_every_depth(text, "") if find_secrets(quoted)] == []
 
 
 def test_ciphertext_is_left_alone_whatever_it_spells():
@@ -84,11 +156,20 @@ def test_a_private_key_loses_every_line(shown):
 
 
 PIECES = [GITHUB, PASSWORD, PRIVATE_KEY, "token=", "://a:", "@", "\\", '"', "\n", "\b", "/", "é", " ", "n", "u0041"]
+PIECES += ["password: ", "'", ",", "\x1b[1m", "curl -u a:", "--password ", ">", "</password>", "&", "\\u0022"]
 
 
-@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=12).map("".join), max_size=6), st.booleans())
-def test_json_keeps_its_shape(texts, escape):
-    assert len(json.loads(redact_text(json.dumps(texts, ensure_ascii=escape)))) == len(texts)
+def test_json_keeps_its_shape():
+    def shape(values):
+        return [str if isinstance(value, str) else value for value in values]
+
+    chance = random.Random(1)
+    for _ in range(3000):
+        texts = ["".join(chance.choices(PIECES, k=chance.randrange(8))) for _ in range(3)]
+        values = [*texts[:2], chance.choice([123456789, texts[2]]), True]
+        text = json.dumps(values, ensure_ascii=chance.random() < 0.5, separators=chance.choice([None, (",", ":")]))
+        assert shape(json.loads(redact_text(text))) == shape(values), text
+        assert shape(json.loads(json.loads(redact_text(json.dumps(text))))) == shape(values), text
 
 
 def test_redacted_text_holds_no_more_credentials():

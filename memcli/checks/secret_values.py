@@ -1,0 +1,93 @@
+"""Where a password ends, once its name or place has shown where it starts.
+
+The text may be JSON at any depth of quoting, so a quote can follow any number of backslashes.
+"""
+
+import re
+from collections.abc import Callable
+
+Span = tuple[int, int]
+Accepts = Callable[[str], bool]
+
+_MOST_CHARS = 8192
+_OPENING = re.compile(r"""(\\*+)(["'`])""")
+_QUOTE_OR_BREAK = re.compile(r"""(\\*+)(?:(["'`])|(?<=\\)[nr]|[\r\n])""")
+_AFTER_STRING = re.compile(r"\s*+(?:[,:}\]]|$)")
+_BETWEEN_STRINGS = re.compile(r"[,:)}\]](?:.*\s.*|(?:[,:{}\[\]\d.eE+-]|true|false|null|NaN|Infinity)*+)|\s.*")
+"""What follows a quote that closed a string, and only seemed to open one."""
+_TEMPLATE = re.compile(r"\$[{(][A-Za-z_]|\{\{|\{[\w.\[\]]+\}|^<.*>$|^\+.*\+$")
+
+_ENDS_WORD = r"""\s"'`\\\x00-\x1f\u2000-\U0010ffff"""
+"""From U+2000 on come punctuation, drawing and scripts that are written without spaces."""
+_HEAD = re.compile(rf"[^{_ENDS_WORD},;&<>(){{}}\[\]|]++(?![(\[<])")
+_WHOLE = re.compile(rf"(?:(?![,;&|][\w.-]++[=:]|&&|\|\||</|&\w++;|\d?>[&>/])[^{_ENDS_WORD}])++")
+"""Up to the next parameter, shell operator, tag or entity."""
+_BRACKET = re.compile(r"[<>(){}\[\]]")
+
+_USER = re.compile(rf"([^{_ENDS_WORD}:]{{0,200}}+):(?!//)")
+_URL_PASSWORD = re.compile(r"""([^\s/@"'`\\]*+(?:@[^\s/@"'`\\?,=]*+(?=@))*+)@(?=[\w\[$<{])""")
+_WITH_SLASH = re.compile(r"""(?!\d*/)([^\s@"'`\\]++)(?<!/)@(?=\w)""")
+_PORT = re.compile(r"\d+[?#,;&)|]")
+
+
+def value_at(text: str, at: int, accepts: Accepts) -> Span | None:
+    """The whole of a value that may be quoted, if it or a part of it `accepts`."""
+    if opening := _OPENING.match(text, at):
+        return _quoted(text, opening, opening.end(), accepts)
+    return _bare(text, at, accepts)
+
+
+def after_user(text: str, at: int, accepts: Accepts) -> Span | None:
+    """The password of `user:password`, where the quotes may stand around both."""
+    opening = _OPENING.match(text, at)
+    if (user := _USER.match(text, opening.end() if opening else at)) is None:
+        return None
+    span = _quoted(text, opening, user.end(), accepts) if opening else value_at(text, user.end(), accepts)
+    return span if span and text[slice(*span)] != user[1] else None
+
+
+def in_url(text: str, at: int, accepts: Accepts) -> Span | None:
+    """Up to the last `@` before the host."""
+    end = at + _MOST_CHARS
+    if (match := _URL_PASSWORD.match(text, at, end)) is None:
+        match = _WITH_SLASH.match(text, at, end)
+        if not (match and any(map(str.isdigit, match[1]))):
+            return None
+    return match.span(1) if accepts(match[1]) and not _PORT.match(match[1]) else None
+
+
+def _quoted(text: str, opening: re.Match[str], start: int, accepts: Accepts) -> Span | None:
+    end = _closing(text, opening, start)
+    value = text[start:end] if end else ""
+    if end and _BETWEEN_STRINGS.fullmatch(value):
+        return None
+    if end and not _TEMPLATE.search(value):
+        # Words that are apart are judged apart, or any sentence with a number would count.
+        words = value.replace("\\", "").split()
+        if any(map(accepts, words)) or _bare(text, start, accepts):
+            return start, end
+    return _bare(text, start, accepts)
+
+
+def _closing(text: str, opening: re.Match[str], start: int) -> int | None:
+    """Where the quote that matches `opening` starts, if it is on the same line and in the same JSON string."""
+    depth, quote = len(opening[1]), opening[2]
+    for found in _QUOTE_OR_BREAK.finditer(text, start, start + _MOST_CHARS):
+        backslashes = len(found[1])
+        if found[2] == quote and backslashes % (2 * depth + 2) == depth:
+            return found.end() - 1 - depth
+        if found[2] is None or (found[2] == quote and backslashes < depth):
+            return None
+        if found[2] == '"' != quote and _AFTER_STRING.match(text, found.end()):
+            return None
+    return None
+
+
+def _bare(text: str, at: int, accepts: Accepts) -> Span | None:
+    """Without quotes, a value with brackets is most often code, so there its first part has to convince."""
+    if text.startswith((",", ":", "]", "}"), at) or (match := _WHOLE.match(text, at, at + _MOST_CHARS)) is None:
+        return None
+    whole, head = match[0].rstrip(",;&|<>)]}"), _HEAD.match(text, at, match.end())
+    if (head and accepts(head[0])) or (not _BRACKET.search(whole) and accepts(whole)):
+        return at, at + len(whole)
+    return None
