@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
@@ -23,9 +24,10 @@ from memcli.cli.output import (
 )
 from memcli.errors import MemcliError, UsageError
 from memcli.jsonfile.source import STDIN, Source
-from memcli.operations.batch import BadRowError
+from memcli.operations.batch import BadRowError, Skipped
 from memcli.operations.discovery import locate
-from memcli.operations.prune_files import Event, archive, prune_file, prune_folder, without_secrets, write
+from memcli.operations.prune_files import Event, archive, output_of, prune_file, prune_folder, write
+from memcli.operations.redact import Redaction, without_secrets
 from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
 from memcli.pruning.settings import PruneSettings
@@ -46,7 +48,7 @@ def run(name: str, settings: PruneSettings, display: Display, skips: Skips) -> N
             events = prune_folder(Path(name), settings)
             reporter = _Reporter(settings, display, skips, stack)
             try:
-                for event in past_errors(events, [name], skips):
+                for event in past_errors(reporter.without_redactions(events), [name], skips):
                     reporter.add(event)
             except typer.Exit as stop:  # The other files were written, so the report and the totals are still due.
                 status = stop.exit_code
@@ -70,24 +72,38 @@ def suggest_writing(typed: list[str], name: str) -> None:
 def _run_file(opened: Source, settings: PruneSettings, display: Display, reporter: "_Reporter") -> None:
     if opened.stat and os.path.samestat(opened.stat, os.fstat(sys.stdout.fileno())):
         raise UsageError(f"{opened.name} is also standard output; use --in-place to replace it")
-    original, secrets = without_secrets(opened, settings)
+    original, earlier, redaction = without_secrets(opened, settings)
     result = prune_file(original, settings, reporter.add)
     if settings.html and isinstance(result, Pruned):
         from memcli.render.html.pages import prune_page
 
         write_report(str(settings.html), prune_page(result).encode(errors="replace"))
-    if settings.redact:
-        note(f"{count(secrets, 'secret')} redacted; `memcli restore` does not bring any back")
-    if settings.dry_run:
-        return
+    if not settings.dry_run:
+        _write(opened, original, earlier, result, settings, display)
+    if redaction:
+        reporter.redactions.append(redaction)
+
+
+def _write(
+    opened: Source,
+    original: Source,
+    earlier: list[Source],
+    result: Pruned | Source,
+    settings: PruneSettings,
+    display: Display,
+) -> None:
     if settings.resumable and isinstance(result, Pruned) and result.path:
-        write(opened, original, result, settings, result.path)
+        write(opened, original, result, settings, result.path, earlier)
         note(f"wrote {result.path}; resume it with:")
         print(result.resume_command, file=sys.stdout if display == "plan" else sys.stderr)
     elif path := opened.path if settings.in_place else settings.output:
-        write(opened, original, result, settings, path)
+        write(opened, original, result, settings, path, earlier)
     else:
-        write_bytes(archive(original, result, settings, "standard output"))
+        redirected = Path("/dev/stdout").resolve()  # On Linux, the file after the shell's `>`.
+        is_named = redirected.is_file() and not redirected.is_relative_to("/dev")
+        archive(original, result, settings, str(redirected) if is_named else "standard output", earlier)
+        output = output_of(result)
+        write_bytes(output.as_saved(output.chunks()))
 
 
 class _Reporter:
@@ -99,6 +115,14 @@ class _Reporter:
         self._advance = stack.enter_context(progress("Pruning"))
         self._first: PruneReport | None = None
         self._conversations = self._before = self._after = 0
+        self.redactions: list[Redaction] = []
+
+    def without_redactions(self, events: Iterable[Event | Skipped | Redaction]) -> Iterator[Event | Skipped]:
+        for event in events:
+            if isinstance(event, Redaction):
+                self.redactions.append(event)
+            else:
+                yield event
 
     def add(self, event: Event) -> None:
         if isinstance(event, MemcliError):
@@ -124,10 +148,24 @@ class _Reporter:
             self._show(event)
 
     def finish(self) -> None:
+        if self.redactions:
+            self._count_secrets()
         if self._conversations > 1:
             note(f"{self._conversations:,} conversations: {self._before:,} -> {self._after:,} tokens")
         elif self._first and not (self._is_dry_run or is_output_abandoned()):
             note(self._first.summary())
+
+    def _count_secrets(self) -> None:
+        files = self.redactions
+        done = count(sum(file.secrets for file in files), "secret") + (" would be" if self._is_dry_run else "")
+        where = f" in {sum(file.secrets > 0 for file in files):,} of {len(files):,} files" if len(files) > 1 else ""
+        promise = "; `memcli restore` does not bring any back" if all(file.is_final for file in files) else ""
+        note(f"{done} redacted{where}{promise}")
+        if archived := sum(file.archived for file in files):
+            note(
+                f"warning: the archive still holds {count(archived, 'secret')} from earlier prunes, which `show` and"
+                " `recall` can print until `memcli memory gc` expires those"
+            )
 
     def _show(self, report: PruneReport) -> None:
         from memcli.render.lines import print_lines

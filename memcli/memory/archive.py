@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -24,10 +24,28 @@ class Match(NamedTuple):
     """A prune whose output a file starts with."""
 
     prune: int
+    created: datetime
+    source: str
+    output: str
     output_sha256: bytes
-    length: int
-    """Of that output: in bytes, or in records if the file has been written anew."""
-    by_records: bool
+    has_original: bool
+    """False if the prune changed nothing."""
+    is_redacted: bool
+    """Whether it is an earlier prune as `--redact` stored it again, without its secrets."""
+    end: int
+    """Where that output ends in the file."""
+    records: int
+    """How many records it has, if the file has been written anew and only those match. Otherwise 0."""
+
+
+class Version(NamedTuple):
+    """What one prune made of a file."""
+
+    original: Source | None
+    """None if it changed nothing."""
+    output: Source
+    records: Document | None
+    """With these, the output is still recognised after a program has loaded and saved it again."""
 
 
 def archive_cuts(store: Store, cuts: Iterable[Cut]) -> None:
@@ -35,70 +53,89 @@ def archive_cuts(store: Store, cuts: Iterable[Cut]) -> None:
         put_cuts(db, _located(cuts), store.scope, _now())
 
 
-def archive_prune(
-    store: Store,
-    original: Source | None,
-    output: Source,
-    records: Document | None,
-    destination: str,
-    cuts: Iterable[Cut],
-) -> None:
-    """Store all that `restore` and `show` need, in one transaction. No `original` means that nothing changed.
+def archive_prune(store: Store, versions: Sequence[Version], destination: str, cuts: Iterable[Cut]) -> datetime:
+    """Store all that `restore` and `show` need, in one transaction, and return the time that it is stored under.
 
-    With its `records`, the output is still recognised after a program has loaded and saved it again.
+    The last version is the prune itself. Any before it lead up to its original, and are told by having its time.
     """
-    digest = hashlib.sha256()
-    for chunk in output.chunks():
-        digest.update(chunk)
-    count, fingerprint = 0, None
-    if original and records and (records.is_list or output.size <= _FINGERPRINT_BYTES):
-        for count, running in _record_digests(records):  # noqa: B007 - only the last is wanted
-            fingerprint = running
+    described = [(version.original, _described(version)) for version in versions]
     scope, now = store.scope, _now()
-    names = (storable(name) for name in (_absolute(output.name), destination))
+    names = [storable(name) for name in (_absolute(versions[-1].output.name), destination)]
     with store.open(write=True) as db, transaction(db):
         put_cuts(db, _located(cuts), scope, now)
-        parent = (
-            next((m.prune for m in matches(db, original, None) if _has_original(db, m.prune)), None)
-            if original
-            else None
-        )
-        row = (parent, now, scope, *names, output.size, digest.digest(), count, fingerprint)
-        prune = db.execute("INSERT INTO prunes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
-        for position, chunk in enumerate(original.saved_chunks() if original else ()):
-            db.execute("INSERT INTO originals VALUES (?, ?, ?)", (prune, position, put_blob(db, chunk)))
+        for original, description in described:
+            earlier = matches(db, original, None) if original else []
+            parent = next((match.prune for match in earlier if match.has_original), None)
+            row = (parent, now, scope, *names, *description)
+            prune = db.execute("INSERT INTO prunes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            for position, chunk in enumerate(original.saved_chunks() if original else ()):
+                db.execute("INSERT INTO originals VALUES (?, ?, ?)", (prune, position, put_blob(db, chunk)))
+    return datetime.fromisoformat(now)
 
 
-def matches(db: sqlite3.Connection, source: Source, document: Document | None) -> Iterator[Match]:
-    """The best first: by bytes before by records, then the longest, then the newest."""
-    rows = db.execute("SELECT id, output_sha256, output_size, record_count, records_sha256 FROM prunes").fetchall()
+def _described(version: Version) -> tuple[int, bytes, int, bytes | None]:
+    """The output's size and digest, and the number and digest of its records."""
+    original, output, records = version
+    count, fingerprint = 0, None
+    if original and records and _may_be_rewritten(records):
+        for count, running in record_digests(records):  # noqa: B007 - only the last is wanted
+            fingerprint = running
+    return output.size, digest_of(output.chunks()), count, fingerprint
+
+
+def _may_be_rewritten(document: Document) -> bool:
+    return document.is_list or document.source.size <= _FINGERPRINT_BYTES
+
+
+def matches(db: sqlite3.Connection, source: Source, document: Document | None) -> list[Match]:
+    """The longest first, and of those the newest. With a `document`, its records can match as well as its bytes."""
+    rows = db.execute("SELECT id, output_size, output_sha256, record_count, records_sha256 FROM prunes").fetchall()
     prefixes, digest, offset = {}, hashlib.sha256(), 0
-    for size in sorted({size for _, _, size, _, _ in rows if size <= source.size}):
+    for size in sorted({size for _, size, *_ in rows if size <= source.size}):
         for chunk in source.chunks(offset, size):
             digest.update(chunk)
         prefixes[size], offset = digest.digest(), size
-    found = [Match(prune, sha, size, False) for prune, sha, size, _, _ in rows if prefixes.get(size) == sha]
-    yield from sorted(found, key=lambda match: (-match.length, -match.prune))
-    if document:
-        wanted = {count for _, _, _, count, _ in rows}
-        prefixes = {count: running for count, running in _record_digests(document) if count in wanted}
-        found = [Match(prune, sha, n, True) for prune, sha, _, n, records in rows if n and prefixes.get(n) == records]
-        yield from sorted(found, key=lambda match: (-match.length, -match.prune))
+    found = {prune: _match(db, prune, size, 0) for prune, size, sha, *_ in rows if prefixes.get(size) == sha}
+    longest = max((match.end for match in found.values() if match.has_original), default=0)
+    if document and (not longest or _may_be_rewritten(document)):
+        wanted = {count for *_, count, _ in rows}
+        prefixes = {count: running for count, running in record_digests(document) if count in wanted}
+        for prune, _, _, count, sha in rows:
+            if count and prune not in found and prefixes.get(count) == sha:
+                found[prune] = _match(db, prune, _end_of_line(source, document.ends[count - 1]), count)
+    return sorted(found.values(), key=lambda match: (-match.end, -match.prune))
 
 
-def original_of(db: sqlite3.Connection, prune: int, name: str) -> Source | None:
-    """None if that prune changed nothing."""
+def _end_of_line(source: Source, end: int) -> int:
+    after = source.read(end, end + 2)
+    return end + (2 if after == b"\r\n" else after.startswith(b"\n"))
+
+
+def _match(db: sqlite3.Connection, prune: int, end: int, records: int) -> Match:
+    sql = """SELECT created, source, output, output_sha256, EXISTS (SELECT 1 FROM originals WHERE prune = ?1),
+                 created IS (SELECT created FROM prunes WHERE id = ?1 + 1)
+             FROM prunes WHERE id = ?1"""
+    created, source, output, sha, has_original, is_redacted = db.execute(sql, (prune,)).fetchone()
+    return Match(
+        prune, datetime.fromisoformat(created), source, output, sha, bool(has_original), bool(is_redacted), end, records
+    )
+
+
+def original_of(db: sqlite3.Connection, prune: int, name: str) -> Source:
     rows = db.execute("SELECT position, blob FROM originals WHERE prune = ? ORDER BY position", (prune,)).fetchall()
-    if [position for position, _ in rows] != list(range(len(rows))):
+    if not rows or [position for position, _ in rows] != list(range(len(rows))):
         raise StoreError("the store is corrupt: a piece of an archived file is missing")
-    return Source.of_chunks((get_blob(db, blob) for _, blob in rows), name) if rows else None
+    return Source.of_chunks((get_blob(db, blob) for _, blob in rows), name)
 
 
-def _has_original(db: sqlite3.Connection, prune: int) -> bool:
-    return db.execute("SELECT 1 FROM originals WHERE prune = ?", (prune,)).fetchone() is not None
+def digest_of(chunks: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.digest()
 
 
-def _record_digests(document: Document) -> Iterator[tuple[int, bytes]]:
+def record_digests(document: Document) -> Iterator[tuple[int, bytes]]:
     """The digest of each prefix of the records, whatever their spacing, escapes and order of keys."""
     digest = hashlib.sha256()
     for index, _, record in document.records():

@@ -1,20 +1,24 @@
 """Pruning files, datasets and folders. What is cut is in the archive before any output is written."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from memcli.errors import BudgetError, MemcliError, NotTranscriptError, StoreError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.layout import DatasetRow
 from memcli.jsonfile.source import Source
-from memcli.memory.archive import archive_cuts, archive_prune
+from memcli.memory.archive import Version, archive_cuts, archive_prune
 from memcli.memory.cuts import Cut
 from memcli.operations.batch import BadRowError, Skipped, folder_files, work_on
+from memcli.operations.later_turns import document_of
 from memcli.operations.prune import prune_conversation
+from memcli.operations.redact import Redaction, without_secrets
 from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
 from memcli.pruning.settings import PruneSettings
@@ -26,15 +30,6 @@ _CUTS_PER_TRANSACTION = 2000
 
 Event = PruneReport | MemcliError
 """What is known about each conversation as soon as it is done."""
-
-
-def without_secrets(opened: Source, settings: PruneSettings) -> tuple[Source, int]:
-    """The input to prune, which is also what `restore` gives back, and how many secrets were taken out of it."""
-    if not settings.redact:
-        return opened, 0
-    from memcli.editing.redaction import redact
-
-    return redact(opened, settings.format)
 
 
 def prune_file(source: Source, settings: PruneSettings, on_event: Callable[[Event], None]) -> Pruned | Source:
@@ -49,30 +44,52 @@ def prune_file(source: Source, settings: PruneSettings, on_event: Callable[[Even
     return Source.of_chunks(chunks if settings.to else source.as_saved(chunks), source.name)
 
 
-def archive(original: Source, result: Pruned | Source, settings: PruneSettings, destination: str) -> Iterable[bytes]:
-    """Returns the bytes that can now be written."""
-    output, cuts = (result.output, result.cuts) if isinstance(result, Pruned) else (result, [])
-    records = result.document if isinstance(result, Pruned) and not result.final_form else None
-    if settings.archive and output is original:
+def archive(
+    original: Source, result: Pruned | Source, settings: PruneSettings, destination: str, earlier: Sequence[Source] = ()
+) -> datetime | None:
+    """When it was stored, if it was. `earlier` are the versions that led to `original`, newest first."""
+    if not settings.archive:
+        return None
+    output, cuts = output_of(result), result.cuts if isinstance(result, Pruned) else []
+    records = result.document if isinstance(result, Pruned) and not result.final_form else document_of(output)
+    versions = [Version(old, new, document_of(new)) for new, old in pairwise([original, *earlier])][::-1]
+    versions.append(Version(None if output is original else original, output, records))
+    if output is original and not earlier:
         with suppress(StoreError):  # Nothing was cut, so nothing can be lost.
-            archive_prune(settings.store, None, output, None, destination, ())
-    elif settings.archive:
-        with _with_advice():
-            archive_prune(settings.store, original, output, records, destination, cuts)
-    return output.as_saved(output.chunks())
+            return archive_prune(settings.store, versions, destination, ())
+        return None
+    with _with_advice():
+        return archive_prune(settings.store, versions, destination, cuts)
 
 
-def write(opened: Source, original: Source, result: Pruned | Source, settings: PruneSettings, path: Path) -> None:
-    """Archive, then write atomically. `original` differs from the file that was `opened` if it was redacted."""
-    chunks = archive(original, result, settings, str(path.resolve()))
-    if settings.in_place and (result.output if isinstance(result, Pruned) else result) is opened:
-        return
-    check = partial(require_unchanged, path, opened.stat, opened.saved_size)
-    with atomic_write(path, check if settings.in_place else None) as file:
-        file.writelines(chunks)
+def output_of(result: Pruned | Source) -> Source:
+    return result.output if isinstance(result, Pruned) else result
 
 
-def prune_folder(folder: Path, settings: PruneSettings) -> Iterator[Event | Skipped]:
+def write(
+    opened: Source,
+    original: Source,
+    result: Pruned | Source,
+    settings: PruneSettings,
+    path: Path,
+    earlier: Sequence[Source] = (),
+) -> None:
+    """Archive, then write atomically. `original` differs from the file that was `opened` if it was redacted.
+
+    The file gets the time of its entry in the archive, which tells it from others with the same bytes.
+    """
+    output = output_of(result)
+    is_unchanged = settings.in_place and output is opened and not earlier
+    check = partial(require_unchanged, path, opened.stat, opened.saved_size) if settings.in_place else None
+    if check and not is_unchanged:
+        check()
+    archived = archive(original, result, settings, str(path.resolve()), earlier)
+    if not is_unchanged:
+        with atomic_write(path, check, modified=archived) as file:
+            file.writelines(output.as_saved(output.chunks()))
+
+
+def prune_folder(folder: Path, settings: PruneSettings) -> Iterator[Event | Skipped | Redaction]:
     """Each transcript under `folder` goes to the same place under the output folder, or replaces itself."""
     settings.check_input(str(folder), "folder", is_stream=False)
     target = settings.output
@@ -89,24 +106,26 @@ def _path_of(file: Path | Skipped) -> Path:
     return Path(file.source) if isinstance(file, Skipped) else file
 
 
-def _prune_in_folder(folder: Path, settings: PruneSettings, path: Path | Skipped) -> Sequence[Event | Skipped]:
+def _prune_in_folder(
+    folder: Path, settings: PruneSettings, path: Path | Skipped
+) -> Sequence[Event | Skipped | Redaction]:
     if isinstance(path, Skipped):
         return [path]
     events: list[Event] = []
     try:
-        original, _ = without_secrets(opened := Source.open(path), settings)
+        original, earlier, redaction = without_secrets(opened := Source.open(path), settings)
         result = prune_file(original, settings, events.append)
         if not settings.dry_run:
             destination = settings.output / path.relative_to(folder) if settings.output else path
             if settings.to == "markdown":
                 destination = destination.with_name(f"{destination.name}.md")
             destination.parent.mkdir(parents=True, exist_ok=True)
-            write(opened, original, result, settings, destination)
+            write(opened, original, result, settings, destination, earlier)
     except NotTranscriptError as error:
         return [Skipped.because(str(path), error)]
     except MemcliError as error:
         return [*(event for event in events if isinstance(event, MemcliError)), error]
-    return events
+    return [*events, redaction] if redaction else events
 
 
 def _prune_row(settings: PruneSettings, transcript: FileTranscript) -> tuple[bytes, PruneReport, list[Cut]]:
