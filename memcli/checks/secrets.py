@@ -27,6 +27,8 @@ _STAND_INS = {"\\": "?", '"': "`"}
 """What was written as an escape must not seem to escape the next character, or to end a JSON string."""
 _UNKNOWN_TO_SPACE = bytes.maketrans(b"?\0", b" ?")
 _REST_OF_TOKEN = re.compile(r"[\w-]*", re.ASCII)
+_LONG_WORD = re.compile(r"""[^\s"'`,;&]{256,}+""")
+"""It is read as a value once, and not again from every cue inside it."""
 _KEY_LINE = re.compile(r"(?s:(?!-----END).){0,120}?([A-Za-z0-9+/=]{40,}+|[A-Za-z0-9+/=]{2,}+(?=[^A-Za-z]{1,24}-END))")
 
 
@@ -168,6 +170,8 @@ def _matches(pattern: Pattern, cue: str, unescaped: _Unescaped, searched: str) -
                 match = regex.match(text, at, at + _REACH_CHARS)
             if match:
                 done = match.end()
+                if pattern.reads and (long := _LONG_WORD.match(text, done, done + _REACH_CHARS)):
+                    done = long.end()
                 for start, done in _spans(pattern, match, unescaped.text):
                     yield Secret(pattern.kind, start, done)
 

@@ -32,6 +32,8 @@ class Match(NamedTuple):
     """False if the prune changed nothing."""
     is_redacted: bool
     """Whether it is an earlier prune as `--redact` stored it again, without its secrets."""
+    has_lost_parent: bool
+    """Whether the prune that wrote its input has expired."""
     end: int
     """Where that output ends in the file."""
     records: int
@@ -87,9 +89,15 @@ def _may_be_rewritten(document: Document) -> bool:
     return document.is_list or document.source.size <= _FINGERPRINT_BYTES
 
 
-def matches(db: sqlite3.Connection, source: Source, document: Document | None) -> list[Match]:
-    """The longest first, and of those the newest. With a `document`, its records can match as well as its bytes."""
-    rows = db.execute("SELECT id, output_size, output_sha256, record_count, records_sha256 FROM prunes").fetchall()
+def matches(
+    db: sqlite3.Connection, source: Source, document: Document | None, before: int | None = None
+) -> list[Match]:
+    """The longest first, and of those the newest. With a `document`, its records can match as well as its bytes.
+
+    `before` leaves out that prune and all later ones.
+    """
+    sql = "SELECT id, output_size, output_sha256, record_count, records_sha256 FROM prunes WHERE ?1 IS NULL OR id < ?1"
+    rows = db.execute(sql, (before,)).fetchall()
     prefixes, digest, offset = {}, hashlib.sha256(), 0
     for size in sorted({size for _, size, *_ in rows if size <= source.size}):
         for chunk in source.chunks(offset, size):
@@ -97,7 +105,7 @@ def matches(db: sqlite3.Connection, source: Source, document: Document | None) -
         prefixes[size], offset = digest.digest(), size
     found = {prune: _match(db, prune, size, 0) for prune, size, sha, *_ in rows if prefixes.get(size) == sha}
     longest = max((match.end for match in found.values() if match.has_original), default=0)
-    if document and (not longest or _may_be_rewritten(document)):
+    if document and longest < source.size and (not longest or _may_be_rewritten(document)):
         wanted = {count for *_, count, _ in rows}
         prefixes = {count: running for count, running in record_digests(document) if count in wanted}
         for prune, _, _, count, sha in rows:
@@ -112,13 +120,13 @@ def _end_of_line(source: Source, end: int) -> int:
 
 
 def _match(db: sqlite3.Connection, prune: int, end: int, records: int) -> Match:
-    sql = """SELECT created, source, output, output_sha256, EXISTS (SELECT 1 FROM originals WHERE prune = ?1),
-                 created IS (SELECT created FROM prunes WHERE id = ?1 + 1)
+    sql = """SELECT created, source, output, output_sha256,
+                 EXISTS (SELECT 1 FROM originals WHERE prune = ?1),
+                 created IS (SELECT created FROM prunes WHERE id = ?1 + 1),
+                 parent IS NOT NULL AND parent NOT IN (SELECT id FROM prunes)
              FROM prunes WHERE id = ?1"""
-    created, source, output, sha, has_original, is_redacted = db.execute(sql, (prune,)).fetchone()
-    return Match(
-        prune, datetime.fromisoformat(created), source, output, sha, bool(has_original), bool(is_redacted), end, records
-    )
+    created, source, output, sha, *flags = db.execute(sql, (prune,)).fetchone()
+    return Match._make((prune, datetime.fromisoformat(created), source, output, sha, *map(bool, flags), end, records))
 
 
 def original_of(db: sqlite3.Connection, prune: int, name: str) -> Source:

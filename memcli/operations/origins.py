@@ -1,5 +1,6 @@
 """Which prune wrote a file. Content alone cannot always tell, since different files can prune to the same bytes."""
 
+import re
 import sqlite3
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
@@ -11,10 +12,12 @@ from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.memory.archive import Match, digest_of, original_of, record_digests
 from memcli.memory.database import storable
-from memcli.model.markers import SAVED
+from memcli.model.markers import REF_DIGITS
 from memcli.operations.later_turns import document_of, with_later_turns
 
 _MOST_LISTED = 10
+_REFERENCE = re.compile(rb"show (?:ref )?\d{%d}\]" % REF_DIGITS)
+"""How every form of marker ends, if its text was archived."""
 
 
 class Clues(NamedTuple):
@@ -23,8 +26,8 @@ class Clues(NamedTuple):
     path: str | None
     time: datetime | None
     """That of its prune, unless it has been changed or copied since."""
-    read_by: int | None = None
-    """The prune that had it as its input, if it is not the file itself."""
+    is_input: bool = False
+    """Whether it is known only as what some prune read, so that nobody has claimed that it was pruned before."""
 
     @classmethod
     def of(cls, file: Source) -> Self:
@@ -56,7 +59,6 @@ class Content(NamedTuple):
         """The last prune that led here, among `matches`. Raises NotFoundError if that cannot be told."""
         if picked := [match for match in matches if match.prune in chosen]:
             return next(self._possible(picked), None)
-        matches = self._early_enough(matches)
         if stamped := [match for match in matches if match.created == self.clues.time]:
             return next(self._possible(stamped), None)
         possible = list(self._possible([m for m in matches if m.has_original or m.output == self.clues.path]))
@@ -77,15 +79,6 @@ class Content(NamedTuple):
         if any(other.match.source != newest.match.source for other in others):
             return newest._replace(match=newest.match._replace(source=""))  # No clue, then, to the prune before.
         return newest
-
-    def _early_enough(self, matches: list[Match]) -> list[Match]:
-        """An input is older than its prune. But a prune that has expired may have been made again since."""
-        if (read_by := self.clues.read_by) is None:
-            return matches
-        earlier = [match for match in matches if match.prune < read_by]
-        if any(match.has_original for match in earlier):
-            return earlier
-        return earlier + [m for m in matches if m.prune > read_by and has_markers(self.source, m.end)]
 
     def _possible(self, matches: list[Match]) -> Iterator[Origin]:
         """Those that can have led here, given the longest first."""
@@ -115,7 +108,7 @@ class Content(NamedTuple):
         if not (first and self.document):
             return False
         count, digest = max(record_digests(first), default=(0, b""))
-        # A list of its own, since the records have to be read to the end.
+        # `in` alone would stop early, and leave the document without the places of its last records.
         return count >= match.records and (count, digest) in list(record_digests(self.document))
 
     def _copied(self, original: Source, start: int, end: int) -> bool:
@@ -127,17 +120,21 @@ class Content(NamedTuple):
         return match.output != self.clues.path and not Path(match.output).is_file()
 
     def _may_be_chance(self, origin: Origin) -> bool:
-        """Only a marker proves that content was pruned. A file that was never torn equals one that was repaired."""
+        """Only a marker of its own proves that content was pruned. A file that was never torn equals one that was repaired."""
         match = origin.match
-        if match.output == self.clues.path or has_markers(self.source, match.end):
+        if match.output == self.clues.path or _references(self.source, match.end) - _references(origin.before):
             return False
         if self._has_left(match):  # Then it may have been moved here, most likely if this is where it came from.
             return origin.has_later_turns and match.source != self.clues.path
-        return origin.has_later_turns or self.clues.read_by is not None
+        return origin.has_later_turns or self.clues.is_input
 
 
-def has_markers(source: Source, end: int | None = None) -> bool:
-    return any(SAVED.encode() in chunk for chunk in source.chunks(0, end))
+def has_markers(source: Source) -> bool:
+    return any(map(_REFERENCE.search, source.chunks()))
+
+
+def _references(source: Source | None, end: int | None = None) -> set[bytes]:
+    return {ref for chunk in source.chunks(0, end) for ref in _REFERENCE.findall(chunk)} if source else set()
 
 
 def _same(first: Source, first_start: int, second: Source, second_start: int, size: int) -> bool:

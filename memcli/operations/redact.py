@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from memcli.errors import InputError, NotFoundError
 from memcli.jsonfile.source import Source
-from memcli.operations.restore import UnknownFileError, versions
 from memcli.pruning.settings import PruneSettings
 
 
@@ -39,6 +38,8 @@ def without_secrets(opened: Source, settings: PruneSettings) -> tuple[Source, li
 
 def _history(opened: Source, settings: PruneSettings) -> tuple[list[Source], bool]:
     """The earlier versions that can be reached, and whether those are all."""
+    from memcli.operations.restore import UnknownFileError, versions
+
     history: list[Source] = []
     try:
         for version in versions(opened, settings.store, is_input=True):

@@ -1,6 +1,5 @@
 """Undoing prunes: the original of a file, with whatever the agent has added since."""
 
-import sys
 from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -54,16 +53,14 @@ class UnknownFileError(NotFoundError):
 def versions(
     source: Source, store: Store, choose: Collection[int] = (), *, is_input: bool = False
 ) -> Iterator[Restored]:
-    """The content before each prune, newest first. Raises on reaching a prune that cannot be undone.
-
-    `is_input` says that a new prune is reading `source`, so nobody has claimed that it was pruned before.
-    """
-    restored, clues = Restored(source, 0, False), Clues.of(source)._replace(read_by=sys.maxsize if is_input else None)
+    """The content before each prune, newest first. Raises on reaching a prune that cannot be undone."""
+    restored, clues = Restored(source, 0, False), Clues.of(source)._replace(is_input=is_input)
     passed: set[int] = set()
+    limit = None
     with store.open() as db:
         while True:
             document = document_of(restored.source)
-            found = [match for match in matches(db, restored.source, document) if match.prune not in passed]
+            found = [match for match in matches(db, restored.source, document, limit) if match.prune not in passed]
             origin = Content(db, restored.source, document, clues).origin(found, choose)
             if origin is None:
                 break
@@ -71,7 +68,9 @@ def versions(
             if before is None:
                 raise InputError("it was converted when it was pruned, so its later turns do not fit the original")
             passed.add(match.prune)
-            clues = Clues(match.source, match.created, match.prune)
+            clues = Clues(match.source, match.created, is_input=True)
+            # An input is older than its prune. But a prune that has expired may have been made again since.
+            limit = None if match.has_lost_parent else match.prune
             if match.has_original:
                 has_later_turns |= restored.has_later_turns
                 restored = Restored(

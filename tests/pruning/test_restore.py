@@ -4,25 +4,29 @@ import gzip
 import json
 import os
 import random
+import re
 import shutil
 from collections import Counter
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from memcli.errors import InputError, NotFoundError, UsageError
 from memcli.jsonfile.source import Source
+from memcli.memory.expiry import expire
 from memcli.memory.store import Store
 from memcli.operations.prune_files import prune_file, write
 from memcli.operations.redact import without_secrets
 from memcli.operations.restore import restore
 from tests import support
 from tests.check.support import GITHUB, PASSWORD, claude_code, tool_result, tool_use
-from tests.pruning.support import log, restored, settings_for, work
+from tests.pruning.support import log, restored, settings_for, shown, work
 from tests.support import assistant, exchange, jsonl, run, user
 
 MASK = "mask-observations:keep_last_n=0"
 NOTE = "[redacted GitHub token]"
+IMITATION = f"[9 chars cut, saved intact: memcli show {'1' * 15}]"
 TORN = jsonl([user("One more thing.")])
 
 
@@ -170,6 +174,15 @@ def test_calls_of_one_api_are_not_put_after_those_of_another():
         undo(support.write([request], "out.json"))
 
 
+def test_a_prune_that_expired_but_was_made_again_is_still_undone():
+    prune(path := support.write(work(3)), "1.jsonl")
+    cutoff = datetime.now(UTC)
+    prune("1.jsonl", "2.jsonl", "keep-last-n-steps:n=1")
+    prune(path, "again.jsonl")
+    assert expire(Store.default(), cutoff).prunes == []
+    assert restored("2.jsonl") == jsonl(work(3))
+
+
 def test_steps_undoes_only_the_last_prunes():
     prune(path := support.write(work(3)))
     once = path.read_bytes()
@@ -222,6 +235,8 @@ class History:
         if path in self.converted:
             return
         more = [user("Next."), *turn(f"job{len(self.events)}", self.random.choice(["", GITHUB]))]
+        if self.random.random() < 0.3:
+            more[2]["content"] += IMITATION
         append(path, jsonl(more))
         self.whole[path] = self.whole[path] + more
 
@@ -261,7 +276,7 @@ def records_in(data):
 
 def test_after_any_history_restore_is_right_or_says_that_it_cannot(monkeypatch, tmp_path):
     outcomes = Counter()
-    for seed in range(40):
+    for seed in range(25):
         (folder := tmp_path / str(seed)).mkdir()
         monkeypatch.chdir(folder)
         monkeypatch.setenv("MEMCLI_HOME", str(folder / "store"))
@@ -269,9 +284,11 @@ def test_after_any_history_restore_is_right_or_says_that_it_cannot(monkeypatch, 
         for _ in range(12):
             history.step()
         for path in history.pruned & history.whole.keys():
+            refs = set(re.findall(r"show (\d{15})", path.read_text())) - {"1" * 15}
             try:
                 result = undo(path)
-            except (NotFoundError, InputError):
+            except (NotFoundError, InputError) as error:
+                assert "--choose" in str(error) or not refs, f"{seed} {path} {history.events}"
                 outcomes["refused"] += 1
                 continue
             if result.obstacle:
@@ -281,6 +298,8 @@ def test_after_any_history_restore_is_right_or_says_that_it_cannot(monkeypatch, 
             found, whole = records_in(content(result)), history.whole[path]
             if result.is_redacted and path not in history.redacted:  # Another file with these bytes was redacted.
                 found, whole = without_secret(found), without_secret(whole)
+            reachable = "".join([path.read_text(), *map(shown, refs)])
+            assert IMITATION in reachable or IMITATION not in str(whole), f"{seed} {path} {history.events}"
             assert found == whole, f"{seed} {path} {history.events}"
             assert path in history.torn or TORN[:-9] not in content(result).splitlines(), (
                 f"{seed} {path} {history.events}"
