@@ -33,7 +33,7 @@ class Pattern(NamedTuple):
     regexes: Iterable[re.Pattern[str]]
     accepts: Callable[[str], bool] = lambda value: not _FILLER.search(value)
     is_token: bool = True
-    """Whether the whole match is the secret. Otherwise its first group is, or what `reads` finds after it."""
+    """Whether the whole match is the secret. Otherwise its group is, or what `reads` finds after it."""
     lead: int = 0
     """How many characters of a match can come before the cue."""
     any_case: bool = False
@@ -67,7 +67,7 @@ def patterns() -> list[Pattern]:
         ("-pass", "-token", "-secret", "-key", "-apikey"),
         ("word>", "wd>", "pass>", "secret>", "token>", "key>"),
     )
-    element = r""">(?:<!\[CDATA\[)?([^<"\n]{6,200}?)(?:\]\]>)?</[\w:.-]{0,30}?"""
+    element = r""">(?:<!\[CDATA\[([^"\n]{6,200}?)\]\]>|([^<"\n]{6,200}+))</[\w:.-]{0,30}?"""
     private_key = theirs("private_key", "PrivateKey") + ours("BEGIN ENCRYPTED PRIVATE KEY")
     github = theirs("github_token", "GitHubToken") + ours(r"github_pat_\w{36}")
     header = r"""(?:bearer|authorization[ "'\]]{0,12}[:=,][ "']{0,12}(?:basic|token)) {1,9}(?=[\w.~+/=|%:-]{16})"""

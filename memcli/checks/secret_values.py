@@ -10,6 +10,7 @@ Span = tuple[int, int]
 Accepts = Callable[[str], bool]
 
 _MOST_CHARS = 8192
+_MOST_DOUBTFUL_CHARS = 256
 _OPENING = re.compile(r"""(\\*+)(["'`])""")
 _QUOTE_OR_BREAK = re.compile(r"""(\\*+)(?:(["'`])|(?<=\\)[nr]|[\r\n])""")
 _AFTER_STRING = re.compile(r"\s*+(?:[,:}\]]|$)")
@@ -85,9 +86,11 @@ def _closing(text: str, opening: re.Match[str], start: int) -> int | None:
 
 def _bare(text: str, at: int, accepts: Accepts) -> Span | None:
     """Without quotes, a value with brackets is most often code, so there its first part has to convince."""
-    if text.startswith((",", ":", "]", "}"), at) or (match := _WHOLE.match(text, at, at + _MOST_CHARS)) is None:
+    head = _HEAD.match(text, at, at + _MOST_CHARS)
+    convinces = head is not None and accepts(head[0])
+    match = _WHOLE.match(text, at, at + (_MOST_CHARS if convinces else _MOST_DOUBTFUL_CHARS))
+    if match is None or text.startswith((",", ":", "]", "}"), at):
         return None
-    whole, head = match[0].rstrip(",;&|<>)]}"), _HEAD.match(text, at, match.end())
-    if (head and accepts(head[0])) or (not _BRACKET.search(whole) and accepts(whole)):
-        return at, at + len(whole)
-    return None
+    whole = match[0].rstrip(",;&|<>)]}")
+    is_plain = len(match[0]) < _MOST_DOUBTFUL_CHARS and not _BRACKET.search(whole)
+    return (at, at + len(whole)) if convinces or (is_plain and accepts(whole)) else None

@@ -187,7 +187,7 @@ def _spans(pattern: Pattern, match: re.Match[str], unescaped: str) -> list[tuple
             start -= 1
         span = None if unescaped[start - 1] == "\\" else pattern.reads(unescaped, start, pattern.accepts)
         return [span] if span else []
-    start, end = match.span(0 if pattern.is_token else 1)
+    start, end = match.span(0 if pattern.is_token else match.lastindex or 0)
     if pattern.is_token:  # Providers have lengthened their tokens since some of the patterns were written.
         end = _REST_OF_TOKEN.match(text, end).end()  # type: ignore[union-attr]
     return [(start, end)] if pattern.accepts(unescaped[start:end]) else []
