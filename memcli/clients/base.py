@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, cast
 
 from memcli.clients.logs import AgentLog, cwd_in, head_of
+from memcli.system.folders import Project
 
 if TYPE_CHECKING:
     from memcli.clients.resuming import Resumer
@@ -34,9 +35,9 @@ class Client(ABC):
     def logs(self) -> Iterable[AgentLog]:
         """Every session on this machine."""
 
-    def logs_of(self, spellings: set[str]) -> Iterable[AgentLog]:
-        """The sessions that the user started in a folder, given every way of writing its path."""
-        return (log for log in self.logs() if cwd_in(head_of(log)) in spellings)
+    def logs_of(self, project: Project) -> Iterable[AgentLog]:
+        """The sessions that the user started in a project."""
+        return (log for log in self.logs() if project.holds(cwd_in(head_of(log))))
 
     def resumer(self, transcript: "FileTranscript") -> "Resumer":
         from pkgutil import resolve_name

@@ -1,7 +1,6 @@
 """Every client, by name."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from memcli.clients.base import Client
 from memcli.clients.claude_code import ClaudeCode
@@ -9,6 +8,7 @@ from memcli.clients.codex import Codex
 from memcli.clients.logs import AgentLog
 from memcli.clients.pi import Pi
 from memcli.errors import UsageError
+from memcli.system.folders import Project
 
 CLIENTS: dict[str, Client] = {client.name: client for client in (ClaudeCode(), Codex(), Pi())}
 
@@ -20,7 +20,7 @@ def client_named(name: str, among: Iterable[Client] = CLIENTS.values()) -> Clien
     return known[name]
 
 
-def agent_logs(folder: Path | None = None) -> Iterator[AgentLog]:
-    """Every client's sessions, or only those that were started in `folder`."""
+def agent_logs(project: Project | None = None) -> Iterator[AgentLog]:
+    """Every client's sessions, or only those that were started in `project`."""
     for client in CLIENTS.values():
-        yield from client.logs_of({str(folder.absolute()), str(folder.resolve())}) if folder else client.logs()
+        yield from client.logs_of(project) if project else client.logs()

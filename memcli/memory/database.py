@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memcli.errors import StoreError
@@ -15,19 +15,37 @@ Migrations = Sequence[Sequence[str]]
 
 
 @contextmanager
-def open_database(path: Path, migrations: Migrations, *, write: bool) -> Iterator[sqlite3.Connection]:
+def open_database(
+    path: Path, migrations: Migrations, *, write: bool, busy_seconds: float = _BUSY_SECONDS
+) -> Iterator[sqlite3.Connection]:
     """Connect, and bring the schema up to date. Reading a file that does not exist creates nothing."""
     if write:
         _create(path)
     try:
         target = path if os.path.exists(path) else ":memory:"  # noqa: PTH110 - Path.exists can raise
-        with closing(sqlite3.connect(target, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
+        with closing(sqlite3.connect(target, timeout=busy_seconds, isolation_level=None)) as db:
             _migrate(db, path, migrations)
             yield db
     except sqlite3.DatabaseError as error:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             raise StoreError(f"{path} is corrupt ({error}); it was left as it is") from error
         raise StoreError(f"cannot {'write' if write else 'read'} {path}: {error}") from error
+
+
+@contextmanager
+def open_in_memory(migrations: Migrations, copy_of: Path | None = None) -> Iterator[sqlite3.Connection]:
+    """A private database that needs no disk. It starts as a copy of a file, if that can be read at once."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+        db.execute("PRAGMA temp_store = MEMORY")
+        if copy_of:
+            uri = f"{copy_of.absolute().as_uri()}?mode=ro"
+            with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, timeout=1, uri=True)) as saved:
+                # A backup would wait for a lock for ever, so the lock is taken first.
+                saved.execute("BEGIN")
+                saved.execute("SELECT 1 FROM sqlite_master").fetchall()
+                saved.backup(db)
+        _migrate(db, copy_of or Path(), migrations)
+        yield db
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from memcli.clients.logs import newest_first
 from memcli.clients.table import agent_logs
 from memcli.errors import InputError, UsageError
+from memcli.system.folders import Project, project_root
 
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__")
@@ -38,11 +39,20 @@ def files_under(folder: Path, suffixes: tuple[str, ...] = _SUFFIXES) -> Iterator
             yield from files_under(path, suffixes)
 
 
-def local_transcripts(folder: Path) -> list[Path]:
-    """The transcripts in `folder` and the agents' logs for it, newest first. A log may still be empty."""
-    paths = [str(path) for path in folder.glob("*.jsonl") if path.is_file() and _is_transcript(path)]
-    paths += (log.path for log in agent_logs(folder))
-    return [Path(path) for path, _ in newest_first(dict.fromkeys(paths))]
+def local_transcripts(folder: Path) -> Iterator[Path]:
+    """The transcripts in `folder` and the agents' logs for it, newest first. Then come those of the rest of its
+    checkout, and last those of the project's other checkouts, where another agent may be at work.
+
+    A log may still be empty.
+    """
+    seen: set[str] = set()
+    root = project_root(folder)
+    checkout = Project([root], has_subfolders=(root / ".git").exists())
+    for place, project in ((folder, Project.only(folder)), (root, checkout), (root, Project.around(folder))):
+        paths = [str(path) for path in place.glob("*.jsonl") if path.is_file() and _is_transcript(path)]
+        paths += (log.path for log in agent_logs(project))
+        yield from (Path(path) for path, _ in newest_first(set(paths) - seen))
+        seen.update(paths)
 
 
 def newest_transcript(folder: Path) -> Path:

@@ -1,9 +1,9 @@
 """One search over facts, archived cuts, transcripts and text documents."""
 
 import os
+import shlex
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from memcli.errors import UsageError
@@ -15,6 +15,7 @@ from memcli.memory.search.folder import using_indexes
 from memcli.memory.search.index import Filter, Index
 from memcli.memory.search.passages import Passage
 from memcli.memory.search.query import parse_query
+from memcli.memory.search.sequel import LABEL, with_sequels
 from memcli.memory.search.words import spans_of
 from memcli.memory.store import Store
 from memcli.operations.search_areas import SearchArea, area_of_paths, areas_of_store
@@ -26,11 +27,13 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 Scorer = Callable[[str, str], float]
 """Gets the query and a passage's text. Higher is better, and zero or less is not a hit."""
 StrPath = str | os.PathLike[str]
+Names = str | Sequence[str]
+_ALL = Filter()
 
 
 class Hit(NamedTuple):
     text: str
-    """A fact, a message, or the passage of a long one that matched."""
+    """A fact, a message, or the passage of a long one that matched. After a message comes what came of it."""
     score: float
     source: str
     """The file that holds or held it. Empty for a fact that was remembered directly."""
@@ -58,7 +61,7 @@ class Hit(NamedTuple):
     def to_prompt(self) -> str:
         """The text under a line that says where it is from. A budget counts this form."""
         place = f"{self.source}:{self.line}" if self.source and self.line else self.source
-        labels = (self.key, (self.timestamp or "")[:10], place, self.ref and f"memcli show {self.ref}")
+        labels = (self.key, (self.timestamp or "")[:10], opener(self) or place, self.ref and f"memcli show {self.ref}")
         return f"[{', '.join(filter(None, (self.label, *labels)))}]\n{self.text}\n"
 
     @property
@@ -67,6 +70,13 @@ class Hit(NamedTuple):
         if self.origin == "fact":
             return f"{self.kind} #{self.fact_id}"
         return self.role if self.role and self.kind in ("task", "reply") else f"{self.tool or ''} {self.kind}".strip()
+
+
+def opener(hit: Hit, source: str | None = None) -> str:
+    """The command that shows a hit in a transcript with its neighbours. `source` is another name for its file."""
+    if hit.origin != "transcript" or hit.source == "-":
+        return ""
+    return f"memcli show {shlex.quote(f'{source or hit.source}:{hit.line}')} --context 3"
 
 
 def recall(
@@ -89,23 +99,46 @@ def recall(
     """The best `top_k` hits for `query`, best first.
 
     With `paths` (files, folders or session ids) only those are searched. Otherwise the scope's facts, cuts and added
-    files are, with the transcripts that belong to the current folder. `budget` limits the tokens of all hits as
+    files are, with the transcripts that belong to the current project. `budget` limits the tokens of all hits as
     `Hit.to_prompt` gives them. `semantic` adds search by meaning: True, a hub name or a model's folder.
     `scorer` replaces the ranking, and is called once for every passage.
     """
-    if top_k < 1:
-        raise UsageError("the number of hits must be at least 1")
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if sum(map(bool, (names, scope, all_scopes))) > 1:
         raise UsageError("search paths, one scope or all scopes, not several of these at once")
+    return search(
+        query, Store.default(scope), top_k, local=not scope, paths=names, all_scopes=all_scopes,
+        allowed=filter_of(role, kind, tool, tag, since), budget=budget, semantic=semantic, scorer=scorer,
+        progress=progress,
+    )  # fmt: skip
+
+
+def search(
+    query: str,
+    store: Store,
+    top_k: int = 10,
+    *,
+    local: bool,
+    paths: Sequence[str] = (),
+    all_scopes: bool = False,
+    allowed: Filter = _ALL,
+    budget: int | str | None = None,
+    semantic: bool | StrPath = False,
+    scorer: Scorer | None = None,
+    progress: Tracker | None = None,
+) -> list[Hit]:
+    """`recall` in a given store. `local` adds the current project's transcripts, if the store's scope is that project.
+
+    Without `paths` and `all_scopes`, a named scope never finds anything of another.
+    """
+    if top_k < 1:
+        raise UsageError("the number of hits must be at least 1")
     if scorer and semantic:
         raise UsageError("a scorer replaces the ranking, so it cannot be combined with semantic search")
     limit = None if budget is None else parse_tokens(budget)
-    allowed = _filter((role, kind, tool, tag), since)
-    store = Store.default(scope)
-    areas = [area_of_paths(names)] if names else areas_of_store(store, all_scopes, None if scope else Path.cwd())
+    areas = [area_of_paths(paths)] if paths else areas_of_store(store, local=local, everywhere=all_scopes)
 
-    def search(indexes: list[Index]) -> list[Hit]:
+    def hits_in(indexes: list[Index]) -> list[Hit]:
         for area, index in zip(areas, indexes, strict=True):
             area.refresh(store, index, progress)
         outdated = _outdated_facts(store, areas)
@@ -129,14 +162,18 @@ def recall(
             everything = list(ranking.every_passage(indexes, allowed, accept))
             found = by_meaning(indexes, query, model, everything, found, progress)
         terms = {term for word in (parsed.searched if parsed else ()) for term in word.forms}
-        return [_hit(item, areas[item.area], indexes[item.area], terms) for item in ranking.best_first(found)[:top_k]]
+        files = {at: indexes[at] for at, area in enumerate(areas) if area.files and not scorer}
+        best = with_sequels(files, ranking.best_first(found), parsed, allowed, top_k)
+        return [_hit(item, areas[item.area], indexes[item.area], terms) for item in best]
 
-    hits = using_indexes(store, [area.name for area in areas], search)
+    hits = using_indexes(store, [area.name for area in areas], hits_in)
     return hits if limit is None else _within(hits, limit)
 
 
-def _filter(names: Sequence[str | Sequence[str]], since: str | datetime | None) -> Filter:
-    roles, kinds, tools, tags = ((own,) if isinstance(own, str) else tuple(own) for own in names)
+def filter_of(
+    role: Names = (), kind: Names = (), tool: Names = (), tag: Names = (), since: str | datetime | None = None
+) -> Filter:
+    roles, kinds, tools, tags = ((own,) if isinstance(own, str) else tuple(own) for own in (role, kind, tool, tag))
     if roles or kinds:
         from memcli.model import Kind, Role
 
@@ -175,7 +212,7 @@ def _hit(found: ranking.Found, area: SearchArea, index: Index, terms: set[str]) 
         fact_id=passage.fact or None,
         key=passage.key or None,
         copies=found.copies,
-        matches=tuple(spans_of(passage.text, terms)),
+        matches=tuple(spans_of(LABEL.sub(lambda label: " " * len(label[0]), passage.text), terms)),
     )
 
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from memcli.clients.table import agent_logs
 from memcli.errors import InputError, NotFoundError
-from memcli.memory.database import transaction
+from memcli.memory.database import storable, transaction
 from memcli.memory.search.files import Tracker, Update, update_files
 from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
 from memcli.memory.search.stored import update_stored
 from memcli.memory.store import Store
+from memcli.system.folders import Project, project_root
 
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", ".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".org")
 
@@ -40,29 +41,49 @@ class SearchArea(NamedTuple):
 def area_of_paths(paths: Sequence[str]) -> SearchArea:
     """Its index is only a cache, and no other search sees it."""
     files, named = _files_of(paths)
-    return SearchArea(IndexName("cached", "\n".join(sorted(map(os.path.realpath, paths)))), None, files, named)
+    is_piped = any(path == "-" or Path(path).is_fifo() for path in named)
+    name = IndexName("piped" if is_piped else "cached", "\n".join(sorted(map(os.path.realpath, paths))))
+    return SearchArea(name, None, files, named)
 
 
-def areas_of_store(store: Store, everywhere: bool, folder: Path | None) -> list[SearchArea]:
-    """The store's scope or else every scope, and the transcripts that belong to `folder`."""
+def areas_of_store(store: Store, *, local: bool, everywhere: bool) -> list[SearchArea]:
+    """The store's scope, or with `everywhere` all scopes and every agent's log.
+
+    `local` adds the current project: its transcripts, and the scopes of its other checkouts. They are no part of a
+    scope that has a name of its own, or that belongs to another project.
+    """
+    project = Project.around(Path.cwd()) if local else None
+    project = project if project and (everywhere or project.holds(store.scope)) else None
     areas = []
     with store.open() as db:
         has_cuts = db.execute("SELECT 1 FROM cuts LIMIT 1").fetchone()
-        sql = "SELECT scope FROM facts UNION SELECT scope FROM sources UNION SELECT scope FROM cuts"
-        for (own,) in db.execute(sql).fetchall() if everywhere else [(store.scope,)]:
+        scopes = [store.scope, *map(storable, project.roots if project else ())]
+        if everywhere:
+            sql = "SELECT scope FROM facts UNION SELECT scope FROM sources UNION SELECT scope FROM cuts"
+            scopes = [own for (own,) in db.execute(sql)]
+        for own in dict.fromkeys(scopes):
             if db.execute("SELECT 1 FROM facts WHERE scope = ? LIMIT 1", (own,)).fetchone():
                 areas.append(SearchArea(IndexName("facts", own), own))
-            if has_cuts:
+            # No index of the cuts starts with their scope, so another checkout's are told by its prunes.
+            sql = "SELECT 1 FROM prunes WHERE scope = ? LIMIT 1"
+            if has_cuts and (everywhere or own == store.scope or db.execute(sql, (own,)).fetchone()):
                 areas.append(SearchArea(IndexName("cuts", own), own))
             if files := _added(db, own):
                 areas.append(SearchArea(IndexName("added", own), own, files))
-    if folder:
+    found: list[tuple[str, str | None, Iterable[str]]] = []
+    if project:
         # Finding out which of these are transcripts would cost more than the search, and the index remembers it.
-        local = (*map(str, folder.glob("*.jsonl")), *(log.path for log in agent_logs(folder)))
-        added = {file for area in areas for file in area.files}
-        found = dict.fromkeys(os.path.realpath(path) for path in local)
-        if files := [file for file in found if file not in added and Path(file).is_file()]:
-            areas.append(SearchArea(IndexName("cached", f"found in {folder}"), store.scope, files))
+        folders = dict.fromkeys((project_root(), Path.cwd()))
+        found += ((f"found in {folder}", store.scope, map(str, folder.glob("*.jsonl"))) for folder in folders)
+    if everywhere:
+        found.append(("every log", None, (log.path for log in agent_logs())))
+    elif project:
+        found.append((f"logs of {project.roots[0]}", store.scope, (log.path for log in agent_logs(project))))
+    for owner, scope, paths in found:
+        known = {file for area in areas for file in area.files}
+        real = dict.fromkeys(map(os.path.realpath, paths))
+        if files := [file for file in real if file not in known and Path(file).is_file()]:
+            areas.append(SearchArea(IndexName("cached", owner), scope, files))
     return areas
 
 
@@ -115,9 +136,11 @@ def _added(db: sqlite3.Connection, scope: str) -> list[str]:
 
 
 def _refresh_added(store: Store, files: list[str], retried: set[str], track: Tracker | None) -> Update:
-    return using_indexes(
-        store, [IndexName("added", store.scope)], lambda indexes: update_files(indexes[0], files, retried, track)
-    )
+    def refresh(indexes: list[Index]) -> Update:
+        # An index that is not saved only has to tell whether the new files can be read. The next search catches up.
+        return update_files(indexes[0], files if indexes[0].is_saved else retried, retried, track)
+
+    return using_indexes(store, [IndexName("added", store.scope)], refresh)
 
 
 def _files_of(paths: Iterable[str]) -> tuple[list[str], list[str]]:

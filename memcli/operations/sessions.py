@@ -15,6 +15,7 @@ from memcli.jsonfile.source import Source
 from memcli.model import Transcript
 from memcli.model.transcript import every_message
 from memcli.reading import read
+from memcli.system.folders import Project
 
 _HEAD_BYTES = 2**18
 """Room for the client's own instructions and the first prompt."""
@@ -42,9 +43,9 @@ class SessionRow:
 
 
 def list_sessions(folder: Path | None, client: str | None, limit: int | None) -> tuple[list[SessionRow], bool]:
-    """The newest sessions, of `folder` if one is given, and whether there are more."""
+    """The newest sessions, of the project around `folder` if one is given, and whether there are more."""
     everything = list(agent_logs())
-    chosen = agent_logs(folder) if folder else everything
+    chosen = agent_logs(Project.around(folder)) if folder else everything
     logs = {log.path: log for log in chosen if client in (None, log.client)}
     rows = _rows(logs, _short_ids(log.id for log in everything))
     return list(islice(rows, limit)), next(rows, None) is not None

@@ -3,22 +3,20 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from typer import style
 
 from memcli.memory.facts.fact import Fact
-from memcli.memory.search.passages import excerpt
+from memcli.memory.search.passages import TextRange, excerpt
+from memcli.memory.search.sequel import LABEL
+from memcli.operations.recall import Hit, opener
 from memcli.render.text import one_line, place
 
-if TYPE_CHECKING:
-    from memcli.operations.recall import Hit
-
 _INDENT = "   "
-_EXCERPT_LINES = 3
+_EXCERPT_LINES, _MOST_NOTES = 3, 3
 
 
-def hit_lines(hits: "Sequence[Hit]", width: int, *, colour: bool, show_scope: bool) -> Iterator[str]:
+def hit_lines(hits: Sequence[Hit], width: int, *, colour: bool, show_scope: bool) -> Iterator[str]:
     for number, hit in enumerate(hits, 1):
         where = place(hit.source, hit.line)
         title = one_line(f"{number}. {hit.label if hit.origin == 'fact' else where or 'archive'}")
@@ -34,14 +32,35 @@ def hit_lines(hits: "Sequence[Hit]", width: int, *, colour: bool, show_scope: bo
         if number > 1:
             yield ""
         yield style(title, bold=True) + gap + style(about, dim=True) if colour else title + gap + about
-        yield from (_INDENT + line for line in _snippet(hit, max(width - len(_INDENT), 20), colour))
+        yield from _body(hit, max(width - len(_INDENT), 20), colour)
         if hit.ref:
             yield f"{_INDENT}cut by pruning; whole text: memcli show {hit.ref}"
+    if command := next(filter(None, (opener(hit, place(hit.source, home=False)) for hit in hits)), ""):
+        yield ""
+        yield one_line(f"To read around a hit: {command}")
 
 
-def _snippet(hit: "Hit", width: int, colour: bool) -> list[str]:
-    text, matches = excerpt(hit.text, hit.matches, (width - 8) * _EXCERPT_LINES)
-    lines = textwrap.wrap(one_line(text), width, break_on_hyphens=False)
+def _body(hit: Hit, width: int, colour: bool) -> Iterator[str]:
+    """The passage, and below it how the matter ended, with the texts that match most."""
+    labels = list(LABEL.finditer(hit.text)) if hit.origin == "transcript" else []
+    ends = [*(label.start() for label in labels), len(hit.text)]
+    yield from (_INDENT + line for line in _snippet(hit, (0, ends[0]), "", width, colour))
+    notes = list(zip(labels, ends[1:], strict=True))
+
+    def claim(note: tuple[re.Match[str], int]) -> tuple[bool, int]:
+        label, end = note
+        return label[1] not in ("earlier", "then"), sum(label.end() <= start < end for start, _ in hit.matches)
+
+    for label, end in sorted(sorted(notes, key=claim, reverse=True)[:_MOST_NOTES], key=notes.index):
+        lines = _snippet(hit, (label.end(), end), label[0], width - 2, colour)
+        yield from (f"{_INDENT}{'  ' if number else '> '}{line}" for number, line in enumerate(lines))
+
+
+def _snippet(hit: Hit, span: TextRange, label: str, width: int, colour: bool) -> list[str]:
+    first, last = span
+    inside = [(start - first, end - first) for start, end in hit.matches if first <= start < last]
+    text, matches = excerpt(hit.text[first:last], inside, max((width - 8) * _EXCERPT_LINES - len(label), width))
+    lines = textwrap.wrap(one_line(label + text), width, break_on_hyphens=False)
     words = sorted({text[start:end] for start, end in matches}, key=len, reverse=True)
     if not (colour and words):
         return lines

@@ -27,12 +27,13 @@ def short_number(number: float) -> str:
     return f"{number:.0f}"
 
 
-def place(source: str | None, line: int | None = None) -> str:
+def place(source: str | None, line: int | None = None, *, home: bool = True) -> str:
+    """`home` allows a tilde, which a shell does not expand in a quoted path."""
     if not source:
         return ""
     path = Path(source)
     if path.is_relative_to(Path.cwd()) and path != Path.cwd():
         source = str(path.relative_to(Path.cwd()))
-    elif path.is_relative_to(Path.home()):
+    elif home and path.is_relative_to(Path.home()):
         source = str("~" / path.relative_to(Path.home()))
     return f"{source}:{line}" if line else source

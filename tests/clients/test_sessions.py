@@ -113,7 +113,7 @@ def test_a_file_wins_over_a_session_of_the_same_name(logs):
 def test_a_folders_transcripts_are_its_own_files_and_the_agents_logs_for_it(logs, scratch):
     own = write([user("Hello.")], scratch / "chat.jsonl")
     write([{"metric": 1}, {"metric": 2}], "data.jsonl")
-    assert local_transcripts(scratch) == [own, *logs]
+    assert list(local_transcripts(scratch)) == [own, *logs]
 
 
 def test_folders_that_claude_code_spells_alike_are_told_apart(scratch):
@@ -126,12 +126,12 @@ def test_a_codex_log_may_name_its_folder_after_long_instructions(scratch):
     log = CodexLog(scratch).work(1)
     log.records[0]["payload"]["base_instructions"]["text"] *= 2000
     path = install(log)
-    assert local_transcripts(scratch) == [path]
+    assert list(local_transcripts(scratch)) == [path]
 
 
 def test_finding_logs_loads_no_reader(logs):
     script = (
         "import sys, pathlib; from memcli.operations.discovery import local_transcripts as find;"
-        "print(len(find(pathlib.Path.cwd())), 'memcli.formats.table' in sys.modules)"
+        "print(len([*find(pathlib.Path.cwd())]), 'memcli.formats.table' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "3 False\n"

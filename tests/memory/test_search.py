@@ -23,6 +23,8 @@ TEXTS = [
     "hosted on github",
     "fixed in 4f9a2c7be1d0",
     "the authentication middleware",
+    "Die Datenbankmigration läuft",
+    "Сборка завершилась ошибкой",
 ]
 
 
@@ -50,6 +52,9 @@ def lines(query, path="t.jsonl", **options):
         ("4f9a2c7", 9),
         ("auth", 10),
         ("midlewore", 10),
+        ("migration", 11),
+        ("bank", 11),
+        ("ошибка", 12),
     ],
 )
 def test_finds_typos_stems_identifiers_accents_and_other_scripts(query, line):
@@ -129,7 +134,7 @@ def test_copies_collapse_into_the_newest():
 def test_a_long_result_gives_the_passage_that_matches():
     log = "\n".join("checksum mismatch in ledger" if n == 1500 else f"step {n} ok" for n in range(3000))
     (hit,) = recall("ledger checksum", [write(exchange("c", "Bash", {"command": "make"}, log))])
-    assert len(hit.text) <= 1000
+    assert len(hit.text) <= 1500
     assert [hit.text[start:end] for start, end in hit.matches] == ["checksum", "ledger"]
     assert (hit.line, hit.role, hit.tool) == (2, "tool", "Bash")
 

@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing
 
 import pytest
@@ -10,7 +11,9 @@ import pytest
 from memcli import recall
 from memcli.errors import StoreError
 from memcli.memory.facts.stored import Facts
+from memcli.memory.search import folder
 from memcli.memory.store import Store
+from memcli.operations.search_areas import add_files
 from tests.support import user, write
 
 DIES_AT_A_STATEMENT = """
@@ -88,3 +91,35 @@ def test_a_store_that_cannot_be_used_is_left_as_it_is(damage, cause):
         with pytest.raises(StoreError, match=cause):
             action()
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("pragma", ["max_page_count = 1", "query_only = ON"], ids=["full disk", "read-only"])
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_recall_needs_no_room_on_any_disk(pragma, is_indexed, monkeypatch):
+    def connect(target, real=sqlite3.connect, **options):
+        db = real(target, **options)
+        if target != ":memory:":
+            db.execute(f"PRAGMA {pragma}")
+        return db
+
+    Facts().remember("ledger fact")
+    path = write([user("ledger old")])
+    if is_indexed:
+        recall("ledger")
+    write([user("ledger old"), *(user(f"filler {n}") for n in range(500)), user("ledger new")])
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    monkeypatch.setattr(tempfile, "tempdir", str(path.absolute() / "below a file"))
+    assert len(recall("ledger", path)) == 2
+    assert len(recall("ledger")) == 3
+
+
+def test_an_index_that_another_process_is_building_stops_no_command(monkeypatch):
+    monkeypatch.setattr(folder, "_BUSY_SECONDS", 0)
+    add_files([str(write([user("ledger one")], "one.json"))], Store.default())
+    (index,) = (Store.default().folder / "index").iterdir()
+    with closing(sqlite3.connect(index)) as builder:
+        builder.execute("BEGIN EXCLUSIVE")
+        Facts().remember("ledger fact")
+        assert add_files([str(write([user("ledger two")], "two.json"))], Store.default()).files == 1
+        assert len(recall("ledger")) == 3
+    assert len(recall("ledger")) == 3

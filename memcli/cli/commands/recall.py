@@ -18,7 +18,7 @@ def recall(
         typer.Argument(
             metavar="[PATH]...",
             help="Search only these files, folders or session ids; - is standard input. "
-            "By default: this project's facts, cuts and added files, and the transcripts of this folder.",
+            "By default: this project's facts, cuts and added files, and its transcripts.",
         ),
     ] = None,
     top_k: Annotated[int, typer.Option("-k", "--top", min=1, metavar="N", help="Show at most N hits.")] = 10,
@@ -28,7 +28,9 @@ def recall(
     tag: Annotated[list[str] | None, options.repeated("tag", "Only facts with this tag.")] = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help="Only from this time on: 7d or 2026-03-01.")] = None,
     scope: options.Scope = None,
-    all_scopes: Annotated[bool, typer.Option("--all", help="Search every project and scope.")] = False,
+    all_scopes: Annotated[
+        bool, typer.Option("--all", help="Search every scope, and the logs of every project.")
+    ] = False,
     budget: Annotated[
         str | None, typer.Option(metavar="TOKENS", help="Print the hits as text for a prompt, within this size.")
     ] = None,

@@ -13,7 +13,9 @@ app = options.new_app()
 
 @app.command()
 def sessions(
-    here: Annotated[bool, typer.Option("--here", help="Only sessions that were started in this folder.")] = False,
+    here: Annotated[
+        bool, typer.Option("--here", help="Only this project's sessions, in any of its folders and worktrees.")
+    ] = False,
     client: Annotated[
         str | None, typer.Option(metavar="NAME", help="List only this client's: claude-code, codex or pi.")
     ] = None,
@@ -45,4 +47,4 @@ def sessions(
         note(f"these are the newest {limit:,}; --limit 0 lists all")
     if not rows:
         places = " or ".join(str(known.log_folder()) for known in CLIENTS.values())
-        raise NotFoundError(f"no {f'{client} ' if client else ''}sessions{' of this folder' * here} in {places}")
+        raise NotFoundError(f"no {f'{client} ' if client else ''}sessions{' of this project' * here} in {places}")

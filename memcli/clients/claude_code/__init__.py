@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memcli.clients.base import Client
 from memcli.clients.logs import AgentLog, cwd_in, head_of, jsonl_under, subfolders
-from memcli.system.folders import configured_folder
+from memcli.system.folders import Project, configured_folder
 
 _NAME_CHARS = 200
 
@@ -24,12 +24,13 @@ class ClaudeCode(Client):
     def logs(self) -> Iterator[AgentLog]:
         return (log for project in subfolders(self.log_folder()) for log in self._logs_in(project))
 
-    def logs_of(self, spellings: set[str]) -> Iterator[AgentLog]:
-        for project in subfolders(self.log_folder()):
-            for log in self._logs_in(project) if any(is_folder_of(project.name, cwd) for cwd in spellings) else ():
+    def logs_of(self, project: Project) -> Iterator[AgentLog]:
+        names = tuple(map(_folder_name, project.roots))
+        for folder in subfolders(self.log_folder()):
+            for log in self._logs_in(folder) if folder.name.startswith(names) else ():
                 # Both a-b and a/b have this folder. A log that fits neither was brought here on purpose.
                 cwd = cwd_in(head_of(log))
-                if cwd in spellings or not is_folder_of(project.name, cwd):
+                if project.holds(cwd) or (folder.name[:_NAME_CHARS] in names and not is_folder_of(folder.name, cwd)):
                     yield log
 
     def _logs_in(self, project: Path) -> Iterator[AgentLog]:
@@ -38,6 +39,9 @@ class ClaudeCode(Client):
 
 
 def is_folder_of(name: str, cwd: str) -> bool:
+    return name[:_NAME_CHARS] == _folder_name(cwd)
+
+
+def _folder_name(cwd: str) -> str:
     """The client replaces UTF-16 code units, of which an emoji has two, and adds a hash to a name that it cuts."""
-    expected = re.sub(r"[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", cwd)
-    return name[:_NAME_CHARS] == expected[:_NAME_CHARS]
+    return re.sub(r"[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", cwd)[:_NAME_CHARS]

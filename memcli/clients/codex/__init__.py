@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memcli.clients.base import Client
 from memcli.clients.logs import AgentLog, cwd_in, head_of, jsonl_under
-from memcli.system.folders import configured_folder
+from memcli.system.folders import Project, configured_folder
 
 _UUID_CHARS = 36
 _SUBAGENT = re.compile(rb'"source": ?\{\s*"subagent"')
@@ -27,9 +27,9 @@ class Codex(Client):
         yield from self._logs_in(self.log_folder())
         yield from self._logs_in(self.home() / "archived_sessions")
 
-    def logs_of(self, spellings: set[str]) -> Iterator[AgentLog]:
+    def logs_of(self, project: Project) -> Iterator[AgentLog]:
         for log in self._logs_in(self.log_folder()):
-            if cwd_in(head := head_of(log)) in spellings and not _SUBAGENT.search(head):
+            if project.holds(cwd_in(head := head_of(log))) and not _SUBAGENT.search(head):
                 yield log
 
     def _logs_in(self, folder: Path) -> Iterator[AgentLog]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import mul
 from typing import NamedTuple
 
-from memcli.memory.search.index import SOURCE_BITS, Filter, Index
+from memcli.memory.search.index import LOGGED, SOURCE_BITS, Filter, Index
 from memcli.memory.search.query import Phrase, Query, Word
 
 _RARE_WORD = 1000
-"""Up to this many passages, a word's postings are read whole."""
+"""Up to this many spoken passages, or logged ones, a word's postings are read whole."""
 _NEWEST_POSTINGS = 100
 """How many are read of anything more common."""
 _PHRASE_TESTS, _RESPELLING_TESTS = 3000, 10_000
@@ -17,7 +17,7 @@ _PHRASE_TESTS, _RESPELLING_TESTS = 3000, 10_000
 _NEARBY = {2: 0.4, -2: 0.5, 1: 0.5, -1: 0.7}
 """What a word is worth to a passage that lacks it, by the position of one that has it. Answers follow questions."""
 _SAME_FILE = 0.2
-_LOGGED, _PHRASE = 0.7, 2
+_LOGGED, _PHRASE = 0.6, 2
 _SHORTLIST = 600
 
 
@@ -39,7 +39,7 @@ def candidates(index: Index, query: Query, allowed: Filter, wanted: int) -> Iter
     own.update(dict.fromkeys(with_phrase, _PHRASE * sum(weights)))
 
     def ranked(estimates: Iterable[tuple[int, float]]) -> list[int]:
-        weighed = [(estimate if n in postings.spoken else estimate * _LOGGED, n) for n, estimate in estimates]
+        weighed = [(estimate * _LOGGED if n & LOGGED else estimate, n) for n, estimate in estimates]
         return [number for _, number in sorted(weighed, reverse=True)]
 
     numbers = ranked(own.items())
@@ -57,7 +57,7 @@ def _contexts(numbers: list[int], held: dict[int, float]) -> list[float]:
     nearby: dict[int, float] = {}
     for position, worth in _NEARBY.items():
         nearby.update(dict.fromkeys([number - position for number in sure], worth * best))
-    files = {number >> SOURCE_BITS: _SAME_FILE * best for number in sure}
+    files = {number >> SOURCE_BITS: _SAME_FILE * best for number in sure if not number & LOGGED}
     return [0 if n in held else nearby.get(n) or files.get(n >> SOURCE_BITS, 0) for n in numbers]
 
 
@@ -66,16 +66,16 @@ class _Postings:
 
     def __init__(self, index: Index, allowed: Filter, words: Sequence[Word], limit: int) -> None:
         self._index, self._allowed, self._words, self._limit = index, allowed, words, limit
-        self.spoken: set[int] = set()
         self.held: list[dict[int, float]] = [{} for _ in words]
         common = set()
         for position, word in enumerate(words):
             for worth in sorted(set(word.forms.values())):
                 terms = [term for term, own in word.forms.items() if own == worth]
-                is_rare = sum(index.counts(terms).values()) <= _RARE_WORD
-                numbers = self._read(_any_of(terms), _RARE_WORD if is_rare else limit)
-                self.held[position].update(dict.fromkeys(numbers, worth))
-                if not is_rare and len(numbers) >= limit:
+                counts = index.spread(terms)
+                limits = [_RARE_WORD if count <= _RARE_WORD else limit for count in counts]
+                spoken, logged = index.matching(_any_of(terms), allowed, limits)
+                self.held[position].update(dict.fromkeys(spoken + logged, worth))
+                if max(counts) > _RARE_WORD and len(spoken) + len(logged) >= limit:
                     common.add(position)
         for group in self._groups(common):  # Of the older passages, those in which common words meet others.
             numbers = self._read(" AND ".join(_any_of(list(words[position].forms)) for position in group), limit)
@@ -108,8 +108,7 @@ class _Postings:
                 yield tuple(order[:count])
 
     def _read(self, expression: str, limit: int, among: tuple[str, int] | None = None) -> list[int]:
-        spoken, logged = self._index.matching(expression, self._allowed, limit, among)
-        self.spoken.update(spoken)
+        spoken, logged = self._index.matching(expression, self._allowed, (limit, limit), among)
         return spoken + logged
 
 

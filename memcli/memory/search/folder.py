@@ -1,26 +1,27 @@
 """Where indexes are kept, and what happens when one is damaged or cannot be written."""
 
-import os
+import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from memcli.errors import StoreError
-from memcli.memory.database import open_database
+from memcli.memory.database import open_database, open_in_memory
 from memcli.memory.search.index import SCHEMA, Index
 from memcli.memory.search.words import VERSION
 from memcli.memory.store import Store
 
 T = TypeVar("T")
-Content = Literal["facts", "cuts", "added", "cached"]
-"""`added` holds the files of `memory add`. `cached` holds files that a search named or discovered."""
+Content = Literal["facts", "cuts", "added", "cached", "piped"]
+"""`added` holds the files of `memory add`. `cached` holds files that a search named or discovered.
+`piped` holds what can be read only once, and never reaches the disk."""
 
 _FOLDER = "index"
 _KEPT_CACHES = 16
-_TEMPORARY_ERRORS = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_LOCKED")
+_BUSY_SECONDS = 20
+_UNWRITABLE = tuple(f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "FULL", "READONLY", "CANTOPEN", "IOERR", "PERM"))
 
 
 class IndexName(NamedTuple):
@@ -34,25 +35,37 @@ class IndexName(NamedTuple):
         return f"{self.content}-{sha256(self.owner.encode(errors='surrogatepass')).hexdigest()[:24]}"
 
 
-def using_indexes(store: Store, names: Sequence[IndexName], work: Callable[[list[Index]], T]) -> T:
-    """Run `work`, which brings the indexes up to date. If one is damaged, it runs again on empty ones."""
-    paths = [_writable_path(store.folder / _FOLDER, name) for name in names]
+def using_indexes(
+    store: Store, names: Sequence[IndexName], work: Callable[[list[Index]], T], *, must_save: bool = False
+) -> T:
+    """Run `work`, which brings the indexes up to date. If one is damaged, it runs again on empty ones.
 
-    def attempt(paths: list[Path]) -> T:
-        with ExitStack() as stack:
-            return work([Index(stack.enter_context(open_database(path, SCHEMA, write=True))) for path in paths])
-
-    for is_first in (True, False):
+    If one cannot be written, as its disk is full or read-only or another process is building it, `work` runs on
+    copies in memory, unless the whole point is to change the files.
+    """
+    paths = [store.folder / _FOLDER / f"{name.stem}-{VERSION}.sqlite3" for name in names]
+    is_damaged = False
+    for _ in range(2 * all(name.content != "piped" for name in names)):
         try:
-            return attempt(paths)
+            with ExitStack() as stack:
+                return work([Index(stack.enter_context(_open(*own))) for own in zip(names, paths, strict=True)])
         except StoreError as error:
-            passing = getattr(error.__cause__, "sqlite_errorname", "").startswith(_TEMPORARY_ERRORS)
-            if passing or not any(str(path) in str(error) for path in paths):
+            cause = error.__cause__
+            is_unwritable = getattr(cause, "sqlite_errorname", "").startswith(_UNWRITABLE)
+            is_damaged = not (is_unwritable or isinstance(cause, OSError))
+            if str(store.folder / _FOLDER) not in str(error) or (must_save and not is_damaged):
                 raise
-        for path in paths if is_first else ():
-            _delete(path)
-    # Other processes have met the same damage, and are deleting the same files.
-    return attempt([_temporary_index(path, copy=False) for path in paths])
+        try:
+            for path in paths if is_damaged else ():
+                _delete(path)
+        except StoreError:
+            if must_save:
+                raise
+        if not is_damaged:
+            break
+    with ExitStack() as stack:
+        copies = [stack.enter_context(open_in_memory(SCHEMA, None if is_damaged else path)) for path in paths]
+        return work([Index(db, is_saved=False) for db in copies])
 
 
 def discard_indexes(store: Store, content: Content) -> None:
@@ -61,17 +74,12 @@ def discard_indexes(store: Store, content: Content) -> None:
         _delete(path)
 
 
-def _writable_path(folder: Path, name: IndexName) -> Path:
-    path = folder / f"{name.stem}-{VERSION}.sqlite3"
-    with suppress(OSError):
+def _open(name: IndexName, path: Path) -> AbstractContextManager[sqlite3.Connection]:
+    with suppress(OSError):  # Opening the file will say what is wrong.
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        is_new = not path.exists()
-        if os.access(path.parent, os.W_OK) and (is_new or os.access(path, os.W_OK)):
-            if is_new:
-                _make_room(name, path)
-            return path
-    return _temporary_index(path, copy=True)
+        if not path.exists():
+            _make_room(name, path)
+    return open_database(path, SCHEMA, write=True, busy_seconds=_BUSY_SECONDS)
 
 
 def _make_room(name: IndexName, new: Path) -> None:
@@ -81,21 +89,6 @@ def _make_room(name: IndexName, new: Path) -> None:
         oldest = sorted(caches, key=lambda path: path.stat().st_mtime, reverse=True)[_KEPT_CACHES - 1 :]
         for path in {*oldest, *new.parent.glob(f"{name.stem}-*.sqlite3")} - {new}:
             _delete(path)
-
-
-@cache
-def _temporary_index(path: Path, *, copy: bool) -> Path:
-    """A private index that lasts as long as this process, for one that cannot be written."""
-    import atexit
-    import shutil
-    import tempfile
-
-    folder = tempfile.mkdtemp(prefix="memcli-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    if copy:
-        with suppress(OSError):
-            shutil.copyfile(path, Path(folder, path.name))
-    return Path(folder, path.name)
 
 
 def _delete(path: Path) -> None:

@@ -3,20 +3,24 @@
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from memcli.memory.database import Migrations, storable
 from memcli.memory.search.passages import Passage
-from memcli.memory.search.words import terms
+from memcli.memory.search.words import tails, term_groups
 
 SOURCE_BITS = 32
 """A passage's id is its source's number and then its position, so ids alone tell neighbours and files apart."""
+LOGGED = 1 << SOURCE_BITS - 1
+"""Logged passages are numbered from here, so that the neighbours of what was said are what was said next to it."""
 
 _POSTINGS = ("spoken", "logged")
 """Kept apart, so that any number of log lines cannot crowd a person's words out of a bounded read."""
 _BATCH = 5000
+_RESULT_REACH = 300
+"""Between a call and its result stand the other calls of the same reply, and their results."""
 _CACHE_KILOBYTES = 32_768
 
 SCHEMA: Migrations = [
@@ -25,7 +29,8 @@ SCHEMA: Migrations = [
         # One row for each source: a file, or a table of the store. `state` says how far it was read.
         "CREATE TABLE threads (id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, signature TEXT, state TEXT)",
         # How many passages hold each term. FTS5 would count by reading them all. The empty term counts every passage.
-        "CREATE TABLE terms (term TEXT PRIMARY KEY, passages INTEGER NOT NULL) WITHOUT ROWID",
+        "CREATE TABLE terms (term TEXT PRIMARY KEY, passages INTEGER NOT NULL, spoken INTEGER NOT NULL) WITHOUT ROWID",
+        "CREATE TABLE tails (tail TEXT, term TEXT, PRIMARY KEY (tail, term)) WITHOUT ROWID",
         "CREATE TABLE vectors (id INTEGER, model TEXT, vector BLOB NOT NULL, PRIMARY KEY (id, model))",
         *(
             f"CREATE VIRTUAL TABLE {name} USING fts5(terms, content='', columnsize=0, tokenize='ascii')"
@@ -66,11 +71,18 @@ class IndexedSource(NamedTuple):
     state: str
 
 
+class _Tally:
+    """How many spoken and how many logged passages hold each term, and which terms are plain words."""
+
+    def __init__(self) -> None:
+        self.spoken, self.logged, self.words = Counter[str](), Counter[str](), set[str]()
+
+
 class Index:
     """Whatever writes needs a transaction on `db`."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
+    def __init__(self, db: sqlite3.Connection, *, is_saved: bool = True) -> None:
+        self.db, self.is_saved = db, is_saved
         db.execute("PRAGMA synchronous = OFF")  # What a power cut damages is rebuilt.
         db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")
 
@@ -98,24 +110,27 @@ class Index:
 
     def append(self, source: IndexedSource, passages: Iterable[Passage], spacing: int = 1) -> int:
         """Returns how many were added. Passages more than two apart lend each other no context."""
-        first, last = _ids(source)
-        newest = self.db.execute("SELECT max(id) FROM passages WHERE id BETWEEN ? AND ?", (first, last)).fetchone()[0]
-        numbered = zip(range((newest or first) + spacing, last, spacing), map(_storable, passages), strict=False)
-        added, counts = 0, Counter[str]()
+        added, tally = 0, _Tally()
+        numbered = self._numbered(source, map(_storable, passages), spacing)
         while batch := list(islice(numbered, _BATCH)):
             sql = f"INSERT INTO passages VALUES (?{', ?' * len(Passage._fields)})"
             self.db.executemany(sql, [(number, *passage) for number, passage in batch])
-            self._post(batch, counts, "INSERT INTO {0} (rowid, terms) VALUES (?, ?)")
+            self._post(batch, tally, "INSERT INTO {0} (rowid, terms) VALUES (?, ?)")
             added += len(batch)
-        self._count(counts, 1)
+        self._count(tally, 1)
+        self.db.executemany("INSERT OR IGNORE INTO tails VALUES (?, ?)", _tails(tally.words))
         return added
 
     def empty(self, source: IndexedSource) -> None:
-        counts = Counter[str]()
+        tally = _Tally()
         stored = self.passages("id BETWEEN ? AND ?", *_ids(source))
         while batch := list(islice(stored, _BATCH)):
-            self._post(batch, counts, "INSERT INTO {0} ({0}, rowid, terms) VALUES ('delete', ?, ?)")
-        self._count(counts, -1)
+            self._post(batch, tally, "INSERT INTO {0} ({0}, rowid, terms) VALUES ('delete', ?, ?)")
+        self._count(tally, -1)
+        held = tally.spoken.keys() | tally.logged.keys()
+        gone = held - self.counts(held).keys()
+        self.db.executemany("DELETE FROM terms WHERE term = ?", ((term,) for term in gone))
+        self.db.executemany("DELETE FROM tails WHERE tail = ? AND term = ?", _tails(gone))
         for table in ("passages", "vectors"):
             self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(source))
 
@@ -139,16 +154,29 @@ class Index:
         sql = "SELECT term, passages FROM terms WHERE term >= ? AND term < ? AND passages > 0 LIMIT ?"
         return dict(self.db.execute(sql, (prefix, prefix + "\U0010ffff", limit)))
 
+    def compounds(self, prefix: str, exact: list[str], limit: int) -> list[tuple[str, str]]:
+        """The first tails that start with `prefix`, and those that are among `exact`, each with its term."""
+        starting = "SELECT tail, term FROM tails WHERE tail >= ? AND tail < ? LIMIT ?"
+        among = "SELECT tail, term FROM json_each(?) JOIN tails ON tail = value"
+        found = self.db.execute(starting, (prefix, prefix + "\U0010ffff", limit)).fetchall()
+        return found + self.db.execute(among, (json.dumps(exact),)).fetchall()
+
+    def spread(self, wanted: Iterable[str]) -> tuple[int, int]:
+        """How often these terms are held by spoken passages, and by logged ones."""
+        sql = "SELECT total(spoken), total(passages - spoken) FROM json_each(?) JOIN terms ON term = value"
+        spoken, logged = self.db.execute(sql, (json.dumps(list(wanted)),)).fetchone()
+        return int(spoken), int(logged)
+
     def matching(
-        self, expression: str, allowed: Filter, limit: int, among: tuple[str, int] | None = None
-    ) -> tuple[list[int], list[int]]:
-        """The newest spoken and the newest logged passages that match an FTS5 expression, up to `limit` of each.
+        self, expression: str, allowed: Filter, limits: Sequence[int], among: tuple[str, int] | None = None
+    ) -> list[list[int]]:
+        """The newest spoken and the newest logged passages that match an FTS5 expression, each up to its limit.
 
         `among` is a term and a number: only that many of the newest passages with the term are tested.
         """
         condition, values = allowed.sql()
         found = []
-        for name in _POSTINGS:
+        for name, limit in zip(_POSTINGS, limits, strict=True):
             newest = f"WHERE {name} MATCH ? AND {name}.rowid > ? ORDER BY {name}.rowid DESC LIMIT ?"
             sql = f"SELECT rowid FROM {name} {newest} OFFSET ?"
             floor = (among and self.db.execute(sql, (f'"{among[0]}"', 0, 1, among[1])).fetchone()) or (0,)
@@ -157,22 +185,53 @@ class Index:
                 f"SELECT {name}.rowid FROM {name} {join} {newest}", (*values, expression, *floor, limit)
             )
             found.append([number for (number,) in rows])
-        return found[0], found[1]
+        return found
 
-    def _post(self, batch: list[tuple[int, Passage]], counts: Counter[str], sql: str) -> None:
+    def result_of(self, number: int, call: Passage) -> list[tuple[int, Passage]]:
+        """The first passage of a call's result, if it has one."""
+        near = "id > ? AND id < ? AND kind = 'result' AND call = ? ORDER BY id LIMIT 1"
+        return list(self.passages(near, number, number + _RESULT_REACH, call.call))
+
+    def call_of(self, number: int, result: Passage) -> list[tuple[int, Passage]]:
+        """The first passage of the call that a result answers, if it has one."""
+        last = number - result.piece
+        near = "id < ? AND id > ? AND kind = 'call' AND piece = 0 AND call = ? ORDER BY id DESC LIMIT 1"
+        return list(self.passages(near, last, last - _RESULT_REACH, result.call))
+
+    def _numbered(
+        self, source: IndexedSource, passages: Iterable[Passage], spacing: int
+    ) -> Iterator[tuple[int, Passage]]:
+        first, sql = _ids(source)[0], "SELECT max(id) FROM passages WHERE id >= ? AND id < ?"
+        spoken, logged = (
+            self.db.execute(sql, (start, start + LOGGED)).fetchone()[0] or start for start in (first, first + LOGGED)
+        )
+        for passage in passages:
+            if passage.is_spoken:
+                spoken += spacing
+                yield spoken, passage._replace(beside=logged)
+            else:
+                logged += spacing
+                yield logged, passage._replace(beside=spoken)
+
+    def _post(self, batch: list[tuple[int, Passage]], tally: _Tally, sql: str) -> None:
         rows: tuple[list[tuple[int, str]], ...] = ([], [])
         for number, passage in batch:
-            found = terms(passage.searched)
-            counts.update({"", *found})
-            rows[not passage.is_spoken].append((number, " ".join(found)))
+            words, others = term_groups(passage.searched)
+            (tally.spoken if passage.is_spoken else tally.logged).update({"", *words, *others})
+            tally.words.update(words)
+            rows[not passage.is_spoken].append((number, " ".join(words + others)))
         for name, own in zip(_POSTINGS, rows, strict=True):
             self.db.executemany(sql.format(name), own)
 
-    def _count(self, counts: Counter[str], sign: int) -> None:
-        sql = "INSERT INTO terms VALUES (?, ?) ON CONFLICT DO UPDATE SET passages = passages + excluded.passages"
-        self.db.executemany(sql, sorted((term, sign * count) for term, count in counts.items()))
-        if sign < 0:
-            self.db.executemany("DELETE FROM terms WHERE term = ? AND passages = 0", ((term,) for term in counts))
+    def _count(self, tally: _Tally, sign: int) -> None:
+        sql = """INSERT INTO terms VALUES (?, ?, ?) ON CONFLICT (term)
+            DO UPDATE SET passages = passages + excluded.passages, spoken = spoken + excluded.spoken"""
+        counts = sorted((tally.spoken + tally.logged).items())
+        self.db.executemany(sql, [(term, sign * count, sign * tally.spoken.get(term, 0)) for term, count in counts])
+
+
+def _tails(terms: Iterable[str]) -> list[tuple[str, str]]:
+    return sorted((tail, term) for term in terms for tail in tails(term))
 
 
 def _ids(source: IndexedSource) -> tuple[int, int]:
@@ -180,6 +239,6 @@ def _ids(source: IndexedSource) -> tuple[int, int]:
 
 
 def _storable(passage: Passage) -> Passage:
-    if passage.text.isascii() and passage.tool.isascii() and passage.speaker.isascii():
+    if passage.text.isascii() and passage.tool.isascii() and passage.speaker.isascii() and passage.call.isascii():
         return passage
-    return passage._replace(text=storable(passage.text), tool=storable(passage.tool), speaker=storable(passage.speaker))
+    return Passage._make(storable(field) if isinstance(field, str) else field for field in passage)

@@ -34,6 +34,11 @@ class Passage(NamedTuple):
     """A fact's tags, as a JSON list."""
     piece: int = 0
     """How many passages of the same message's text come just before it."""
+    call: str = ""
+    """The id that a call shares with its result."""
+    failed: bool = False
+    beside: int = 0
+    """The id of the last logged passage before a spoken one, or of the last spoken one before a logged one."""
 
     @property
     def is_spoken(self) -> bool:

@@ -11,7 +11,9 @@ from memcli.memory.search.words import runs, split_run, stem
 _FILLERS = """a about after all also am an and any are as at be been before being but by can could d did do does
     for from had has have he her him his how i if in into is it its ll m me my of on or our re s she should so some t
     than that the their them then there these they this those to us ve was we were what when where which who whom
-    whose why will with would you your"""
+    whose why will with would you your
+    aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
+    actually again anything because instead just rather really something very"""
 STOP_WORDS = frozenset(_FILLERS.split())
 
 _MOST_READ = 200

@@ -1,29 +1,42 @@
 """The second pass of a search: reading the likeliest passages, scoring them and merging their copies."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from memcli.memory.search.candidates import candidates
-from memcli.memory.search.index import Filter, Index
+from memcli.memory.search.index import LOGGED, Filter, Index
 from memcli.memory.search.passages import Passage
 from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
 
-_READ = 30
+_READ = 40
 """How many different passages are scored beyond those asked for."""
 
-_KIND_WEIGHTS = {"summary": 0.9, "scratchpad": 0.9, "thinking": 0.8, "call": 0.75, "result": 0.7}
-_OTHER_LOGGED = 0.6
+_KIND_WEIGHTS = {"summary": 0.75, "scratchpad": 0.9, "thinking": 0.7, "call": 0.65, "result": 0.55}
+_OTHER_LOGGED = 0.5
 _FACT = 1.3
 _NAMED_SPEAKER = 1.5
 """A query that names someone is mostly answered by what they said."""
 _QUESTION = 0.9
-"""A question has the words of its answer, and not the answer."""
+"""A question has the words of its answer, and not the answer. In an agent's log, its hit shows the answer too."""
+_FAILED_CALL = 0.75
+_DISPUTED = 0.75
+_DISPUTE = re.compile(
+    r"\W*(?:(?:no|nope|hm+|wait|but|sorry|ok|okay|actually)\W+)*"
+    r"(?:(?:it|that|this)(?:'s| is| was)? )?(?:still |did(?:n't| not) (?:work|help|fix)|does(?:n't| not) (?:work|help)"
+    r"|(?:is|was)n't (?:it|the)|not (?:it|the (?:cause|problem|issue))|wrong\b|same (?:error|problem|issue|failure)"
+    r"|I was wrong|my (?:earlier |previous |first )?(?:diagnosis|theory|guess|assumption) was)",
+    re.IGNORECASE,
+)
+"""How the next message opens when a reply has turned out to be wrong."""
+_LONG, _LONG_TERMS = 0.3, 170
+"""A passage of this many terms holds some of any query's words by chance, so they count for this share less."""
 
 # Bonuses, as shares of a match: for the whole phrase, for words side by side, for repeats and for the newest passage.
-_PHRASE, _ADJACENT, _REPEATED, _NEWEST = 1.2, 0.25, 0.04, 0.08
+_PHRASE, _ADJACENT, _REPEATED, _NEWEST = 1.9, 0.25, 0.35, 0.03
 _FILLER_PAIR = 0.25
 
 
@@ -61,7 +74,8 @@ def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Ac
                     match = matches[text] = matches.get(text) or _match(terms(text), query)
                     worths = map(max, match.worths, candidate.context)
                     score = match.order + sum(w.weight * worth for w, worth in zip(query.searched, worths, strict=True))
-                    found.append(Found(score * _passage_weight(passage, query), area, number, passage))
+                    score *= _passage_weight(passage, query) * _outcome_weight(index, number, passage)
+                    found.append(Found(score, area, number, passage))
             if len(matches) >= _READ + 2 * wanted:
                 break
     return _favour_newer(found)
@@ -71,7 +85,8 @@ def every_passage(indexes: Sequence[Index], allowed: Filter, accept: Accept) -> 
     """All that a search may return, unscored, for scorers that do not go by words."""
     condition, values = allowed.sql()
     for area, index in enumerate(indexes):
-        yield from (Found(0, area, *row) for row in index.passages(condition, *values) if accept(row[1]))
+        rows = index.passages(condition, *values)
+        yield from (Found(0, area, number, own) for number, own in rows if own.text and accept(own))
 
 
 def kind_weight(passage: Passage) -> float:
@@ -108,11 +123,11 @@ def _match(sequence: list[str], query: Query) -> _Match:
     text = f" {' '.join(sequence)} "
     phrase = next((phrase.worth for phrase in query.phrases if f" {' '.join(phrase.terms)} " in text), 0)
     positions = [{at for term in word.forms for at in places[term]} for word in query.words]
-    worths = []
+    worths, dilution = [], 1 - _LONG * min(len(sequence) / _LONG_TERMS, 1)
     for word, own in zip(query.words, positions, strict=True):
         if word.weight:
             best = max([phrase, *(worth for term, worth in word.forms.items() if places[term])])
-            worths.append(best * (1 + _REPEATED * (1 - 1 / max(len(own), 1))))
+            worths.append(best * dilution * (1 + _REPEATED * (1 - 1 / max(len(own), 1))))
     pairs = sum(
         (first.weight + second.weight) * (1 if first.weight and second.weight else _FILLER_PAIR)
         for (first, before), (second, after) in pairwise(zip(query.words, positions, strict=True))
@@ -125,7 +140,18 @@ def _match(sequence: list[str], query: Query) -> _Match:
 
 def _passage_weight(passage: Passage, query: Query) -> float:
     is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query.words)
-    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if passage.text.endswith("?") else 1)
+    is_chat_question = passage.text.endswith("?") and not passage.beside % LOGGED
+    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if is_chat_question else 1)
+
+
+def _outcome_weight(index: Index, number: int, passage: Passage) -> float:
+    """Less for a call that failed, and for a reply that the next message disputes."""
+    if passage.kind == "call" and any(result.failed for _, result in index.result_of(number, passage)):
+        return _FAILED_CALL
+    if passage.kind == "reply" and not passage.ref:
+        following = index.passages("id > ? AND id < ? AND piece = 0 ORDER BY id LIMIT 1", number, number + _READ)
+        return _DISPUTED if any(_DISPUTE.match(own.text) for _, own in list(following)) else 1
+    return 1
 
 
 def _favour_newer(found: list[Found]) -> list[Found]:

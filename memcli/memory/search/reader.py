@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from memcli.analysis.user_words import user_words
 from memcli.errors import InputError, NotTranscriptError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
@@ -109,8 +110,14 @@ class FileReader:
                 kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
                 tool = self._tool_of(part, message)
                 speaker = message.name if message.role != "tool" else ""
-                for number, (_, text) in enumerate(pieces(readable(part.text, part.kind))):
-                    yield Passage(text, message.role, kind, tool, speaker, timestamp, line=line, piece=number)
+                labels = Passage("", message.role, kind, tool, speaker, timestamp, line=line)
+                if kind in ("call", "result"):
+                    labels = labels._replace(call=part.call_id or "", failed=part.failed)
+                text = readable(part.text, part.kind)
+                typed = user_words(text, tool) if kind == "result" else ""
+                # A result with no text still says that its call worked.
+                yield from _passages(text.replace(typed, ""), labels) or [labels] * (kind == "result")
+                yield from _passages(typed, Passage("", "user", "task", timestamp=timestamp, line=line))
 
     def _tool_of(self, part: Part, message: Message) -> str:
         if part.kind == "result":
@@ -118,3 +125,7 @@ class FileReader:
         if part.tool:
             self._open_calls[part.call_id or ""] = part.tool
         return part.tool
+
+
+def _passages(text: str, labels: Passage) -> list[Passage]:
+    return [labels._replace(text=piece, piece=number) for number, (_, piece) in enumerate(pieces(text))]

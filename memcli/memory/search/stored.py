@@ -38,7 +38,7 @@ def purge_facts(store: Store) -> None:
         update_stored(indexes[0], "facts", store)
         indexes[0].scrub()
 
-    using_indexes(store, [IndexName("facts", store.scope)], purge)
+    using_indexes(store, [IndexName("facts", store.scope)], purge, must_save=True)
 
 
 def _position(store: Store, name: Table) -> tuple[str, int]:

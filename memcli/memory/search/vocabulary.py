@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 
 from memcli.memory.search.index import Index
-from memcli.memory.search.words import stem
+from memcli.memory.search.words import SHORTEST_PART, stem
 
 _MOST_GUESSES = 4
 _SHORTEST_GUESSED = 4
 _LONG_WORD = 8
 """From this length a word may have two typos."""
-_SCANNED_TERMS = 1500
+_SCANNED_TERMS, _SCANNED_TAILS = 1500, 100
 
 _TYPO, _COMPLETION, _TWO_TYPOS, _BESIDE_EXACT = 0.85, 0.7, 0.65, 0.4
 """What a guess is worth beside the word as typed. The last is for any guess about a word that also occurs as typed."""
@@ -37,6 +37,7 @@ class Vocabulary:
         """The terms that count as `word`, which is part of the identifier `whole` if that is not empty."""
         exact = self._known([stem(word), *([stem(whole)] if whole else [])])
         longer = self._starting(word) if len(word) >= _SHORTEST_GUESSED else {}
+        longer.update(self._compounds(word) if len(word) >= _SHORTEST_GUESSED else {})
         if not exact:
             forms = _with(_with({}, self._near(word) | self._near(whole), _TYPO), longer, _COMPLETION)
             return forms or _with({}, self._two_typos_from(word), _TWO_TYPOS)
@@ -54,6 +55,16 @@ class Vocabulary:
         if word not in self._slips:
             self._slips[word] = self._known(map(stem, _edits(word)))
         return self._slips[word]
+
+    def _compounds(self, word: str) -> dict[str, int]:
+        """The terms with `word` after their start. The stemmer takes more off a long word than off a short one."""
+        own, starts = stem(word), [word[:length] for length in range(SHORTEST_PART, len(word) + 1)]
+        return self._known(
+            term
+            for index in self._indexes
+            for tail, term in index.compounds(own if len(own) >= SHORTEST_PART else word, starts, _SCANNED_TAILS)
+            if tail.startswith(own) or stem(term.removesuffix(tail) + word) == term
+        )
 
     def _two_typos_from(self, word: str) -> dict[str, int]:
         if len(word) < _LONG_WORD or not word.isalpha() or not (candidates := self._starting(word[:2])):

@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container
+from collections.abc import Container
 from functools import lru_cache
 
 import Stemmer
 
-VERSION = f"1-{Stemmer.version()}"
+VERSION = f"2-{Stemmer.version()}"
 """An index holds the terms of one version only."""
 
+SHORTEST_PART = 4
+_COMPOUND_LENGTHS = range(10, 41)
 _LONGEST_WORD = 64
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
 """Scripts that do not put spaces between words: Thai, Lao, kana, Han and Hangul."""
@@ -21,10 +23,15 @@ _RUN = rf"(?:[^\W_]|[{_MARKS}])++"
 _ASCII_RUN = re.compile("[A-Za-z0-9]+")
 _CAMEL_JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 
-_stemmer = Stemmer.Stemmer("english", 0)
+_ACCENT = "(?<![\u0418\u0438])[\u0300-\u036f]|(?!\u0306)[\u0300-\u036f]"
+"""Any but the breve of й, which is a letter of its own and ends many Russian words."""
+
+_english, _russian = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 
 
-stem: Callable[[str], str] = _stemmer.stemWord
+def stem(word: str) -> str:
+    """By the word's script, since a transcript mixes languages and does not name them."""
+    return str((_russian if "\u0400" <= word < "\u0500" else _english).stemWord(word))
 
 
 def runs(text: str) -> list[str]:
@@ -37,7 +44,7 @@ def split_run(run: str) -> tuple[list[str], list[str]]:
     if run.isascii():
         parts = _CAMEL_JOINT.sub(" ", run).lower().split()
         return [part[:_LONGEST_WORD] for part in parts], [run[:_LONGEST_WORD].lower()] if len(parts) > 1 else []
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", run))
+    bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", run))
     words: list[str] = []
     others: list[str] = []
     for unspaced, spaced in re.findall(f"([{_UNSPACED}]+)|([^{_UNSPACED}]+)", unicodedata.normalize("NFC", bare)):
@@ -53,8 +60,20 @@ def split_run(run: str) -> tuple[list[str], list[str]]:
 
 def terms(text: str) -> list[str]:
     """The stem of each word in order, so that phrases can be matched, and then those of the other words."""
+    own, others = term_groups(text)
+    return own + others
+
+
+def term_groups(text: str) -> tuple[list[str], list[str]]:
     stems = list(map(_stems, runs(text)))
-    return " ".join([own for own, _ in stems] + [other for _, other in stems if other]).split()
+    return " ".join([own for own, _ in stems]).split(), " ".join([other for _, other in stems if other]).split()
+
+
+def tails(term: str) -> list[str]:
+    """Where a later word of a compound may start: `datenbankmigr` has `bankmigr` and `migr`, among others."""
+    if len(term) not in _COMPOUND_LENGTHS or not term.isalpha():
+        return []
+    return [term[at:] for at in range(SHORTEST_PART, len(term) - SHORTEST_PART + 1)]
 
 
 def spans_of(text: str, wanted: Container[str]) -> list[tuple[int, int]]:
@@ -86,4 +105,4 @@ def _stems(run: str) -> tuple[str, str]:
     if run.isascii() and run[1:].islower():  # Most words, in a third of the time.
         return stem(run[:_LONGEST_WORD].lower()), ""
     words, others = split_run(run)
-    return " ".join(_stemmer.stemWords(words)), " ".join(_stemmer.stemWords(others))
+    return " ".join(map(stem, words)), " ".join(map(stem, others))

@@ -1,0 +1,164 @@
+"""What a hit shows after its own passage: what came of it, and what else in its turn bears on the query.
+
+A turn is a request with the replies up to the next one. The passage that matches a question best is often the
+request, or the agent's first guess, while the answer stands a few steps later.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from memcli.memory.search.index import LOGGED, Filter, Index
+from memcli.memory.search.passages import Passage, excerpt
+from memcli.memory.search.query import Query
+from memcli.memory.search.ranking import Found
+from memcli.memory.search.words import spans_of, terms
+
+HIT_CHARS = 1500
+LABEL = re.compile(r"\n\n\[(earlier|then|in the end|failed|no error): [^\n\]]*, line \d+\] ")
+"""Opens each text that follows the passage."""
+
+_BEFORE, _AFTER, _NEXT_TURN = 4, 12, 3
+"""How many spoken passages are considered on each side, and past the end of the turn."""
+_LEAST_CHARS, _LOGGED_CHARS = 80, 240
+
+# A text's claim to the room is its share of the query's words, plus these.
+_NEXT, _ENDING, _OUTCOME = 0.3, 0.3, 10
+_EARLIER, _LATER_TURN = 0.4, 0.7
+"""Factors for a text that comes before the passage, or after its turn."""
+
+
+class _Note(NamedTuple):
+    claim: float
+    relation: str
+    id: int
+    passage: Passage
+
+    @property
+    def label(self) -> str:
+        own = self.passage
+        name = own.role if own.is_spoken else re.sub(r"[\n\]]", " ", f"{own.tool[:40]} {own.kind}").strip()
+        return f"\n\n[{self.relation}: {name}, line {own.line}] "
+
+
+def with_sequels(
+    conversations: Mapping[int, Index], ranked: Sequence[Found], query: Query | None, allowed: Filter, wanted: int
+) -> Iterator[Found]:
+    """The best `wanted` hits. No text is shown twice, so a hit that a better one has shown gives up its place.
+
+    `conversations` has the indexes of files, by area. Facts and cuts have no turns.
+    In a turn with no tool calls there is no work to tell of, and each message that matches stays a hit of its own.
+    So it does under a filter, which asks for single messages.
+    """
+    shown: set[tuple[int, int]] = set()
+    leading = {(found.area, found.id) for found in ranked[:wanted]}
+    for found in ranked:
+        if (found.area, found.id) in shown:
+            continue
+        shown.add((found.area, found.id))
+        own = found.passage
+        if own.role and found.area in conversations:
+            turn = _Turn(conversations[found.area], found, query)
+            notes = list(turn.outcome())
+            if not (allowed.roles or allowed.kinds):
+                may_absorb = turn.has_work and not allowed.tools
+                others = [*turn.said(), *turn.commands(ranked)]
+                taken = shown if may_absorb else shown | leading
+                notes += (note for note in others if (found.area, note.id) not in taken)
+            text, whole = _fitted(own.text, notes, query)
+            if not any((allowed.roles, allowed.kinds, allowed.tools)):
+                shown.update((found.area, number) for number in whole)
+            found = found._replace(passage=own._replace(text=text))
+        yield found
+        if not (wanted := wanted - 1):
+            return
+
+
+def _fitted(text: str, notes: list[_Note], query: Query | None) -> tuple[str, list[int]]:
+    """The text with the notes that have the best claim, in the file's order, and the ids of those that fit whole."""
+    wanted = {term for word in (query.searched if query else ()) for term in word.forms}
+    room, chosen, whole = HIT_CHARS - len(text), [], []
+    for note in sorted(notes, key=lambda note: -note.claim):
+        own = note.passage.text or "(no output)"
+        chars = room - len(note.label) - 2
+        if chars < min(len(own), _LEAST_CHARS):
+            continue
+        chars = chars if note.passage.is_spoken else min(chars, _LOGGED_CHARS)
+        if len(own) <= chars:
+            whole.append(note.id)
+        else:
+            own = excerpt(own, spans_of(own, wanted), chars)[0]
+        chosen.append((note.passage.line, note.id, note.label + own))
+        room -= len(chosen[-1][-1])
+    return text + "".join(own for _, _, own in sorted(chosen)), whole
+
+
+class _Turn:
+    """The turn of one passage. What was said is numbered in a row, and a logged passage knows its place in that row."""
+
+    def __init__(self, index: Index, found: Found, query: Query | None) -> None:
+        self._index, self._found, self._words = index, found, query.searched if query else []
+        own = found.passage
+        self._at = at = found.id if own.is_spoken else own.beside
+        first, last = at - at % LOGGED, at | LOGGED - 1
+        self._last = last
+        reply = (
+            self._find("id > ? AND id <= ? AND kind = 'reply' ORDER BY id", at, last) if own.kind == "task" else None
+        )
+        request = self._find("id > ? AND id <= ? AND kind = 'task' ORDER BY id", reply[0] if reply else at, last)
+        self._end = request[0] - 1 if request else last
+        self._ending = self._find("id > ? AND id <= ? AND kind = 'reply' ORDER BY id DESC", at, self._end)
+        opening = self._find("id > ? AND id <= ? AND kind = 'task' ORDER BY id DESC", first, at)
+        self._start = opening[0] - opening[1].piece if opening else first
+        self._logged = (
+            opening[1].beside if opening else first + LOGGED,
+            request[1].beside if request else last + LOGGED,
+        )
+        self.has_work = bool(self._find("id > ? AND id <= ? AND kind = 'call'", *self._logged))
+
+    def outcome(self) -> Iterator[_Note]:
+        """Whether a call worked, or which call a result answers."""
+        number, own = self._found.id, self._found.passage
+        if own.kind == "call":
+            yield from (_Note(_OUTCOME, _verdict(row[1]), *row) for row in self._index.result_of(number, own))
+        elif own.kind == "result":
+            yield from (_Note(_OUTCOME, _verdict(own), *row) for row in self._index.call_of(number, own))
+
+    def said(self) -> Iterator[_Note]:
+        at, is_spoken = self._at, self._found.passage.is_spoken
+        after = dict(self._said(at + 1, min(at + _AFTER, self._end)))
+        ending = self._ending[0] - self._ending[1].piece if self._ending else 0
+        after.update(self._said(ending, min(ending + 1, self._end)) if ending > at else ())
+        for number, passage in after.items() if self._ending else ():
+            claim = self._share(passage) + _NEXT / (number - at) + _ENDING * (number == ending)
+            yield _Note(claim, "in the end" if number >= ending > at else "then", number, passage)
+        if not self.has_work:
+            return
+        for number, passage in self._said(max(at - _BEFORE, self._start), at - is_spoken):
+            yield _Note(_EARLIER * (self._share(passage) + _NEXT / max(at - number, 1)), "earlier", number, passage)
+        for number, passage in self._said(self._end + 1, min(self._end + _NEXT_TURN, self._last)):
+            claim = self._share(passage) + _NEXT / (number - self._end + 2)
+            yield _Note(_LATER_TURN * claim, "then", number, passage)
+
+    def commands(self, ranked: Sequence[Found]) -> Iterator[_Note]:
+        """The turn's other calls that the search has found, each labelled with how it went."""
+        for other in ranked:
+            is_here = other.area == self._found.area and self._logged[0] < other.id <= self._logged[1]
+            if is_here and other.passage.kind == "call":
+                for _, result in self._index.result_of(other.id, other.passage):
+                    yield _Note(self._share(other.passage), _verdict(result), other.id, other.passage)
+
+    def _share(self, passage: Passage) -> float:
+        held = set(terms(passage.text))
+        weight = sum(word.weight for word in self._words if not held.isdisjoint(word.forms))
+        return weight and weight / sum(word.weight for word in self._words)
+
+    def _said(self, first: int, last: int) -> Iterator[tuple[int, Passage]]:
+        return self._index.passages("id BETWEEN ? AND ? AND kind IN ('task', 'reply')", first, last)
+
+    def _find(self, condition: str, *values: int) -> tuple[int, Passage] | None:
+        return next(iter(list(self._index.passages(f"{condition} LIMIT 1", *values))), None)
+
+
+def _verdict(result: Passage) -> str:
+    return "failed" if result.failed else "no error"

@@ -1,0 +1,61 @@
+"""A hit says how the matter ended. All the transcripts are invented."""
+
+from memcli import recall
+from tests.support import assistant, exchange, run, user, write
+
+REFUSAL = (
+    "The user doesn't want to proceed with this tool use. The tool use was rejected. "
+    "To tell you how to proceed, the user said:\nthat shelf belongs to another potter"
+)
+
+
+def work(steps, tag="w"):
+    return [m for n in range(steps) for m in exchange(f"{tag}{n}", "Read", {"path": f"{n}.py"}, "pass", f"Step {n}.")]
+
+
+def test_a_request_is_shown_with_the_end_of_its_turn_and_keeps_its_line():
+    path = write([user("Why does the export hang?"), *work(40), assistant("A lock was never released."), user("Ta")])
+    (hit,) = recall("export hang", path)
+    assert (hit.line, hit.role) == (1, "user")
+    assert hit.text.startswith("Why does the export hang?")
+    assert "[in the end: assistant, line 82] A lock was never released." in hit.text
+    out = run("recall", "export hang", path).out
+    assert "A lock was never released." in out
+    assert out.endswith("memcli show t.jsonl:1 --context 3\n")
+
+
+def test_no_text_is_shown_twice_and_labels_are_not_matches():
+    path = write([user("Fix the line counter"), *work(2), assistant("The line counter is fixed.")])
+    (hit,) = recall("line counter", path)
+    assert [hit.text[start:end] for start, end in hit.matches] == ["line", "counter"] * 2
+
+
+def test_a_role_filter_gives_only_that_speakers_words():
+    path = write([user("Fix the counter"), *work(2), assistant("The counter is fixed.")])
+    assert [hit.text for hit in recall("counter", path, role="user")] == ["Fix the counter"]
+
+
+def test_the_command_that_worked_outranks_a_newer_one_that_failed():
+    worked = exchange("a", "Bash", {"command": "alembic upgrade head"}, "")
+    failed = exchange("b", "Bash", {"command": "alembic upgrade base"}, "Error: no such revision")
+    first, second = recall("alembic upgrade", write([*worked, *failed]), kind="call")
+    assert first.text == "alembic upgrade head\n\n[no error: Bash result, line 2] (no output)"
+    assert second.text == "alembic upgrade base\n\n[failed: Bash result, line 4] Error: no such revision"
+
+
+def test_the_final_diagnosis_outranks_a_disputed_one_that_matches_better():
+    guess = assistant("The upload timeout comes from the proxy, as every upload timeout does.")
+    final = assistant("The upload timeout comes from a stale DNS entry.")
+    assert [hit.line for hit in recall("upload timeout", write([guess, user("Thanks"), final]))] == [1, 3]
+    assert [hit.line for hit in recall("upload timeout", write([guess, user("Still broken"), final]))] == [3, 1]
+
+
+def test_words_typed_with_a_refusal_or_as_an_answer_are_the_users():
+    refused = exchange("a", "Bash", {"command": "./clear.sh"}, REFUSAL)
+    answered = exchange("b", "AskUserQuestion", {"question": "Which?"}, "Use the celadon glaze")
+    path = write([user("Tidy up"), *refused, *answered])
+    assert [(hit.line, hit.text) for hit in recall("another potter", path, role="user")] == [
+        (3, "that shelf belongs to another potter")
+    ]
+    assert [hit.line for hit in recall("celadon", path, role="user")] == [5]
+    assert recall("potter", path, role="tool") == []
