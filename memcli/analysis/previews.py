@@ -2,6 +2,8 @@
 
 import re
 
+from memcli.model.transcript import Transcript, every_message
+
 PREVIEW_CHARS = 160
 
 _WRAPPER = r"""(?:\s+|\x1b\[[\d;]*m|[\u2500-\u257f]+|\d+[→\t]
@@ -26,3 +28,16 @@ def unwrapped(text: str, chars: int = 4000) -> str:
     assert wrapper
     opening = text[wrapper.end() : wrapper.end() + chars] or "(no text)"
     return f"exit {wrapper[1]}: {opening}" if wrapper[1] else opening
+
+
+def title_of(transcript: Transcript) -> str:
+    """The client's title, or else the first prompt."""
+    prompts = (as_typed(m.prose) for m in every_message(transcript) if m.kind == "task" and m.prose.strip())
+    return transcript.session.title or next(prompts, "")
+
+
+def as_typed(prompt: str) -> str:
+    """Claude Code records a slash command as markup."""
+    if not prompt.startswith("<command-message>"):
+        return prompt
+    return " ".join(prompt.partition(f"<command-{tag}>")[2].partition("</command-")[0] for tag in ("name", "args"))

@@ -37,7 +37,11 @@ class Client(ABC):
 
     def logs_of(self, project: Project) -> Iterable[AgentLog]:
         """The sessions that the user started in a project."""
-        return (log for log in self.logs() if project.holds(cwd_in(head_of(log))))
+        return (log for log in self.logs() if project.holds(cwd_in(head_of(log.path))))
+
+    def subagent_logs(self, log: Path, session_id: str) -> Iterable[str]:
+        """The logs of the agents that a session started, if the client keeps them beside its own."""
+        return ()
 
     def resumer(self, transcript: "FileTranscript") -> "Resumer":
         from pkgutil import resolve_name

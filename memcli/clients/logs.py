@@ -51,10 +51,10 @@ def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def head_of(log: AgentLog) -> bytes:
+def head_of(path: str) -> bytes:
     head = b""
     try:
-        with open(log.path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the read
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the read
             for size in _HEAD_BYTES:
                 if _CWD.search(head := head + file.read(size)):
                     break

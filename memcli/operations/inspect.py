@@ -1,19 +1,30 @@
-"""The report behind `inspect`: what fills the context."""
+"""The report behind `inspect`: what fills the context, and what to change."""
 
+import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from memcli.analysis.advice import Advice, advise
 from memcli.analysis.context import Context
 from memcli.analysis.cost import Cost
 from memcli.analysis.importance import LEVELS, Level
 from memcli.analysis.previews import PREVIEW_CHARS, preview
+from memcli.analysis.subjects import Subject, subjects, tokens_by_subject
 from memcli.analysis.usage import Billed, billed
+from memcli.analysis.user_words import asks_user, is_refusal, user_words
+from memcli.analysis.windows import Window, window_of
 from memcli.checks.rules.table import RULES, CheckInput
-from memcli.model import Fault, Message, Part
+from memcli.clients.table import CLIENTS
+from memcli.model import Fault, Message, Part, Transcript
 from memcli.operations.check import Finding, apply_rules
+from memcli.operations.spending import SubagentRow, TaskRow, charges, subagent_row, subagents_of, task_rows
 from memcli.reading import FileTranscript
+
+_LOG_END_BYTES = 2**18
+_TARGET_CHARS, _REDACTED_CHARS = 60, 6000
 
 
 class MessageRow(NamedTuple):
@@ -39,6 +50,14 @@ class ToolError(NamedTuple):
     preview: str
 
 
+class Gap(NamedTuple):
+    """Why the provider counts more than we do. With our count, the two add up to its estimate."""
+
+    unrecorded: int
+    """What the client sends and does not log: its own prompt and tools."""
+    tokenizer: int
+
+
 @dataclass(frozen=True)
 class Inspection:
     source: str
@@ -52,11 +71,19 @@ class Inspection:
     compactions: int
     tokens: int
     provider_estimate: int | None
+    gap: Gap | None
     window: int | None
+    window_basis: str | None
+    """One of given, recorded (in the log), listed (for the model) and assumed."""
     billed: Billed
     by_kind: dict[str, int]
     by_tool: dict[str, int]
+    by_file: dict[str, int]
+    by_command: dict[str, int]
     by_importance: dict[str, int]
+    tasks: list[TaskRow]
+    subagents: list[SubagentRow]
+    advice: list[Advice]
     errors: list[ToolError]
     faults: list[Fault]
     findings: list[Finding]
@@ -83,31 +110,47 @@ class Inspection:
                 "context": self.tokens,
                 "encoding": self.encoding,
                 "provider_estimate": self.provider_estimate,
+                "gap": self.gap and self.gap._asdict(),
                 "window": self.window,
+                "window_basis": self.window_basis,
                 "pressure": self.pressure and round(self.pressure, 4),
                 "by_kind": self.by_kind,
                 "by_tool": self.by_tool,
+                "by_file": self.by_file,
+                "by_command": self.by_command,
                 "by_importance": self.by_importance,
             },
             "usage": self.billed._asdict(),
             **({"cost": self.cost.to_json()} if self.cost else {}),
             "errors": {"resolved": resolved, "open": len(self.errors) - resolved},
+            "tasks": [task._asdict() for task in self.tasks],
+            "subagents": [subagent._asdict() for subagent in self.subagents],
+            "advice": [advice._asdict() for advice in self.advice],
             "faults": [fault._asdict() for fault in self.faults],
             "findings": [finding._asdict() for finding in self.findings],
             "messages": [row._asdict() for row in (self.rows if rows is None else rows)],
         }
 
 
-def inspect(context: Context, window: int | None = None, cost: Cost | None = None) -> Inspection:
+def inspect(context: Context, window: int | None = None, cost: Cost | None = None, model: str = "") -> Inspection:
+    """With a `cost`, tasks and subagents are priced too. `model` stands in where the transcript names none."""
     transcript = context.transcript
     document = transcript.document if isinstance(transcript, FileTranscript) else None
-    targets = targets_of(context)
-    rows = [_row(message, context, targets) for message in transcript.messages]
+    about = list(subjects(context))
+    by_tool, by_file, by_command = tokens_by_subject(about)
+    rows = message_rows(context, about)
     by_kind: Counter[str] = Counter()
     by_importance: dict[str, int] = dict.fromkeys(LEVELS, 0)
     for row in rows:
         by_kind[row.kind] += row.tokens
         by_importance[row.importance] += row.tokens
+    estimate, gap = None, None
+    if fit := context.calibration:
+        estimate, tokenizer = fit.provider_tokens(context.total), round((fit.slope - 1) * context.total)
+        gap = Gap(estimate - context.total - tokenizer, tokenizer)
+    room = Window(window, "given") if window else _window(transcript, model)
+    important = by_importance["critical"] + by_importance["high"]
+    priced_as = model if cost else None
     return Inspection(
         source=transcript.source,
         line=document.first_line if document else 1,
@@ -118,12 +161,19 @@ def inspect(context: Context, window: int | None = None, cost: Cost | None = Non
         steps=len(transcript.steps),
         compactions=len(transcript.compactions),
         tokens=context.total,
-        provider_estimate=context.calibration and context.calibration.provider_tokens(context.total),
-        window=window,
+        provider_estimate=estimate,
+        gap=gap,
+        window=room.tokens if room else None,
+        window_basis=room.basis if room else None,
         billed=billed(transcript.requests),
         by_kind=dict(by_kind.most_common()),
-        by_tool=_by_tool(context),
+        by_tool=by_tool,
+        by_file=by_file,
+        by_command=by_command,
         by_importance=by_importance,
+        tasks=task_rows(context, charges(transcript, priced_as)),
+        subagents=[subagent_row(Context(own, context.tokens), priced_as) for own in subagents_of(transcript)],
+        advice=advise(context, about, important, _prune_command(transcript)),
         errors=_errors(context),
         faults=context.faults,
         findings=apply_rules(CheckInput(context), [rule for rule in RULES.values() if rule.in_inspect]),
@@ -132,49 +182,69 @@ def inspect(context: Context, window: int | None = None, cost: Cost | None = Non
     )
 
 
-def targets_of(context: Context) -> dict[Part, str]:
-    """What each call is about, with paths as seen from the session's folder."""
-    folder = f"{cwd}/" if (cwd := context.transcript.session.cwd) else ""
-    return {outcome.exchange.call: outcome.call.target.removeprefix(folder) for outcome in context.outcomes}
+def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[str], str] = str) -> list[MessageRow]:
+    """A call and its result are best told by their file or command, and anything else by its first words.
+
+    `redact` sees each text before it is shortened.
+    """
+    openings: dict[Part, str] = {}
+    users_own = set()
+
+    def opening(text: str) -> str:
+        return preview(text if redact is str else redact(text[:_REDACTED_CHARS]))
+
+    for subject in about:
+        call, _, result, message = subject.outcome.exchange
+        openings[call] = target = opening(subject.target or call.text)
+        if result and message and (typed := user_words(result.text, call.tool)):
+            openings[result] = opening(typed)
+            if len(message.parts) == 1 and (asks_user(call.tool) or is_refusal(result.text)):
+                users_own.add(message)
+        elif result and result.failed:
+            openings[result] = f"{target[:_TARGET_CHARS]}: {opening(result.text)}"[:PREVIEW_CHARS]
+        elif result and subject.target:
+            openings[result] = target
+
+    def shown(part: Part) -> str:
+        return openings.get(part) or ("(media)" if part.media_tokens and not part.text else opening(part.text))
+
+    def row(message: Message) -> MessageRow:
+        parts: Sequence[Part] = message.parts
+        if len(parts) > 1:
+            parts = [p for p in parts if p in openings] or [p for p in parts if p.kind != "reminder"] or parts
+        tools = context.tools.get(message)
+        role, kind = ("user", "task") if message in users_own else (message.role, message.kind)
+        return MessageRow(
+            context.step_numbers[message], message.line, role, kind, ", ".join(dict.fromkeys(tools)) if tools else None,
+            context.sizes[message], *context.importance[message], " | ".join(map(shown, parts))[:PREVIEW_CHARS],
+        )  # fmt: skip
+
+    return list(map(row, context.transcript.messages))
 
 
-def _row(message: Message, context: Context, targets: dict[Part, str]) -> MessageRow:
-    tools = context.tools.get(message)
-    tool = ", ".join(dict.fromkeys(tools)) if tools else None
-    step, tokens = context.step_numbers[message], context.sizes[message]
-    opening = _preview(message, targets)
-    return MessageRow(
-        step, message.line, message.role, message.kind, tool, tokens, *context.importance[message], opening
-    )
+def _window(transcript: Transcript, model: str) -> Window | None:
+    source = transcript.document.source if isinstance(transcript, FileTranscript) else None
+    end = source.read(max(source.size - _LOG_END_BYTES, 0), source.size) if source else b""
+    largest = max((request.input for request in transcript.requests if request.measured), default=0)
+    return window_of(transcript.session.model or model, end, largest)
 
 
-def _preview(message: Message, targets: dict[Part, str]) -> str:
-    """A call is best told by its target, and anything else by its first words."""
-    parts: Sequence[Part] = message.parts
-    if len(parts) == 1:
-        return _opening(parts[0], targets)
-    parts = [part for part in parts if part in targets] or [part for part in parts if part.kind != "reminder"] or parts
-    return " | ".join(_opening(part, targets) for part in parts)[:PREVIEW_CHARS]
-
-
-def _opening(part: Part, targets: dict[Part, str]) -> str:
-    return "(media)" if part.media_tokens and not part.text else preview(targets.get(part) or part.text)
-
-
-def _by_tool(context: Context) -> dict[str, int]:
-    """The tokens of each tool's calls and results."""
-    totals: Counter[str] = Counter()
-    for outcome in context.outcomes:
-        call, _, result, _ = outcome.exchange
-        totals[call.tool] += context.tokens.of_part(call) + (context.tokens.of_part(result) if result else 0)
-    return dict(totals.most_common())
+def _prune_command(transcript: Transcript) -> str:
+    """With a place for the budget. Empty for a format that cannot be pruned."""
+    if not isinstance(transcript, FileTranscript):
+        return "memcli.prune(messages, budget='{budget}')"
+    if not transcript.spec.insert:
+        return ""
+    file = shlex.quote(transcript.source) if transcript.document.source.path else "-"
+    is_session = transcript.format in CLIENTS and file != "-" and "agent-" not in PurePath(file).name
+    return f"memcli prune {file} --budget {{budget}} {'--resumable' if is_session else '-o pruned.jsonl'}"
 
 
 def _errors(context: Context) -> list[ToolError]:
     errors = []
     for outcome in context.outcomes:
         call, _, result, message = outcome.exchange
-        if result and message and result.failed:
+        if result and message and result.failed and not is_refusal(result.text):
             resolved_at = outcome.by_step if outcome.status == "resolved" else None
             errors.append(ToolError(outcome.step, message.line, call.tool, resolved_at, preview(result.text)))
     return errors

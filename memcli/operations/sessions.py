@@ -1,26 +1,29 @@
 """Describing the local sessions, each from the two ends of its log."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
+from memcli.analysis.previews import title_of
+from memcli.analysis.windows import window_of
 from memcli.clients.logs import AgentLog, newest_first
 from memcli.clients.table import agent_logs
 from memcli.errors import InputError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.model import Transcript
+from memcli.model.markers import find_cut
 from memcli.model.transcript import every_message
 from memcli.reading import read
 from memcli.system.folders import Project
 
 _HEAD_BYTES = 2**18
 """Room for the client's own instructions and the first prompt."""
-_TAIL_BYTES = 2**16
-"""Room for the newest title."""
+_TAIL_BYTES = 2**17
+"""Room for the newest title and usage."""
 _SHORT_ID_CHARS = 8
 _TITLE_CHARS = 200
 
@@ -36,9 +39,14 @@ class SessionRow:
     modified: datetime
     bytes: int
     path: str
+    tokens: int | None = None
+    """The provider's count of its newest request."""
+    window: int | None = None
+    pruned: bool = False
 
     def to_json(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in ("id", "client", "project", "title", "bytes", "path")}
+        names = ("id", "client", "project", "title", "bytes", "path", "tokens", "window", "pruned")
+        fields = {name: getattr(self, name) for name in names}
         return {**fields, "modified": self.modified.isoformat(timespec="seconds")}
 
 
@@ -54,18 +62,30 @@ def list_sessions(folder: Path | None, client: str | None, limit: int | None) ->
 def _rows(logs: dict[str, AgentLog], short_ids: dict[str, str]) -> Iterator[SessionRow]:
     for path, status in newest_first(logs):
         log = logs[path]
-        try:
-            ends = read(Document(Source.of_bytes(_ends(path, status.st_size), path)), log.client, history=True)
-            project, title = ends.session.cwd, ends.session.title or _first_prompt(ends)
-        except (InputError, OSError):
-            if status.st_size <= _HEAD_BYTES + _TAIL_BYTES:  # All of it was read, and nothing was ever said.
-                continue
-            project = title = ""
         modified = datetime.fromtimestamp(status.st_mtime, UTC)
-        title = " ".join(title.split())[:_TITLE_CHARS]
-        yield SessionRow(
-            log.id, short_ids.get(log.id, log.id), log.client, project, title, modified, status.st_size, path
-        )
+        row = SessionRow(log.id, short_ids.get(log.id, log.id), log.client, "", "", modified, status.st_size, path)
+        try:
+            data = _ends(path, status.st_size)
+            yield _described(row, read(Document(Source.of_bytes(data, path)), log.client, history=True), data)
+        except (InputError, OSError):
+            if status.st_size > _HEAD_BYTES + _TAIL_BYTES:  # Otherwise all of it was read, and nothing was ever said.
+                yield row
+
+
+def _described(row: SessionRow, ends: Transcript, data: bytes) -> SessionRow:
+    title = " ".join(title_of(ends).split())[:_TITLE_CHARS]
+    requests = [request for request in ends.requests if request.measured and request.input]
+    pruned = any(request.estimate for request in requests) or any(
+        message.kind == "digest" or any(find_cut(part.text) for part in message.parts)
+        for message in every_message(ends)
+    )
+    row = replace(row, project=ends.session.cwd, title=title, pruned=pruned)
+    # A request from the start of a long log, or from before a compaction, says nothing of the context now.
+    gap = data.count(b"\n", 0, len(data) - _TAIL_BYTES) if len(data) < row.bytes else 0
+    if not requests or requests[-1].line <= max(gap, *ends.compactions, 0):
+        return row
+    window = window_of(ends.session.model, data, max(request.input for request in requests))
+    return replace(row, tokens=requests[-1].estimate or requests[-1].input, window=window.tokens if window else None)
 
 
 def _ends(path: str, size: int) -> bytes:
@@ -75,17 +95,6 @@ def _ends(path: str, size: int) -> bytes:
             return head + file.read(_TAIL_BYTES)
         file.seek(size - _TAIL_BYTES)
         return head + b"\n" + file.read(_TAIL_BYTES).partition(b"\n")[2]
-
-
-def _first_prompt(transcript: Transcript) -> str:
-    return next((_as_typed(m.prose) for m in every_message(transcript) if m.kind == "task" and m.prose.strip()), "")
-
-
-def _as_typed(prompt: str) -> str:
-    """Claude Code records a slash command as markup."""
-    if not prompt.startswith("<command-message>"):
-        return prompt
-    return " ".join(prompt.partition(f"<command-{tag}>")[2].partition("</command-")[0] for tag in ("name", "args"))
 
 
 def _short_ids(ids: Iterable[str]) -> dict[str, str]:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memcli.analysis.cost import Cost
-from memcli.operations.inspect import Inspection
+from memcli.operations.inspect import Gap, Inspection
 from memcli.render.text import count, short_number
+
+_WINDOWS = {"given": "", "recorded": "as the log records", "listed": "the model's", "assumed": "assumed for Claude"}
 
 
 class Figure(NamedTuple):
@@ -25,10 +27,9 @@ def description(report: Inspection) -> str:
 def figures(report: Inspection) -> Iterator[Figure]:
     yield Figure("Context", count(report.tokens, "token"), f"what the model is sent, in {report.encoding}")
     if report.provider_estimate is not None:
-        yield Figure("Provider", f"about {report.provider_estimate:,}", "an estimate, calibrated on the recorded usage")
+        yield Figure("Provider", f"about {report.provider_estimate:,}", _gap(report.gap))
     if report.window:
-        basis = "by the provider estimate" if report.provider_estimate else ""
-        yield Figure("Window", f"{report.pressure:.0%} of {report.window:,}", basis)
+        yield Figure("Window", f"{report.pressure:.0%} of {report.window:,}", _WINDOWS[report.window_basis or "given"])
     if (billed := report.billed).requests:
         remark = f"{count(billed.requests, 'request')}, {billed.cache_read / max(billed.input, 1):.0%} of input cached"
         yield Figure("Billed", f"{billed.input:,} in, {billed.output:,} out", remark)
@@ -41,11 +42,23 @@ def figures(report: Inspection) -> Iterator[Figure]:
         yield Figure("Errors", value, *latest)
 
 
+def money(usd: float | None) -> str:
+    return "-" if usd is None else f"${usd:,.{2 if usd >= 0.1 else 4}f}"
+
+
+def _gap(gap: Gap | None) -> str:
+    """A client can also send less than it logs, by dropping old thinking or cutting results."""
+    unrecorded, tokenizer = gap or (0, 0)
+    causes = {"client's prompt and tools" if unrecorded > 0 else "logged but not sent": unrecorded}
+    causes["tokenizer"] = tokenizer
+    return ", ".join(f"{'-+'[size > 0]}{short_number(abs(size))} {cause}" for cause, size in causes.items() if size)
+
+
 def _cost(cost: Cost) -> Figure:
     unpriced = ", ".join(cost.unpriced)
     if cost.usd is None:
         return Figure("Cost", "unknown", f"no price for the model: {unpriced}" if unpriced else "no usage is recorded")
-    amount = f"${cost.usd:,.{2 if cost.usd >= 0.1 else 4}f}"
+    amount = money(cost.usd)
     if unpriced:
         return Figure("Cost", f"at least {amount}", f"no price for the model: {unpriced}")
     return Figure("Cost", amount, f"at list prices for {', '.join(cost.by_model)}")

@@ -1,15 +1,17 @@
-"""`inspect` in a terminal: a summary of one screen."""
+"""`inspect` in a terminal: the summary."""
 
 from collections.abc import Iterator
 from itertools import accumulate, zip_longest
+from textwrap import wrap
 
 from memcli.operations.inspect import Inspection
-from memcli.render.figures import description, figures
-from memcli.render.lines import LEVEL_STYLES, SEVERITY_STYLES, Line, bar, fit, heading
-from memcli.render.message_table import MessageTable, plain
-from memcli.render.text import one_line, short_number
+from memcli.render.figures import description, figures, money
+from memcli.render.lines import LEVEL_STYLES, SEVERITY_STYLES, Line, bar, fit, heading, table
+from memcli.render.message_table import MessageTable, path_end, plain
+from memcli.render.text import one_line, printable, short_number
 
 _BREAKDOWN_ROWS = 5
+_TASK_ROWS = 4
 _HEAVIEST_ROWS = 3
 _FINDING_ROWS = 3
 _CHART_ROWS = 3
@@ -23,7 +25,13 @@ def summary_lines(report: Inspection, width: int) -> Iterator[Line]:
     yield []
     yield from _figures(report, width)
     yield []
-    yield from _breakdowns(report, width)
+    kinds = {"By kind": report.by_kind, "By tool": report.by_tool, "By importance": report.by_importance}
+    yield from breakdowns(kinds, report.tokens, width, _BREAKDOWN_ROWS)
+    if report.by_file or report.by_command:
+        yield []
+        subjects = {"By file": report.by_file, "By command": report.by_command}
+        yield from breakdowns(subjects, report.tokens, width, _BREAKDOWN_ROWS)
+    yield from _spending(report, width)
     yield from heading("Growth, by message")
     yield from _chart(report, width)
     yield from heading("Heaviest messages")
@@ -31,6 +39,42 @@ def summary_lines(report: Inspection, width: int) -> Iterator[Line]:
     yield from MessageTable(heaviest, width).lines(heaviest)
     if report.findings:
         yield from _findings(report, width)
+    if report.advice:
+        yield from _advice(report, width)
+
+
+def _spending(report: Inspection, width: int) -> Iterator[Line]:
+    priced = ("cost",) if report.cost else ()
+    tasks = sorted(report.tasks, key=lambda task: (task.status != "open", -task.tokens))
+    rows = [
+        (
+            f"{task.step}-{task.last_step}",
+            short_number(task.tokens),
+            "-" if task.billed is None else short_number(task.billed),
+            *(money(task.usd) for _ in priced),
+            task.status,
+            task.request or "(goes on from a summary)",
+        )
+        for task in tasks
+    ]
+    yield from table("By task", ("steps", "tokens", "billed", *priced, "status", "request"), rows, width, _TASK_ROWS)
+    rows = [
+        (*map(short_number, (own.tokens, own.returned, own.billed)), *(money(own.usd) for _ in priced), own.request)
+        for own in sorted(report.subagents, key=lambda own: (-own.billed, -own.tokens))
+    ]
+    yield from table("By subagent", ("tokens", "returned", "billed", *priced, "request"), rows, width, _TASK_ROWS)
+
+
+def _advice(report: Inspection, width: int) -> Iterator[Line]:
+    """A command is never wrapped or cut, so that it can be copied."""
+    yield []
+    yield [("What to change", "bold"), ("  and the tokens that it saves", "dim")]
+    for advice in report.advice:
+        message = advice.message + (f"; most at step {advice.step}" if advice.step else "")
+        for number, line in enumerate(wrap(one_line(message), max(width - 6, 20))):
+            yield [(f"{'' if number else short_number(advice.tokens):>5} ", "green"), (line, "")]
+        steps = [printable(advice.next_step)] if advice.kind == "prune" else wrap(advice.next_step, max(width - 6, 20))
+        yield from ([(f"      {line}", "dim")] for line in steps)
 
 
 def _figures(report: Inspection, width: int) -> Iterator[Line]:
@@ -52,24 +96,24 @@ def _findings(report: Inspection, width: int) -> Iterator[Line]:
         yield [(f"{finding.rule:>5} ", SEVERITY_STYLES[finding.severity]), (fit(finding.message, width - 6), "")]
 
 
-def _breakdowns(report: Inspection, width: int) -> Iterator[Line]:
-    tables = {"By kind": report.by_kind, "By tool": report.by_tool, "By importance": report.by_importance}
-    column_width = min((width - 6) // 3, 36)
-    columns = [_breakdown(title, totals, report.tokens, column_width) for title, totals in tables.items() if totals]
+def breakdowns(tables: dict[str, dict[str, int]], whole: int, width: int, most: int) -> Iterator[Line]:
+    """Side by side, each in at most `most` rows."""
+    column_width = min((width + 3) // len(tables) - 3, 108 // max(len(tables), 2))
+    columns = [_breakdown(title, totals, whole, column_width, most) for title, totals in tables.items() if totals]
     for pieces in zip_longest(*columns, fillvalue=(" " * column_width, "")):
         yield [(f"{text}   ", style) for text, style in pieces]
 
 
-def _breakdown(title: str, totals: dict[str, int], whole: int, width: int) -> Line:
-    rows = list(totals.items())
-    if len(rows) > _BREAKDOWN_ROWS:
-        rest = rows[_BREAKDOWN_ROWS - 1 :]
-        rows[_BREAKDOWN_ROWS - 1 :] = [(f"{len(rest)} others", sum(tokens for _, tokens in rest))]
-    cells = [
-        (f"{fit(name, width - 11)}{short_number(tokens):>6}{tokens / whole:>5.0%}", LEVEL_STYLES.get(name, ""))
-        for name, tokens in rows
-    ]
-    return [(fit(title, width), "bold"), *cells]
+def _breakdown(title: str, totals: dict[str, int], whole: int, width: int, most: int) -> Line:
+    rows, cells = list(totals.items()), [(fit(title, width), "bold")]
+    if len(rows) > most > 0:
+        rest = rows[most - 1 :]
+        rows[most - 1 :] = [(f"{len(rest):,} others", sum(tokens for _, tokens in rest))]
+    for name, tokens in rows[:most]:
+        shown = path_end(name, width - 11) if title == "By file" else name
+        figures = f"{short_number(tokens):>6}{tokens / whole:>5.0%}"
+        cells.append((fit(shown, width - 11) + figures, LEVEL_STYLES.get(name, "")))
+    return cells
 
 
 def _chart(report: Inspection, width: int) -> Iterator[Line]:

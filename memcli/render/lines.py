@@ -1,6 +1,6 @@
 """Fixed-width rows. Rich's tables take seconds on thousands of rows, and these take milliseconds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -19,9 +19,9 @@ SEVERITY_STYLES = {"error": "bold red", "warning": "yellow", "notice": "cyan"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
-def fit(text: str, width: int) -> str:
-    """One line of exactly `width` cells."""
-    text = one_line(text)
+def fit(text: str, width: int, *, squeeze: bool = True) -> str:
+    """One line of exactly `width` cells. Without `squeeze`, runs of spaces stay."""
+    text = one_line(text) if squeeze else " ".join(map(one_line, text.split(" ")))
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, max(width - 1, 0)) + "…"
 
 
@@ -32,6 +32,18 @@ def bar(share: float, width: int) -> str:
 
 def heading(title: str) -> list[Line]:
     return [[], [(title, "bold")]]
+
+
+def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], width: int, most: int) -> Iterator[Line]:
+    """The first `most` rows, or nothing if there are none. The last column is text, and the others are figures."""
+    if not (shown := rows[:most]):
+        return
+    yield []
+    yield [(title, "bold"), (f"  {len(shown)} of {len(rows):,}" * (len(shown) < len(rows)), "dim")]
+    widths = [max(len(cells[column]) for cells in (headings, *shown)) for column in range(len(headings) - 1)]
+    for cells in (headings, *shown):
+        figures = "".join(f"{cell:>{size}}  " for cell, size in zip(cells, widths, strict=False))
+        yield [(figures + fit(cells[-1], max(width - len(figures), 10), squeeze=False), "dim" * (cells is headings))]
 
 
 def print_lines(console: Console, lines: Iterable[Line]) -> None:

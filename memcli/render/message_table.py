@@ -72,8 +72,11 @@ def _why(reasons: Sequence[str], width: int) -> str:
     return text
 
 
-def _preview(row: MessageRow, width: int) -> str:
+def path_end(path: str, width: int) -> str:
     """A path is told by its end."""
+    return "…" + path[1 - width :] if len(path) > width else path
+
+
+def _preview(row: MessageRow, width: int) -> str:
     text = plain(row.preview)
-    is_path = row.kind == "call" and "/" in text and " " not in text
-    return "…" + text[1 - width :] if is_path and len(text) > width else text
+    return path_end(text, width) if row.tool and "/" in text and " " not in text else text

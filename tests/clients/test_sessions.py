@@ -46,8 +46,8 @@ def logs(scratch):
 
 def test_the_list_shows_project_age_size_and_title(logs):
     lines = run("sessions", "--limit", "4").out.splitlines()
-    assert lines[0].split() == ["Session", "Client", "Project", "Age", "Size", "Title"]
-    assert re.fullmatch(r"aaaa1000 +claude-code +work +1d +\d\.\dkB +PROMPT_0", lines[1])
+    assert lines[0].split() == ["Session", "Client", "Project", "Age", "Size", "Full", "Title"]
+    assert re.fullmatch(r"aaaa1000 +claude-code +work +1d +\d\.\dkB +\d+% +PROMPT_0", lines[1])
     assert [line.split()[1] for line in lines[2:]] == ["codex", "pi", "claude-code"]
 
 
@@ -55,6 +55,7 @@ def test_json_and_filters(logs, scratch):
     (row,) = run("sessions", "--here", "--client", "codex", "--json").json["sessions"]
     assert row.pop("modified").endswith("+00:00")
     expected = {"id": uuid("aaaa2"), "client": "codex", "project": str(scratch), "title": "PROMPT_0"}
+    expected |= {"tokens": 1000, "window": 258_400, "pruned": False}
     assert row == {**expected, "bytes": logs[1].stat().st_size, "path": str(logs[1])}
 
 
@@ -135,3 +136,17 @@ def test_finding_logs_loads_no_reader(logs):
         "print(len([*find(pathlib.Path.cwd())]), 'memcli.formats.table' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "3 False\n"
+
+
+def test_the_list_shows_how_full_each_is_and_which_is_a_pruned_copy(scratch):
+    log = ClaudeLog(scratch, uuid("aaaa"))
+    log.user("Go.")
+    for number in range(6):
+        log.exchange(f"call{number}", "".join(f"row {number} {n}\n" for n in range(2000)))
+    log.reply({"type": "text", "text": "Done."}, prompt_tokens=100_000)
+    run("prune", install(log, 1), "--budget", "10%", "--resumable")
+    copy, original = run("sessions", "--json").json["sessions"]
+    assert (original["pruned"], original["tokens"], original["window"]) == (False, 100_000, 200_000)
+    assert copy["pruned"] and copy["tokens"] < 100_000
+    _, copy, original = run("sessions").out.splitlines()
+    assert "(pruned) Go." in copy and original.endswith("50%  Go.")

@@ -1,13 +1,20 @@
+import json
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from memcli.analysis.context import Context
 from memcli.operations.inspect import inspect
+from memcli.operations.prune import prune_conversation
 from memcli.reading import load
-from memcli.render.html.pages import inspect_page
+from memcli.render.html import entries
+from memcli.render.html.pages import inspect_page, prune_page
+from memcli.render.html.texts import stretches
 from tests.check.support import GITHUB, PASSWORD, calls, claude_code, words
+from tests.pruning.support import settings_for
 from tests.support import SAMPLES, assistant, require, run, user, write
 
 HOSTILE = '</pre></script><script>document.title="ran"</script><img src="pixel.png" onerror="alert(1)">{{ 7*7 }}'
@@ -21,8 +28,6 @@ def page_of(records):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     require(program, "Chromium")
     with sync_playwright() as playwright:
@@ -33,6 +38,7 @@ def browser():
 def show(browser):
     """Opens a page. It must log no error and ask for nothing but itself."""
     tab, events = browser.new_page(), []
+    tab.set_default_timeout(15_000)
     for event in ("console", "pageerror", "dialog", "request"):
         tab.on(event, lambda detail: events.append(detail))
 
@@ -88,9 +94,11 @@ def test_the_page_follows_the_colour_scheme_and_fits_a_phone(show):
 def test_a_prune_page_shows_every_cut_with_its_reason(show):
     edits = run("prune", SAMPLES / "session.jsonl", "--budget", "30%", "--html", "page.html", "--json").json["edits"]
     tab = show(Path("page.html").read_text(encoding="utf-8"))
-    tab.get_by_label("cuts only").check()
+    tab.get_by_label("View").select_option("cuts")
     reasons = tab.locator(f"{SHOWN} summary > :nth-child(5)").all_text_contents()
-    assert reasons == [f"{edit['action']}: {edit['reason']}" for edit in edits]
+    assert [reason.replace(", see its digest", "") for reason in reasons] == [
+        f"{edit['action']}: {edit['reason']}" for edit in edits
+    ]
     assert reasons
 
 
@@ -106,3 +114,106 @@ def test_a_page_is_of_one_conversation():
     dataset = write([{"messages": [user("Hello.")]}] * 2)
     assert "holds several" in run("inspect", dataset, "--html", "page.html", status=2).err
     assert not Path("page.html").exists()
+
+
+def long_session():
+    """Invented: forty results of 40,000 characters, each with one word of its own at the end."""
+    log = "\n".join(f"row {n} of the tide table is in order" for n in range(1100))
+    tool = "mcp__harbour_records__fetch_tide_table"
+    steps = [(tool if n % 2 else "Bash", {"command": f"cd x\nshow {n}"}, f"{log[n:]}\nlast{n}x") for n in range(40)]
+    return [user("Check the tables."), *calls(*steps), assistant("All in order.")]
+
+
+@pytest.fixture(scope="module")
+def long_page(tmp_path_factory):
+    context = Context(load(write(long_session(), tmp_path_factory.mktemp("page") / "t.jsonl")))
+    return inspect_page(inspect(context), context)
+
+
+def test_long_messages_are_searched_whole_and_labels_are_not(show, long_page):
+    tab = show(long_page)
+    for label in ("line", "medium", "result"):
+        tab.get_by_label("Search the messages").fill(label)
+        assert tab.locator(SHOWN).count() == 0
+    tab.get_by_label("Search the messages").fill("LAST17x")
+    assert tab.locator(f"{SHOWN} summary mark").all_text_contents() == ["last17x"]
+    tab.locator(f"{SHOWN} .preview").click()
+    expect(tab.locator("details[open] pre mark")).to_be_in_viewport()
+    assert tab.locator(".alert").count() == 0
+
+
+def test_the_tables_filter_the_list_and_calls_are_readable(show, long_page):
+    tab = show(long_page)
+    tab.get_by_role("button", name="mcp__harbour_records__fetch_tide_table").click()
+    assert tab.locator(SHOWN).count() == 40
+    assert tab.locator(f"{SHOWN} pre").first.text_content() == "command:\ncd x\nshow 1"
+    assert tab.locator(f"{SHOWN} .what").first.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+    tab.get_by_role("button", name="reply").click()
+    assert tab.locator(f"{SHOWN} pre").all_text_contents() == ["All in order."]
+
+
+def test_the_chart_gives_values_and_leads_to_the_message(show, long_page):
+    tab = show(long_page)
+    column = tab.locator("rect.column").nth(10)
+    column.hover()
+    expect(tab.get_by_role("tooltip")).to_contain_text("step 6: result Bash")
+    column.click()
+    assert tab.locator("details[open] pre").text_content().endswith("last4x")
+
+
+def test_sorting_goes_to_the_top_and_after_back_the_list_follows_the_controls(browser, long_page):
+    tab = browser.new_page()
+    tab.goto(write(long_page.encode(), "page.html").resolve().as_uri())
+    tab.locator("#m80").scroll_into_view_if_needed()
+    tab.get_by_label("heaviest first").check()
+    expect(tab.locator(SHOWN).first).to_be_in_viewport()
+    tab.get_by_label("Search the messages").fill("last3")
+    before = tab.locator(SHOWN).evaluate_all("rows => rows.map(row => row.id)")
+    tab.goto(write(b"elsewhere", "other.html").resolve().as_uri())
+    tab.go_back()
+    expect(tab.get_by_label("heaviest first")).to_be_checked()
+    expect(tab.locator(SHOWN)).to_have_count(11)
+    assert tab.locator(SHOWN).evaluate_all("rows => rows.map(row => row.id)") == before
+    tab.close()
+
+
+def test_past_its_size_a_page_says_so_with_a_command_that_prints_the_rest(show, monkeypatch):
+    monkeypatch.setattr(entries, "PAGE_CHARS", 100_000)
+    context = Context(load(write(long_session(), "my log.jsonl")))
+    tab = show(inspect_page(inspect(context), context))
+    assert "40 long messages" in tab.locator("form .alert").inner_text()
+    assert "last0x" not in tab.locator("#m3 pre").text_content()
+    assert "last0x" in run(*shlex.split(tab.locator("#m3 .alert code").text_content())[1:]).out
+
+
+def test_steps_are_links_in_a_file_of_one_line(show):
+    reads = calls(*[("Read", {"path": "a.py"}, words(3000))] * 2)
+    tab = show(page_of(json.dumps([user("Go."), *reads, *(assistant(str(n)) for n in range(4))]).encode()))
+    tab.locator("#m3 summary").get_by_role("link", name="step 3").click()
+    assert tab.locator("details[open]").get_attribute("id") == "m5"
+    assert tab.locator("#findings").get_by_role("link", name="steps 2").get_attribute("href") == "#m3"
+
+
+def test_a_prune_page_marks_what_is_kept_and_shows_what_the_agent_will_read(show):
+    chosen = settings_for("balanced", budget=100, best_effort=True, dry_run=True)
+    talk = "\n".join(f"Point {n}: the table for berth {n} is in order." for n in range(400))
+    pruned = prune_conversation(load(write([*long_session()[:13], user("Sum up."), assistant(talk)])), chosen)
+    tab = show(prune_page(pruned, chosen))
+    assert "dry run" in tab.locator("main > .alert").last.inner_text()
+    assert "not met" in tab.get_by_role("alert").inner_text()
+    assert tab.locator("#list code").count() == 0  # Nothing was archived, so nothing can be shown.
+    tab.get_by_role("link", name="see its digest").first.click()
+    assert int(tab.locator("details[open][data-kind=digest]").get_attribute("data-tokens")) > 0
+    tab.get_by_label("View").select_option("after")
+    assert tab.locator(f"{SHOWN} pre:visible").all_text_contents() == [m.text for m in pruned.after.transcript.messages]
+    assert tab.locator("output").text_content().endswith(f" {pruned.after.total:,} tokens")
+
+
+def test_a_shortened_text_is_its_original_in_kept_and_cut_stretches():
+    original = "item 10\nitem 1\nitem 2\nitem 3\n"
+    assert stretches(original, "[…]\nitem 1\n[…]\nitem 3\n[2 lines cut by memcli]") == [
+        ("item 10\n", False),
+        ("item 1", True),
+        ("\nitem 2\n", False),
+        ("item 3\n", True),
+    ]

@@ -1,3 +1,4 @@
+import sys
 from enum import StrEnum
 from functools import partial
 from itertools import islice
@@ -10,12 +11,16 @@ from memcli.cli.output import STDOUT, check_report_path, console, print_json, wa
 from memcli.errors import UsageError
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
 
     from memcli.model import Transcript
     from memcli.operations.inspect import Inspection, MessageRow
+    from memcli.operations.total import Share
 
 app = options.new_app()
+
+_SCREEN_ROWS = 15
+"""A longer message list would push the summary off a terminal."""
 
 
 class Sort(StrEnum):
@@ -33,9 +38,12 @@ def inspect(
     ] = None,
     sort: Annotated[Sort | None, typer.Option(help="Order of the message list.")] = None,
     window: Annotated[
-        str | None, options.settable("window", "TOKENS", "Show how full a window of this size is.")
+        str | None, options.settable("window", "TOKENS", "The size of the context window; by default, the model's.")
     ] = None,
     cost: Annotated[bool, typer.Option("--cost", help="Price the billed usage, offline.")] = False,
+    total: Annotated[
+        bool, typer.Option("--total", help="Print one priced report for all the inputs together.")
+    ] = False,
     html: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write a self-contained page, in place of the message list.")
     ] = None,
@@ -47,13 +55,14 @@ def inspect(
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
-    """Show what fills the context: a summary, then tokens and importance per message.
+    """Show what fills the context and what to change, then tokens and importance per message.
 
     \b
     Examples:
       memcli inspect session.jsonl
       memcli inspect session.jsonl --top 10 --window 200k
       memcli inspect session.jsonl --cost --html report.html
+      memcli inspect logs/ --total
       memcli inspect logs/ --json | jq .tokens.context
     """
     from memcli.analysis.importance import Protection
@@ -62,12 +71,19 @@ def inspect(
     from memcli.reading import ReadSettings
     from memcli.system.quantities import parse_tokens
 
+    if total:
+        if html or sort or window:
+            raise UsageError("--total has no page, message list or window; leave out --html, --sort and --window")
+        shares = partial(_shares, encoding=encoding_for(model, tokenizer), model=model or "")
+        _print_total(each_result(files, shares, ReadSettings(format, strict, history=True), jobs), top, json)
+        return
     work = partial(
         _inspect,
         encoding=encoding_for(model, tokenizer),
         pins=Protection(pin or ()).pins,
         window=parse_tokens(window) if window else None,
-        priced_as=(model or "") if cost else None,
+        model=model or "",
+        priced=cost,
         page=bool(html),
     )
     if html == STDOUT and json:
@@ -85,7 +101,7 @@ def inspect(
         if json:
             print_json(report.to_json(rows))
         elif html != STDOUT:
-            _print(report, [] if html else rows, first=number == 0)
+            _print(report, [] if html else rows, first=number == 0, asked=top is not None or bool(sort))
 
 
 def _chosen(rows: "list[MessageRow]", sort: Sort) -> "list[MessageRow]":
@@ -94,16 +110,51 @@ def _chosen(rows: "list[MessageRow]", sort: Sort) -> "list[MessageRow]":
     return sorted(rows, key=lambda row: -(row.tokens if sort is Sort.tokens else row.score))
 
 
-def _print(report: "Inspection", rows: "list[MessageRow]", first: bool) -> None:
+def _print(report: "Inspection", rows: "list[MessageRow]", first: bool, asked: bool) -> None:
+    """On a terminal a long list comes before the summary, and only if it was asked for."""
     from memcli.render.inspection import summary_lines
     from memcli.render.lines import print_lines
     from memcli.render.message_table import MessageTable
 
     out = console()
-    print_lines(out, [*([] if first else [[]]), *summary_lines(report, out.width)])
-    if rows:
+    summary = [*([] if first else [[]]), *summary_lines(report, out.width)]
+    is_long = sys.stdout.isatty() and len(rows) > _SCREEN_ROWS
+    if is_long and not asked:
+        print_lines(out, [*summary, [], [(f"--sort order lists all {len(rows):,} messages, as a pipe does.", "dim")]])
+    elif rows:
         table = MessageTable(report.rows, out.width)
-        print_lines(out, [[], table.header(), *table.lines(rows)])
+        listed = [table.header(), *table.lines(rows)]
+        print_lines(out, [*listed, [], *summary] if is_long else [*summary, [], *listed])
+    else:
+        print_lines(out, summary)
+
+
+def _print_total(results: "Iterable[list[Share]]", top: int | None, json: bool) -> None:
+    from memcli.operations.total import total_of
+    from memcli.render.lines import print_lines
+    from memcli.render.total import total_lines
+
+    shares: list[Share] = []
+    failure = None
+    try:
+        for own in results:
+            shares += own
+    except typer.Exit as status:  # A bad input has been reported, and the others still have a total.
+        failure = status
+    if shares and json:
+        print_json(total_of(shares).to_json())
+    elif shares:
+        print_lines(out := console(), total_lines(total_of(shares), out.width, top))
+    if failure:
+        raise failure
+
+
+def _shares(transcript: "Transcript", encoding: str, model: str) -> "list[Share]":
+    from memcli.analysis.context import Context
+    from memcli.analysis.tokens import Tokens
+    from memcli.operations.total import shares_of
+
+    return shares_of(Context(transcript, Tokens(encoding)), model)
 
 
 def _inspect(
@@ -111,7 +162,8 @@ def _inspect(
     encoding: str,
     pins: "Sequence[str]",
     window: int | None,
-    priced_as: str | None,
+    model: str,
+    priced: bool,
     page: bool,
 ) -> "tuple[Inspection, str]":
     from memcli.analysis.context import Context
@@ -121,7 +173,7 @@ def _inspect(
     from memcli.operations.inspect import inspect
 
     context = Context(transcript, Tokens(encoding), Protection(pins))
-    report = inspect(context, window, None if priced_as is None else cost_of(transcript, priced_as))
+    report = inspect(context, window, cost_of(transcript, model) if priced else None, model)
     if not page:
         return report, ""
     from memcli.render.html.pages import inspect_page

@@ -9,6 +9,7 @@ from memcli.clients.logs import AgentLog, cwd_in, head_of, jsonl_under, subfolde
 from memcli.system.folders import Project, configured_folder
 
 _NAME_CHARS = 200
+_SIDECHAIN = re.compile(rb'\A[^\n]*"isSidechain": ?true')
 
 
 class ClaudeCode(Client):
@@ -29,9 +30,19 @@ class ClaudeCode(Client):
         for folder in subfolders(self.log_folder()):
             for log in self._logs_in(folder) if folder.name.startswith(names) else ():
                 # Both a-b and a/b have this folder. A log that fits neither was brought here on purpose.
-                cwd = cwd_in(head_of(log))
+                cwd = cwd_in(head_of(log.path))
                 if project.holds(cwd) or (folder.name[:_NAME_CHARS] in names and not is_folder_of(folder.name, cwd)):
                     yield log
+
+    def subagent_logs(self, log: Path, session_id: str) -> Iterator[str]:
+        """They lie in a folder named after the session. Older versions put them next to it, with its id inside."""
+        if _SIDECHAIN.search(head_of(str(log))):
+            return
+        nested = jsonl_under(log.with_suffix("") / "subagents", 2)
+        yield from (path for stem, path in nested if stem.startswith("agent-"))
+        for stem, path in jsonl_under(log.parent, 0):
+            if "agent-" in stem and _SIDECHAIN.search(head := head_of(path)) and f'"{session_id}"'.encode() in head:
+                yield path
 
     def _logs_in(self, project: Path) -> Iterator[AgentLog]:
         """The logs of subagents are not sessions."""

@@ -10,6 +10,7 @@ from memcli.system.folders import Project, configured_folder
 
 _UUID_CHARS = 36
 _SUBAGENT = re.compile(rb'"source": ?\{\s*"subagent"')
+_PARENT = re.compile(rb'"parent_thread_id": ?"([^"]+)"')
 
 
 class Codex(Client):
@@ -29,9 +30,16 @@ class Codex(Client):
 
     def logs_of(self, project: Project) -> Iterator[AgentLog]:
         for log in self._logs_in(self.log_folder()):
-            if project.holds(cwd_in(head := head_of(log))) and not _SUBAGENT.search(head):
+            if project.holds(cwd_in(head := head_of(log.path))) and not _SUBAGENT.search(head):
                 yield log
 
-    def _logs_in(self, folder: Path) -> Iterator[AgentLog]:
-        found = jsonl_under(folder, depth=3)
+    def subagent_logs(self, log: Path, session_id: str) -> Iterator[str]:
+        """Those of the same day."""
+        for own in self._logs_in(log.parent, depth=0):
+            head = head_of(own.path)
+            if _SUBAGENT.search(head) and (parent := _PARENT.search(head)) and parent[1] == session_id.encode():
+                yield own.path
+
+    def _logs_in(self, folder: Path, depth: int = 3) -> Iterator[AgentLog]:
+        found = jsonl_under(folder, depth)
         return (AgentLog(self.name, stem[-_UUID_CHARS:], path) for stem, path in found if stem.startswith("rollout-"))

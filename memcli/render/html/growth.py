@@ -1,8 +1,9 @@
 """The geometry of the growth chart: an area for each kind of message, stacked, in percent of the plot."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple, get_args
 
@@ -20,7 +21,17 @@ class Mark(NamedTuple):
     x: float
     y: float
     label: str
-    line: int = 0
+    entry: int = 0
+    """The number of its message in the list."""
+
+
+class Column(NamedTuple):
+    """A strip of the plot, which tells of its heaviest message."""
+
+    x: float
+    width: float
+    label: str
+    entry: int
 
 
 class Chart(NamedTuple):
@@ -30,10 +41,13 @@ class Chart(NamedTuple):
     times: list[Mark]
     compactions: list[Mark]
     bursts: list[Mark]
+    columns: list[Column]
 
 
-def growth_chart(context: Context, bursts: Sequence[Finding], at_least: int = 0) -> Chart:
-    """`at_least` puts the chart on the scale of a larger context."""
+def growth_chart(
+    context: Context, entries: Mapping[Message, int], bursts: Sequence[Finding], at_least: int = 0
+) -> Chart:
+    """`entries` numbers the listed messages. `at_least` puts the chart on the scale of a larger context."""
     spans = _contexts(context)
     messages = [message for span in spans for message in span]
     sizes = dict(zip(messages, context.tokens.of_messages(messages), strict=True))
@@ -41,13 +55,26 @@ def growth_chart(context: Context, bursts: Sequence[Finding], at_least: int = 0)
     step = _round_step(max(*totals, at_least, 1))
     top = max(*totals, at_least, 1) * 1.08
 
-    def mark(index: int, label: str, line: int = 0) -> Mark:
-        return Mark(round(100 * index / len(messages), 2), round(100 - 100 * totals[index] / top, 2), label, line)
+    def mark(index: int, label: str, entry: int = 0) -> Mark:
+        return Mark(round(100 * index / len(messages), 2), round(100 - 100 * totals[index] / top, 2), label, entry)
 
-    live_start = len(messages) - len(spans[-1])
-    heaviest_on = {
-        messages[i].line: i for i in sorted(range(live_start, len(messages)), key=lambda i: sizes[messages[i]])
-    }
+    def column(start: int) -> Column:
+        strip = range(start, min(start + stride, len(messages)))
+        heaviest = messages[max(strip, key=lambda index: sizes[messages[index]])]
+        place = f"step {steps[heaviest]}" if heaviest in steps else f"line {heaviest.line}, since compacted"
+        what = " ".join([heaviest.kind, *dict.fromkeys(context.tools.get(heaviest, ()))])
+        label = f"{totals[strip[-1]]:,} tokens in all\n{place}: {what}, {sizes[heaviest]:,} tokens"
+        x, width = (round(100 * count / len(messages), 3) for count in (start, len(strip)))
+        return Column(x, width, label, entries.get(heaviest, 0))
+
+    def place_of(burst: Finding) -> list[int]:
+        """By its step, since a file may have all its messages on one line."""
+        step = re.search(r"step (\d+)", burst.message)
+        return [heaviest_in[int(step[1])]] if step else []
+
+    steps, stride = context.step_numbers, -(-len(messages) // _COLUMNS)
+    live = range(len(messages) - len(spans[-1]), len(messages))
+    heaviest_in = {steps[messages[index]]: index for index in sorted(live, key=lambda index: sizes[messages[index]])}
     starts = list(accumulate(map(len, spans[:-1]))) or [0] * bool(context.transcript.compactions)
     labelled = sorted({len(messages) * number // _TIME_LABELS for number in range(_TIME_LABELS)})
     return Chart(
@@ -55,7 +82,8 @@ def growth_chart(context: Context, bursts: Sequence[Finding], at_least: int = 0)
         [(round(100 - 100 * tokens / top, 2), tokens) for tokens in range(0, int(top) + 1, step)],
         [mark(index, _time(messages[index], index)) for index in labelled],
         [mark(index, "compaction") for index in starts],
-        [mark(heaviest_on[burst.line], burst.message, burst.line) for burst in bursts if burst.line in heaviest_on],
+        [mark(index, burst.message, entries[messages[index]]) for burst in bursts for index in place_of(burst)],
+        [column(start) for start in range(0, len(messages), stride)],
     )
 
 

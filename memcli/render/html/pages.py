@@ -2,6 +2,9 @@
 
 import base64
 import hashlib
+import os
+import shlex
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import PurePath
 from typing import Any
@@ -11,14 +14,18 @@ from markupsafe import Markup
 
 from memcli.analysis.context import Context
 from memcli.analysis.importance import LEVELS
+from memcli.analysis.previews import as_typed, preview
 from memcli.checks.rules.table import CheckInput
 from memcli.operations.check import CheckSettings, apply_rules, redactor
 from memcli.operations.inspect import Inspection, inspect
 from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
-from memcli.render.figures import Figure, description, figures
-from memcli.render.html.entries import anchors, entries
+from memcli.pruning.settings import PruneSettings
+from memcli.reading import FileTranscript
+from memcli.render.figures import Figure, description, figures, money
+from memcli.render.html.entries import PAGE_CHARS, entries
 from memcli.render.html.growth import growth_chart
+from memcli.render.html.links import Links
 from memcli.render.text import count, printable, short_number
 
 _MOST_FINDINGS = 200
@@ -26,20 +33,30 @@ _MOST_FINDINGS = 200
 
 def inspect_page(report: Inspection, context: Context) -> str:
     """If the transcript was read with its history, the chart goes back past its compactions."""
-    return _page("inspect.html", report, context, None, figures=list(figures(report)))
+    return _page("inspect.html", report, context, None, figures=list(figures(report)), show_file=_file(context))
 
 
-def prune_page(pruned: Pruned) -> str:
-    report, before, after = pruned.report, pruned.before, pruned.after
+def prune_page(pruned: Pruned, settings: PruneSettings | None = None) -> str:
+    is_dry_run = bool(settings and settings.dry_run)
+    # With these settings the page's steps are not those that the file will have.
+    is_renumbered = settings and (settings.to or settings.repair or (settings.in_place and not is_dry_run))
     return _page(
         "prune.html",
-        inspect(before),
-        before,
-        report,
-        figures=_prune_figures(report),
-        after=inspect(after),
-        chart_after=growth_chart(after, [], at_least=before.total),
+        inspect(pruned.before),
+        pruned.before,
+        pruned,
+        figures=_prune_figures(pruned.report),
+        after=inspect(pruned.after),
+        show_file="" if is_renumbered else _file(pruned.before),
+        is_dry_run=is_dry_run,
+        is_archived=not is_dry_run,
     )
+
+
+def _file(context: Context) -> str:
+    """The transcript as an argument of `show`, from any folder. Empty if it came through a pipe."""
+    path = context.transcript.document.source.path if isinstance(context.transcript, FileTranscript) else None
+    return shlex.quote(str(path.absolute())) if path else ""
 
 
 def _prune_figures(report: PruneReport) -> list[Figure]:
@@ -57,11 +74,19 @@ def _prune_figures(report: PruneReport) -> list[Figure]:
     return found
 
 
-def _page(template: str, report: Inspection, context: Context, prune: PruneReport | None, **values: Any) -> str:
+def _page(template: str, report: Inspection, context: Context, pruned: Pruned | None, **values: Any) -> str:
     given = CheckInput(context)
     redact = redactor(given)
     findings = apply_rules(given, CheckSettings().rules, redact)
-    listed = entries(context, report.rows, prune.edits if prune else [], redact)
+    listed = entries(context, pruned.report.edits if pruned else [], redact)
+    links = Links(listed)
+    if pruned:
+        remaining = (entry.number for entry in listed if entry.action != "removed")
+        numbers = dict(zip(pruned.after.transcript.messages, remaining, strict=False))
+        values["chart_after"] = growth_chart(pruned.after, numbers, [], at_least=context.total)
+    # A request is redacted before it is shortened, so that no credential is left half shown.
+    requests = (task.request and preview(redact(as_typed(task.request))) for task in context.tasks)
+    tasks = [row._replace(request=request) for row, request in zip(report.tasks, requests, strict=True)]
     style, script = (
         files(__package__).joinpath("templates", name).read_text("utf-8") for name in ("page.css", "page.js")
     )
@@ -73,16 +98,20 @@ def _page(template: str, report: Inspection, context: Context, prune: PruneRepor
         lstrip_blocks=True,
     )
     environment.filters.update(number="{:,}".format, percent="{:.0%}".format, short=short_number, count=count)
+    environment.filters.update(money=money, redact=redact, steps=links.steps_in, file_name=os.path.basename)
     page = environment.get_template(template).render(
         title=PurePath(report.source).name,
         description=description(report),
-        report=report,
-        prune=prune,
-        chart=growth_chart(context, [finding for finding in findings if finding.rule == "burst"]),
+        report=replace(report, tasks=tasks),
+        prune=pruned and pruned.report,
+        chart=growth_chart(context, links.of_message, [finding for finding in findings if finding.rule == "burst"]),
         findings=findings[:_MOST_FINDINGS],
         more_findings=len(findings[_MOST_FINDINGS:]),
         entries=listed,
-        anchors=anchors(listed),
+        links=links,
+        kinds=list(dict.fromkeys([*report.by_kind, *(entry.row.kind for entry in listed)])),
+        shortened=sum(entry.chars_left_out > 0 for entry in listed),
+        page_chars=PAGE_CHARS,
         levels=LEVELS,
         style=Markup(style),
         script=Markup(script),

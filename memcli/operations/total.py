@@ -1,0 +1,108 @@
+"""The report behind `inspect --total`: many transcripts together."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from memcli.analysis.context import Context
+from memcli.analysis.previews import preview, title_of
+from memcli.analysis.subjects import subjects, tokens_by_subject
+from memcli.operations.spending import Charge, billed_tokens, charges, dollars, subagents_of
+from memcli.reading import FileTranscript
+
+
+class Share(NamedTuple):
+    """What one transcript adds to a total."""
+
+    source: str
+    line: int
+    parent: str | None
+    title: str
+    tokens: int
+    by_subject: tuple[dict[str, int], ...]
+    charges: list[Charge]
+
+
+class Spender(NamedTuple):
+    """A session or a subagent."""
+
+    source: str
+    line: int
+    parent: str | None
+    title: str
+    tokens: int
+    billed: int
+    usd: float | None
+
+
+@dataclass
+class Total:
+    sessions: list[Spender] = field(default_factory=list)
+    """Like `subagents`, the costliest first. A session's figures leave out its subagents'."""
+    subagents: list[Spender] = field(default_factory=list)
+    by_tool: Counter[str] = field(default_factory=Counter)
+    by_file: Counter[str] = field(default_factory=Counter)
+    by_command: Counter[str] = field(default_factory=Counter)
+    by_model: dict[str, list[Charge]] = field(default_factory=dict)
+
+    @property
+    def tokens(self) -> int:
+        return sum(own.tokens for own in (*self.sessions, *self.subagents))
+
+    @property
+    def charges(self) -> list[Charge]:
+        return [charge for own in self.by_model.values() for charge in own]
+
+    def to_json(self) -> dict[str, Any]:
+        billed = self.charges
+        totals = {name: dict(getattr(self, name).most_common()) for name in ("by_tool", "by_file", "by_command")}
+        prices = {model: usd for model, own in self.by_model.items() if (usd := dollars(own)) is not None}
+        unpriced = Counter(charge.model for charge in billed if charge.usd is None)
+        sent, received = (sum(charge.tokens[side] for charge in billed) for side in (0, 1))
+        return {
+            "tokens": {"context": self.tokens, **totals},
+            "usage": {"requests": len(billed), "input": sent, "output": received},
+            "cost": {"usd": dollars(billed), "by_model": prices, "unpriced": dict(unpriced)},
+            "sessions": [own._asdict() for own in self.sessions],
+            "subagents": [own._asdict() for own in self.subagents],
+        }
+
+
+def shares_of(context: Context, priced_as: str) -> list[Share]:
+    """A transcript's, and its subagents'."""
+
+    def share(own: Context, parent: str | None) -> Share:
+        transcript = own.transcript
+        line = transcript.document.first_line if isinstance(transcript, FileTranscript) else 1
+        title = preview(title_of(transcript))
+        by_subject = tokens_by_subject(list(subjects(own)))
+        billed = charges(transcript, priced_as)
+        return Share(transcript.source, line, parent, title, own.total, by_subject, billed)
+
+    children = (Context(own, context.tokens) for own in subagents_of(context.transcript))
+    return [share(context, None), *(share(child, context.transcript.source) for child in children)]
+
+
+def total_of(shares: Iterable[Share]) -> Total:
+    """A subagent's log counts once, also if it was an input itself. So does a request that a copy of a log repeats."""
+    distinct: dict[tuple[str, int], Share] = {}
+    for share in shares:
+        place = os.path.realpath(share.source), share.line
+        if share.parent or place not in distinct:
+            distinct[place] = share
+    total = Total()
+    seen: set[tuple[str, tuple[int, int]]] = set()
+    for share in sorted(distinct.values(), key=lambda share: (-len(share.charges), -share.tokens)):  # Originals first.
+        new = [charge for charge in share.charges if (charge.timestamp, charge.tokens) not in seen]
+        seen.update((charge.timestamp, charge.tokens) for charge in new if charge.timestamp)
+        spender = Spender(*share[:5], billed_tokens(new), dollars(new))
+        (total.subagents if share.parent else total.sessions).append(spender)
+        for charge in new:
+            total.by_model.setdefault(charge.model, []).append(charge)
+        for counter, own in zip((total.by_tool, total.by_file, total.by_command), share.by_subject, strict=True):
+            counter.update(own)
+    for spenders in (total.sessions, total.subagents):
+        spenders.sort(key=lambda own: (-(own.usd or 0), -own.billed, -own.tokens))
+    return total

@@ -1,0 +1,175 @@
+"""What `inspect` says to change, and where the tokens went. All the transcripts are invented."""
+
+import os
+import pty
+import shlex
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from memcli.analysis.context import Context
+from memcli.analysis.subjects import command_name
+from memcli.operations.inspect import inspect
+from memcli.reading import load
+from tests.check.support import calls
+from tests.clients.logs import ClaudeLog, CodexLog
+from tests.memory.test_answers import REFUSAL
+from tests.support import MEMCLI, SAMPLES, assistant, run, user, write
+
+MODEL = "claude-sonnet-4-5"
+
+
+def rows(count, tag="row"):
+    return "\n".join(f"{tag} {n} is in order" for n in range(count))
+
+
+def report_of(*steps):
+    return inspect(Context(load(write([user("Go."), *calls(*steps), assistant("Done.")]))))
+
+
+@pytest.mark.parametrize(
+    ("script", "name"),
+    [
+        ("cd app && CI=1 npm run test -- -u | tail", "npm run test"),
+        ("git -C ../app diff --stat", "git diff"),
+        ("timeout 60 .venv/bin/python -m pytest -q", "python -m pytest"),
+        ('git add . && git commit -m "one; two\nthree" && git push', "git add, git commit"),
+        ("python3 - <<EOF\nimport os\nEOF", "python3"),
+        ("echo hi", "echo"),
+        ("", ""),
+    ],
+)
+def test_a_command_is_named_by_the_program_that_does_the_work(script, name):
+    assert command_name(script) == name
+
+
+def test_tokens_go_to_files_and_commands_and_a_result_names_its_own():
+    report = report_of(
+        ("Read", {"path": "a.py"}, rows(50)),
+        ("exec_command", {"cmd": "cargo test"}, "Process running with session ID 7\nOutput:\n"),
+        ("write_stdin", {"session_id": 7, "chars": ""}, rows(50)),
+        ("exec_command", {"cmd": "make"}, "Error: no rule"),
+    )
+    assert report.by_file == {"a.py": report.by_tool["Read"]}
+    assert list(report.by_command) == ["cargo test", "make"]
+    assert sum(report.by_command.values()) == report.by_tool["exec_command"] + report.by_tool["write_stdin"]
+    previews = [row.preview for row in report.rows if row.kind == "result"]
+    assert previews == ["a.py", "cargo test", "cargo test", "make: Error: no rule"]
+    assert report.advice == []
+
+
+def test_each_saving_is_what_following_the_advice_would_have_saved():
+    def steps(reads, lines):
+        log = "\n".join(rows(900, "test").split("\n")[-lines:])
+        return [*[("Read", {"path": "a.py"}, rows(400))] * reads, ("Bash", {"command": "pytest"}, log)]
+
+    report = report_of(*steps(3, 900), ("mcp__tracker__list", {}, rows(600, "ticket")))
+    advice = {own.subject: own.tokens for own in report.advice}
+    assert sorted(advice) == ["a.py", "pytest", "tracker"]
+    assert advice["pytest"] == report_of(*steps(3, 900)).tokens - report_of(*steps(3, 40)).tokens
+    once = report_of(*steps(1, 900))
+    assert advice["a.py"] == pytest.approx(report.by_file["a.py"] - once.by_file["a.py"], rel=0.01)
+
+
+def test_the_advised_prune_frees_what_it_says():
+    report = report_of(*[("Read", {"path": f"{n}.py"}, rows(300, f"f{n}")) for n in range(30)])
+    (advice,) = report.advice
+    assert advice.repays_after == 6  # Nearly a third is kept, and costs 1.15 once where the rest saves 0.1 a turn.
+    run(*shlex.split(advice.next_step)[1:])
+    assert report.tokens - Context(load("pruned.jsonl")).total >= advice.tokens
+
+
+def test_words_typed_with_a_refusal_are_the_users_and_no_error():
+    report = report_of(("Bash", {"command": "./clear.sh"}, f"Error: {REFUSAL}"))
+    row = report.rows[2]
+    assert (row.role, row.kind, row.preview) == ("user", "task", "that shelf belongs to another potter")
+    assert report.errors == []
+
+
+def test_the_gap_to_the_providers_count_adds_up():
+    tokens = run("inspect", SAMPLES / "session.jsonl", "--json").json["tokens"]
+    assert tokens["context"] + sum(tokens["gap"].values()) == tokens["provider_estimate"]
+    assert tokens["gap"]["unrecorded"] > 0
+
+
+def test_the_window_is_the_logs_or_else_the_models():
+    def window(data):
+        report = inspect(Context(load(write(data))))
+        return report.window, report.window_basis
+
+    codex = CodexLog().work(1)
+    codex.event("task_started", model_context_window=121_600)
+    assert window(codex.bytes()) == (121_600, "recorded")
+    assert window(ClaudeLog().work(1).bytes()) == (200_000, "assumed")
+    assert window(ClaudeLog().work(1, prompt_tokens=300_000).bytes()) == (1_000_000, "assumed")
+    billed = {**assistant("Done."), "usage": {"prompt_tokens": 9, "completion_tokens": 1}}
+    assert window([user("Go."), {**billed, "model": "gpt-4o"}]) == (128_000, "listed")
+    assert window([user("Go."), {**billed, "model": "home-made"}]) == (None, None)
+
+
+def claude(session_id, *turns, **fields):
+    log = ClaudeLog("/", session_id)
+    for request, answer, tokens in turns:
+        log.user(request, **fields)
+        log.reply({"type": "text", "text": answer}, model=MODEL, **fields)
+        log.records[-1]["message"]["usage"] = {"input_tokens": tokens, "output_tokens": 0}
+    return log.bytes()
+
+
+@pytest.fixture
+def session():
+    """A session with two subagents, one in each layout, and another session's subagent. A token costs $0.000003."""
+    Path("logs/s1/subagents").mkdir(parents=True)
+    write(claude("s1", (rows(99), "Found it.", 3000), isSidechain=True), "logs/s1/subagents/agent-a.jsonl")
+    write(claude("s1", ("Look.", "Nothing.", 4000), isSidechain=True), "logs/agent-b.jsonl")
+    write(claude("s2", ("Look.", "Nothing.", 5000), isSidechain=True), "logs/agent-c.jsonl")
+    return write(claude("s1", ("First.", "Done.", 1000), ("Second.", "Which one?", 2000)), "logs/s1.jsonl")
+
+
+def test_tasks_and_subagents_have_their_own_tokens_and_cost(session):
+    report = run("inspect", session, "--cost", "--json").json
+    tasks = [(task["request"], task["status"], task["billed"], task["usd"]) for task in report["tasks"]]
+    assert tasks == [("First.", "completed", 1000, 0.003), ("Second.", "open", 2000, 0.006)]
+    assert sum(task["tokens"] for task in report["tasks"]) == report["tokens"]["context"]
+    beside, nested = report["subagents"]
+    assert (beside["usd"], nested["usd"], nested["returned"]) == (0.012, 0.009, 3)
+    assert nested["tokens"] > 500
+
+
+def test_a_codex_subagent_is_found_by_its_parents_id():
+    child = CodexLog("/", "child").work(1)
+    child.records[0]["payload"]["source"] = {"subagent": {"thread_spawn": {"parent_thread_id": "parent"}}}
+    write(child.bytes(), "rollout-child.jsonl")
+    parent = write(CodexLog("/", "parent").work(1).bytes(), "rollout-parent.jsonl")
+    assert [own.source for own in inspect(Context(load(parent))).subagents] == ["rollout-child.jsonl"]
+
+
+def test_a_total_counts_a_subagent_and_a_copied_request_once_and_goes_on_past_a_bad_input(session):
+    write(session.read_bytes(), "logs/s1-copy.jsonl")
+    total = run("inspect", "logs", "--total", "--json").json
+    assert total["cost"]["by_model"] == {MODEL: 0.045}
+    assert [own["billed"] for own in total["sessions"]] == [5000, 3000, 0]
+    assert [own["billed"] for own in total["subagents"]] == [4000, 3000]
+    assert "$0.0450" in run("inspect", "logs", "absent.jsonl", "--total", status=2).out
+
+
+def on_a_terminal(*arguments):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([*MEMCLI, *map(str, arguments)], stdin=subprocess.DEVNULL, stdout=theirs):
+        os.close(theirs)
+        output = b""
+        with suppress(OSError):  # Linux ends a terminal with an error.
+            while chunk := os.read(ours, 65536):
+                output += chunk
+    os.close(ours)
+    return output.decode().splitlines()
+
+
+def test_on_a_terminal_the_summary_is_the_last_thing_printed():
+    path = write([user("Go."), *(assistant(f"Note {n}.") for n in range(300))])
+    assert len(on_a_terminal("inspect", path)) < 50
+    listed = on_a_terminal("inspect", path, "--sort", "order")
+    assert len(listed) > 300
+    assert any("Context" in line for line in listed[-50:])
