@@ -1,6 +1,5 @@
 """What each task and each subagent of a session took."""
 
-import os
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -104,9 +103,9 @@ def subagents_of(transcript: Transcript) -> list[FileTranscript]:
     if not (path and transcript.session.id and (client := CLIENTS.get(transcript.format))):
         return []
     found = []
-    for log in sorted(client.subagent_logs(Path(os.path.normpath(path)), transcript.session.id)):
+    for log in sorted(client.subagent_logs(path, transcript.session.id)):
         try:
-            found.append(load(log, client.name, history=True))
+            found.append(load(Path(log), client.name, history=True))
         except InputError:
             continue
     return found

@@ -12,7 +12,7 @@ from memcli.operations.prune import prune_conversation
 from memcli.reading import load
 from memcli.render.html import entries
 from memcli.render.html.pages import inspect_page, prune_page
-from memcli.render.html.texts import stretches
+from memcli.render.html.texts import quoted, stretches
 from tests.check.support import GITHUB, PASSWORD, calls, claude_code, words
 from tests.pruning.support import settings_for
 from tests.support import SAMPLES, assistant, require, run, user, write
@@ -207,6 +207,15 @@ def test_a_prune_page_marks_what_is_kept_and_shows_what_the_agent_will_read(show
     tab.get_by_label("View").select_option("after")
     assert tab.locator(f"{SHOWN} pre:visible").all_text_contents() == [m.text for m in pruned.after.transcript.messages]
     assert tab.locator("output").text_content().endswith(f" {pruned.after.total:,} tokens")
+
+
+def test_a_removed_text_is_marked_where_its_digest_quotes_it():
+    said = "Let me look. The lock is never released. Ok."
+    assert quoted(said, "[2 steps folded by memcli]\nThe lock is never released. Ok.") == [
+        ("Let me look. ", False),
+        ("The lock is never released. ", True),
+        ("Ok.", False),
+    ]
 
 
 def test_a_shortened_text_is_its_original_in_kept_and_cut_stretches():

@@ -18,6 +18,7 @@ HIT_CHARS = 1500
 LABEL = re.compile(r"\n\n\[(earlier|then|in the end|failed|no error): [^\n\]]*, line \d+\] ")
 """Opens each text that follows the passage."""
 
+_SHELL = re.compile("bash|shell|exec|command|terminal", re.IGNORECASE)
 _BEFORE, _AFTER, _NEXT_TURN = 4, 12, 3
 """How many spoken passages are considered on each side, and past the end of the turn."""
 _LEAST_CHARS, _LOGGED_CHARS = 80, 240
@@ -134,17 +135,19 @@ class _Turn:
             yield _Note(claim, "in the end" if number >= ending > at else "then", number, passage)
         if not self.has_work:
             return
-        for number, passage in self._said(max(at - _BEFORE, self._start), at - is_spoken):
+        before = dict(self._said(max(at - _BEFORE, self._start), at - is_spoken))
+        before.update(self._said(self._start, min(self._start, at - is_spoken)))
+        for number, passage in before.items():
             yield _Note(_EARLIER * (self._share(passage) + _NEXT / max(at - number, 1)), "earlier", number, passage)
         for number, passage in self._said(self._end + 1, min(self._end + _NEXT_TURN, self._last)):
             claim = self._share(passage) + _NEXT / (number - self._end + 2)
             yield _Note(_LATER_TURN * claim, "then", number, passage)
 
     def commands(self, ranked: Sequence[Found]) -> Iterator[_Note]:
-        """The turn's other calls that the search has found, each labelled with how it went."""
+        """The turn's shell commands that the search has found, each labelled with how it went."""
         for other in ranked:
             is_here = other.area == self._found.area and self._logged[0] < other.id <= self._logged[1]
-            if is_here and other.passage.kind == "call":
+            if is_here and other.passage.kind == "call" and _SHELL.search(other.passage.tool):
                 for _, result in self._index.result_of(other.id, other.passage):
                     yield _Note(self._share(other.passage), _verdict(result), other.id, other.passage)
 

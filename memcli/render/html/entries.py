@@ -10,7 +10,7 @@ from memcli.analysis.subjects import subjects
 from memcli.model import Message
 from memcli.operations.inspect import MessageRow, message_rows
 from memcli.pruning.report import EditRow
-from memcli.render.html.texts import Stretch, fair_share, readable_call, stretches
+from memcli.render.html.texts import Stretch, fair_share, quoted, readable_call, stretches
 from memcli.render.message_table import plain
 
 PAGE_CHARS = 12_000_000
@@ -31,7 +31,7 @@ class ListedMessage:
     chars_left_out: int = 0
     text_after: str = ""
     marked: Sequence[Stretch] = ()
-    """The text of a shortened message, in kept and cut stretches."""
+    """The text of a shortened or quoted message, in kept and cut stretches."""
     digest: int = 0
     """The number of the entry that stands for this one, if it was removed."""
 
@@ -71,6 +71,9 @@ def entries(context: Context, edits: Sequence[EditRow], redact: Callable[[str], 
             entry.marked = stretches(entry.text, entry.text_after)
         if edit.action == "removed":
             entry.digest = digests.get(edit.ref, 0)
+            if entry.digest:
+                digest = listed[entry.digest - 1]
+                entry.marked = quoted(entry.text, digest.text_after or digest.text)
         elif kind in ("digest", "summary"):
             digests[edit.ref] = entry.number
     return listed

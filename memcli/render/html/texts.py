@@ -1,13 +1,18 @@
 """A message's text as a page shows it: readable arguments, and what a prune kept of it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
 from memcli.jsonfile.values import compact, parse
 from memcli.model.markers import GAP, without_marker
 
 _DEEPEST = 6
+_SENTENCE_END = re.compile(r"(?<=\n)|(?<=[.!?] )")
+_LEAST_QUOTED = 16
+"""A shorter piece can be in a digest by chance."""
 
 
 class Stretch(NamedTuple):
@@ -57,6 +62,14 @@ def stretches(original: str, shortened: str) -> list[Stretch]:
                 add(start + len(piece), True)
     add(len(original), False)
     return found
+
+
+def quoted(original: str, digest: str) -> list[Stretch]:
+    """A removed text, split into the lines and sentences that its digest quotes, and the rest."""
+    pieces = _SENTENCE_END.split(original)
+    groups = groupby(pieces, lambda piece: len(own := piece.strip()) >= _LEAST_QUOTED and own in digest)
+    found = [Stretch("".join(group), is_kept) for is_kept, group in groups]
+    return found if any(stretch.is_kept for stretch in found) else []
 
 
 def _place(text: str, piece: str, start: int) -> int:
