@@ -6,10 +6,11 @@ from pathlib import Path
 
 from memcli.clients.base import Client
 from memcli.clients.logs import AgentLog, cwd_in, head_of, jsonl_under
-from memcli.system.folders import configured_folder
+from memcli.system.folders import Project, configured_folder
 
 _UUID_CHARS = 36
 _SUBAGENT = re.compile(rb'"source": ?\{\s*"subagent"')
+_PARENT = re.compile(rb'"parent_thread_id": ?"([^"]+)"')
 
 
 class Codex(Client):
@@ -27,11 +28,18 @@ class Codex(Client):
         yield from self._logs_in(self.log_folder())
         yield from self._logs_in(self.home() / "archived_sessions")
 
-    def logs_of(self, spellings: set[str]) -> Iterator[AgentLog]:
+    def logs_of(self, project: Project) -> Iterator[AgentLog]:
         for log in self._logs_in(self.log_folder()):
-            if cwd_in(head := head_of(log)) in spellings and not _SUBAGENT.search(head):
+            if project.holds(cwd_in(head := head_of(log.path))) and not _SUBAGENT.search(head):
                 yield log
 
-    def _logs_in(self, folder: Path) -> Iterator[AgentLog]:
-        found = jsonl_under(folder, depth=3)
+    def subagent_logs(self, log: Path, session_id: str) -> Iterator[str]:
+        """Those of the same day."""
+        for own in self._logs_in(log.parent, depth=0):
+            head = head_of(own.path)
+            if _SUBAGENT.search(head) and (parent := _PARENT.search(head)) and parent[1] == session_id.encode():
+                yield own.path
+
+    def _logs_in(self, folder: Path, depth: int = 3) -> Iterator[AgentLog]:
+        found = jsonl_under(folder, depth)
         return (AgentLog(self.name, stem[-_UUID_CHARS:], path) for stem, path in found if stem.startswith("rollout-"))
