@@ -1,5 +1,7 @@
 """The errors that memcli raises on purpose. Each message is complete enough to show to a user."""
 
+from collections.abc import Mapping
+
 
 class MemcliError(Exception):
     """Base of every error that memcli raises on purpose."""
@@ -33,3 +35,18 @@ class BudgetError(MemcliError):
     """The budget is below what pruning may not cut."""
 
     exit_status = 1
+
+    def __init__(
+        self,
+        *args: object,
+        budget: int | None = None,
+        tokens: int | None = None,
+        protected: Mapping[str, int] | None = None,
+    ) -> None:
+        super().__init__(*args)
+        self.budget = budget
+        """What was asked for."""
+        self.tokens = tokens
+        """The least that could be reached."""
+        self.protected = dict(protected or {})
+        """Those tokens, by the reason why they stay."""
