@@ -9,14 +9,13 @@ from memcli.analysis import weights
 from memcli.analysis.calls import arguments_of, is_delegation
 from memcli.analysis.outcomes import Outcome, Status
 from memcli.analysis.tasks import Task, final_answer, is_question
-from memcli.analysis.weights import LEVELS as LEVELS
-from memcli.analysis.weights import Level as Level
-from memcli.analysis.weights import Purpose
+from memcli.analysis.weights import LEVELS, Level, Purpose
 from memcli.analysis.wording import only_announces
 from memcli.errors import UsageError
 from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
 from memcli.model.markers import steps_behind
+from memcli.system.patterns import searcher
 
 _RECENT_STEPS = 3
 _SHORT_CHARS = 200
@@ -207,7 +206,7 @@ def _protected(transcript: Transcript, tasks: Sequence[Task], protection: Protec
     for step in steps[: protection.keep_first]:
         yield from each(step.messages, "--keep-first")
     for pin in protection.pins:
-        search = re.compile(pin).search
+        search = searcher(pin, "pin")
         yield from each((message for message in messages if any(map(search, _pinnable(message)))), f"pinned by {pin}")
 
 

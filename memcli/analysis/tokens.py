@@ -45,6 +45,10 @@ class Tokens:
         self._parts: dict[Part, int] = {}
         self._names: dict[str, int] = {}
 
+    def fresh(self) -> "Tokens":
+        """The same counter, holding on to no parts."""
+        return Tokens(self.encoding)
+
     def of_texts(self, texts: Sequence[str]) -> list[int]:
         if self.encoding not in _BUILT_IN:
             return [_count_with_tiktoken(_load(self.encoding), text) for text in texts]

@@ -14,6 +14,7 @@ from memcli.errors import MemcliError
 from memcli.system.streams import outlasting
 
 COMMANDS = {
+    "setup": "Put memcli inside Claude Code, Codex or pi, so that it prunes by itself.",
     "inspect": "Show what fills the context: tokens and importance per message.",
     "prune": "Cut a transcript to a budget, keeping what the agent needs next.",
     "strategies": "List the pruning strategies and their options.",
@@ -29,11 +30,13 @@ COMMANDS = {
     "memory": "Index, list, export, import, compact and expire memory.",
     "sessions": "List local Claude Code, Codex and pi transcripts.",
     "hook": "Serve, install or uninstall the Claude Code and Codex hooks.",
+    "mcp": "Serve the recall, show and remember tools to an agent.",
 }
 """Each is the `app` of the module `memcli.cli.commands.<name>`, which is imported only when it runs."""
 
 _EXAMPLES = """\b
 Examples:
+  memcli setup
   memcli inspect session.jsonl
   memcli prune session.jsonl --budget 40k -o pruned.jsonl
   memcli recall "deploy target"

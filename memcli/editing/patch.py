@@ -9,7 +9,7 @@ from memcli.formats.common.content import MEDIA_TYPES, TEXT_TYPES
 from memcli.formats.common.format import Format
 from memcli.formats.common.message_list import cache_control_in
 from memcli.jsonfile.changes import Changes
-from memcli.jsonfile.values import Json, as_dict, as_str, at, parse, strings
+from memcli.jsonfile.values import Json, as_dict, as_str, at
 from memcli.model import JsonPath, Message, Part
 from memcli.reading import FileTranscript
 
@@ -118,14 +118,7 @@ def block_of(path: JsonPath) -> JsonPath:
 def _set_text(spec: Format, record: Json, part: Part, path: JsonPath, text: str) -> None:
     holder, key = at(record, path[:-1]), path[-1]
     value = holder.get(key) if isinstance(holder, dict) else holder[key]
-    if isinstance(value, str):
-        holder[key] = text
-    elif part.kind == "call":
-        # Only strings are ever shortened, so numbers that a parser would round stay as they were.
-        for inner, string in strings(parse(text)):
-            at(value, inner[:-1])[inner[-1]] = string
-    else:
-        holder[key] = (spec.rewrite or _rewrite)(part, value, text)
+    holder[key] = text if isinstance(value, str) else (spec.rewrite or _rewrite)(part, value, text)
 
 
 def _rewrite(part: Part, value: Any, text: str) -> Any:

@@ -14,7 +14,7 @@ from memcli.live.handover import handover
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
 from memcli.model.markers import archived_note
-from memcli.operations.prune import prune_conversation
+from memcli.pruning import engine
 from memcli.pruning.references import References
 from memcli.pruning.selection.digests import read_digest
 from memcli.pruning.settings import PruneSettings
@@ -63,7 +63,7 @@ def compact(client: Client, event: Json, budget: int, store: Store) -> Answer:
         activity = activity._replace(reason="there is next to nothing to cut")
     else:
         try:
-            pruned = prune_conversation(transcript, replace(settings, budget=budget))
+            pruned = engine.prune(view, replace(settings, budget=budget))
             archive_cuts(store, pruned.cuts)
             records = [json.loads(pruned.document.raw(index)) for index in range(len(pruned.document.starts))]
             reply = history.from_records(event["history"], records, handover(transcript, _HANDOVER_CHARS, len))
@@ -72,7 +72,7 @@ def compact(client: Client, event: Json, budget: int, store: Store) -> Answer:
             activity = activity._replace(outcome="failed", reason=str(error))
     if event.get("is_optional"):
         return Answer({}, activity if activity.outcome == "failed" else activity._replace(outcome="left alone"))
-    references = References(view.context, None, archives=True, is_draft=False)
+    references = References(view.context, None, "tools", is_draft=False)
     ref = references.of_messages(transcript.messages)
     archive_cuts(store, references.cuts)
     return Answer(

@@ -13,6 +13,7 @@ from memcli.memory.facts.brief import brief
 from memcli.memory.facts.fact import LAST_SESSION, SESSION_KEYS
 from memcli.memory.facts.stored import StoredFacts
 from memcli.memory.store import Store
+from memcli.system.folders import Project
 
 _MOST_CHARS = 8900
 """Both clients deliver 9,000 characters whole, and shorten what is much longer, unless Codex is told otherwise."""
@@ -51,7 +52,7 @@ def session_brief(event: dict[str, Any], store: Store) -> str:
 
 
 def _checkpoint_last_session(facts: StoredFacts, folder: Path, own: Path | None) -> None:
-    others = (log.path for log in agent_logs(folder) if Path(log.path).resolve() != own)
+    others = (log.path for log in agent_logs(Project.around(folder)) if Path(log.path).resolve() != own)
     for path, status in newest_first(others)[:_LOGS_TRIED]:
         with suppress(InputError):  # A client starts a log before anything is said.
             if status.st_size <= _MOST_LOG_BYTES:

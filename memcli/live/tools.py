@@ -39,13 +39,11 @@ class AgentTools:
             page: 2 or more for further results.
         """
 
-        def search() -> str:
-            from memcli.operations.recall import recall
+        def find() -> str:
+            from memcli.operations.recall import search
 
             start = _HITS_PER_PAGE * (max(page, 1) - 1)
-            hits = recall(query, (), start + _HITS_PER_PAGE + 1, scope=None if self._folder else self._store.scope)[
-                start:
-            ]
+            hits = search(query, self._store, start + _HITS_PER_PAGE + 1, local=bool(self._folder))[start:]
             rows = []
             for hit in hits[:_HITS_PER_PAGE]:
                 place = f"{hit.source}:{hit.line}" if hit.line and self._folder and hit.origin != "fact" else ""
@@ -54,7 +52,7 @@ class AgentTools:
             rows += [f"[more on page {max(page, 1) + 1}]"] if len(hits) > _HITS_PER_PAGE else []
             return "\n\n".join(rows) or "Nothing was found. Try other words, or fewer."
 
-        return _or_error(search)
+        return _or_error(find)
 
     def show(self, ref: str, grep: str = "", lines: str = "", page: int = 1) -> str:
         """Get back text that was cut from your context, by the 15-digit reference in a marker or a recall result.

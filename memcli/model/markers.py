@@ -45,12 +45,12 @@ Retrieval = Literal["command", "tools"]
 """How the agent gets cut text back: with the `memcli` command, or with tools named `show` and `recall`."""
 
 
-def cut_marker(amount: str, ref: str | None, retrieval: Retrieval = "command", *, is_first: bool = False) -> str:
+def cut_marker(amount: str, ref: str | None, retrieval: Retrieval | None = "command", *, is_first: bool = False) -> str:
     """Ends an excerpt. `amount` is "media" or a count with its unit. Without a ref nothing is promised."""
     return f"[{amount} cut{SAVED + ref if ref and is_first and retrieval == 'command' else _way_back(ref, retrieval)}]"
 
 
-def digest_marker(steps: int, verb: str, ref: str | None, retrieval: Retrieval = "command") -> str:
+def digest_marker(steps: int, verb: str, ref: str | None, retrieval: Retrieval | None = "command") -> str:
     """Opens a digest. `verb` is "removed", "folded" or "summarized"."""
     return f"[{steps} step{'' if steps == 1 else 's'} {verb}{_way_back(ref, retrieval)}]"
 
@@ -67,7 +67,7 @@ def legend(retrieval: Retrieval | None) -> str:
     )
 
 
-def _way_back(ref: str | None, retrieval: Retrieval) -> str:
+def _way_back(ref: str | None, retrieval: Retrieval | None) -> str:
     return f": {SHOW if retrieval == 'command' else 'show ref '}{ref}" if ref else " by memcli"
 
 

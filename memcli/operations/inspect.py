@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from memcli.analysis.advice import Advice, advise
 from memcli.analysis.context import Context
 from memcli.analysis.cost import Cost
-from memcli.analysis.importance import LEVELS, Level
 from memcli.analysis.previews import PREVIEW_CHARS, preview
 from memcli.analysis.subjects import Subject, subjects, tokens_by_subject
 from memcli.analysis.usage import Billed, billed
 from memcli.analysis.user_words import asks_user, is_refusal, user_words
+from memcli.analysis.weights import LEVELS, Level
 from memcli.analysis.windows import Window, window_of
 from memcli.checks.rules.table import RULES, CheckInput
 from memcli.clients.table import CLIENTS

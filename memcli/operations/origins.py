@@ -120,7 +120,7 @@ class Content(NamedTuple):
         return match.output != self.clues.path and not Path(match.output).is_file()
 
     def _may_be_chance(self, origin: Origin) -> bool:
-        """Only a marker of its own proves that content was pruned. A file that was never torn equals one that was repaired."""
+        """Only its own marker proves that content was pruned. A file that was never torn equals a repaired one."""
         match = origin.match
         if match.output == self.clues.path or _references(self.source, match.end) - _references(origin.before):
             return False

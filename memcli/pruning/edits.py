@@ -1,10 +1,10 @@
 """What a strategy can propose. Markers, references and provider rules are the engine's business."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from memcli.model import JsonPath, Message, Part, Step
+from memcli.model import Message, Part, Step
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -17,11 +17,10 @@ class Block:
 
 
 class Shorten(NamedTuple):
-    """Keep only an excerpt of a part."""
+    """Keep only an excerpt of a part. A call is never shortened: a model could copy the marker into a file."""
 
     part: Part
-    kept: Mapping[JsonPath, str]
-    """What stays of each text that `texts_of` gives for the part. Those not named stay whole."""
+    kept: str
     reason: str
 
 

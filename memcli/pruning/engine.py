@@ -83,7 +83,7 @@ def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | Non
         if may_cut and not (strategies and strategies[-1].meets_budget):
             apply(Balanced().propose(view, budget))
         if view.context.total > budget and not settings.best_effort:
-            raise BudgetError(f"{before.transcript.source}: {_why_not(view, budget, may_cut)}")
+            raise _over_budget(view, budget, may_cut)
 
     messages = view.context.transcript.messages
     after = _written(before, view) if plans else before
@@ -122,7 +122,10 @@ def _budget(context: Context, settings: PruneSettings, size: int) -> int | None:
         return asked
     if (budget := context.calibration.local_tokens(asked)) <= 0 and not settings.best_effort:
         unseen = f"about {context.calibration.provider_tokens(0):,} are the client's own prompt and tools"
-        raise BudgetError(f"{context.transcript.source}: cannot reach {asked:,} of the provider's tokens: {unseen}")
+        problem = f"cannot reach {asked:,} of the provider's tokens: {unseen}"
+        raise BudgetError(
+            f"{context.transcript.source}: {problem}", budget=asked, tokens=context.calibration.provider_tokens(0)
+        )
     return max(budget, 0)
 
 
@@ -139,10 +142,11 @@ def _written(before: Context, view: View) -> Context:
     return after
 
 
-def _why_not(view: View, budget: int, may_cut: bool) -> str:
-    context = view.context
+def _over_budget(view: View, budget: int, may_cut: bool) -> BudgetError:
+    context, source = view.context, view.context.transcript.source
     if not may_cut:
-        return f"{context.total:,} tokens are over the budget of {budget:,}, and no-pruning cuts nothing"
+        problem = f"{context.total:,} tokens are over the budget of {budget:,}, and no-pruning cuts nothing"
+        return BudgetError(f"{source}: {problem}", budget=budget, tokens=context.total)
     causes: Counter[str] = Counter()
     for message, size in context.sizes.items():
         other = "needed in place" if message in view.needed else "markers"
@@ -154,7 +158,8 @@ def _why_not(view: View, budget: int, may_cut: bool) -> str:
     if causes["newest step"] >= context.total - budget:
         ways = "raise --budget, or add --keep-last 0 or --best-effort"
     details = ", ".join(f"{cause} {size:,}" for cause, size in listed)
-    return f"cannot reach {budget:,} tokens: {context.total:,} are protected ({details}); {ways}"
+    problem = f"cannot reach {budget:,} tokens: {context.total:,} are protected ({details}); {ways}"
+    return BudgetError(f"{source}: {problem}", budget=budget, tokens=context.total, protected=causes)
 
 
 def verify(before: Context, planned: Sequence[Message], planned_tokens: int, after: Context) -> None:

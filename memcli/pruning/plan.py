@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from memcli.analysis.context import Context
-from memcli.analysis.tokens import FRAMING_TOKENS, Tokens
+from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.editing.thinking import invalid_thinking
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Part, SystemPromptStep
@@ -17,6 +17,7 @@ from memcli.model.markers import (
     LEGEND_OPENING,
     MARKER_SHARE,
     MARKER_TOKENS,
+    Retrieval,
     cut_marker,
     digest_body,
     digest_marker,
@@ -76,7 +77,7 @@ class _Builder:
     def __init__(self, context: Context, references: References) -> None:
         self._context = context
         self._references = references
-        self._tokens = Tokens(context.tokens.encoding)
+        self._tokens = context.tokens.fresh()
         """For new messages. Most belong to drafts, which the context's counter should not hold on to."""
         self._removed: dict[Message, tuple[str, str | None]] = {}
         self._added: dict[Message, MessageChange] = {}
@@ -111,6 +112,7 @@ class _Builder:
         """Digests speak as the assistant: what a tool printed must never come to stand in the user's role."""
         if not folds:
             return
+        retrieval = self._references.retrieval
         has_legend, with_refs = self._spend_on_markers(folds)
         groups: list[list[tuple[Fold, list[Message]]]] = []
         for number, made in enumerate(folds):
@@ -119,8 +121,8 @@ class _Builder:
         for group in groups:
             ref = self._references.of_messages([message for _, messages in group for message in messages])
             for fold, messages in group:
-                lines = [digest_marker(_steps_in(fold), fold.verb, ref) if fold is group[0][0] else FOLDED]
-                lines += [legend("command" if ref else None)] if has_legend and fold is folds[0][0] else []
+                lines = [digest_marker(_steps_in(fold), fold.verb, ref, retrieval) if fold is group[0][0] else FOLDED]
+                lines += [legend(retrieval)] if has_legend and fold is folds[0][0] else []
                 # A quote must not spread a lone surrogate to a new message.
                 text = "\n".join(filter(None, [*lines, fold.body])).encode(errors="replace").decode()
                 digest = Message("assistant", "digest", (Part("text", text),))
@@ -158,14 +160,15 @@ class _Builder:
             self._added[before] = MessageChange(None, Message("user", "scratchpad", (Part("text", text),)), "the brief")
 
     def shorten(self, edits: list[Shorten]) -> None:
-        """A call is never shortened, since a model could copy the marker into a file or a command."""
         tokens, message_of = self._context.tokens, self._context.message_of
-        edits = [edit for edit in edits if not edit.part.tool and message_of[edit.part] not in self._removed]
-        for edit, kept in zip(edits, tokens.of_texts([edit.kept[()] for edit in edits]), strict=True):
+        edits = [edit for edit in edits if message_of[edit.part] not in self._removed]
+        for edit, kept in zip(edits, tokens.of_texts([edit.kept for edit in edits]), strict=True):
             part = edit.part
             if tokens.of_part(part) - kept > 2 * MARKER_TOKENS:
                 ref = self._references.of_part(part, message_of[part])
-                text = _excerpt(part.text, edit.kept[()], ref, is_first=not (self._parts or self._removed))
+                text = _excerpt(
+                    part.text, edit.kept, ref, self._references.retrieval, is_first=not (self._parts or self._removed)
+                )
                 size = self._tokens.of_text(text)
                 self._parts[part] = _NewPart(replace(part, text=text, media_tokens=0), size, edit.reason, ref)
                 self._saved += tokens.of_part(part) - size
@@ -229,14 +232,14 @@ def _steps_in(fold: Fold) -> int:
     return max(sum(counts.values()), 1)
 
 
-def _excerpt(text: str, kept: str, ref: str | None, *, is_first: bool) -> str:
+def _excerpt(text: str, kept: str, ref: str | None, retrieval: Retrieval | None, *, is_first: bool) -> str:
     """The marker counts what every prune so far has cut from this text."""
     earlier = find_cut(text)
     chars = int(amount) if earlier and (amount := earlier[0][1:].partition(" ")[0]).isdecimal() else 0
     chars += _length(text[: earlier.start()] if earlier else text) - _length(kept)
     kept = kept.removesuffix(GAP)
     space = " " if kept and not kept[-1].isspace() else ""
-    return kept + space + cut_marker(f"{chars} chars" if chars > 0 else "media", ref, is_first=is_first)
+    return kept + space + cut_marker(f"{chars} chars" if chars > 0 else "media", ref, retrieval, is_first=is_first)
 
 
 def _length(text: str) -> int:

@@ -9,18 +9,21 @@ from memcli.analysis.user_words import user_words
 from memcli.jsonfile.document import Document
 from memcli.memory.cuts import FOLD, Cut, ref_of
 from memcli.model import Message, Part
-from memcli.model.markers import REF_DIGITS
+from memcli.model.markers import REF_DIGITS, Retrieval
 
 
 class References:
     """Text that looks like an excerpt or a digest is archived like any other, since it may only be an imitation."""
 
-    def __init__(self, context: Context, document: Document | None, *, archives: bool, is_draft: bool) -> None:
+    def __init__(
+        self, context: Context, document: Document | None, retrieval: Retrieval | None, *, is_draft: bool
+    ) -> None:
         self.cuts: list[Cut] = []
         self._context, self._document = context, document
         self.is_draft = is_draft
-        self._is_real = archives and not is_draft
-        self._draft_ref = "0" * REF_DIGITS if archives else None
+        self.retrieval = retrieval
+        self._is_real = retrieval is not None and not is_draft
+        self._draft_ref = "0" * REF_DIGITS if retrieval else None
 
     def of_part(self, part: Part, message: Message) -> str | None:
         if not self._is_real:

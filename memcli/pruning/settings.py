@@ -81,4 +81,4 @@ class PruneSettings:
         protection = Protection(self.pins, self.keep_first, self.keep_last)
         context = Context(transcript, tokens or Tokens(self.encoding), protection)
         document = transcript.document if isinstance(transcript, FileTranscript) else None
-        return View(context, self.archive, self.resumable, document)
+        return View(context, self.retrieval if self.archive else None, self.resumable, document)

@@ -47,7 +47,7 @@ def extract_summary(view: View, blocks: Sequence[Block], room: int) -> str:
 
     tokens, kept = view.context.tokens, set()
     room -= tokens.of_text(_render([]))
-    for item in sorted(items[::-1], key=lambda item: -item.score):
+    for item in sorted(items, key=lambda item: item.score)[::-1]:  # Among equals, the newest first.
         if (size := tokens.of_text(f"- {item.text}\n")) <= room:
             kept.add(item)
             room -= size

@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from memcli.analysis.context import Context
-from memcli.analysis.tokens import Tokens
 from memcli.editing.links import Links, links_in
 from memcli.editing.thinking import kept_thinking
 from memcli.jsonfile.document import Document
 from memcli.model import Message, Part, Step, SystemPromptStep
+from memcli.model.markers import Retrieval
 from memcli.pruning.alternation import must_alternate, separators
 from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, runs
 from memcli.pruning.plan import MessageChange, Plan, make_plan
 from memcli.pruning.references import References
 
-_EDITABLE = ("text", "reminder", "call", "result", "media")
+_EDITABLE = ("text", "reminder", "result", "media")
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     context: Context
-    archives: bool = True
-    """Whether markers can promise the text back."""
+    retrieval: Retrieval | None = "command"
+    """How markers say that text can be had back. None if nothing is archived."""
     resumes: bool = False
     """Whether a new prompt will follow, which closes any open tool loop."""
     document: Document | None = None
@@ -107,7 +107,7 @@ class View:
     def plan(self, edits: Iterable[Edit], *, draft: bool = False) -> Plan:
         """Apply the edits that are allowed. A draft has the right size, but no real references."""
         allowed = [edit for edit in edits if self._allows(edit)]
-        references = References(self.context, self.document, archives=self.archives, is_draft=draft)
+        references = References(self.context, self.document, self.retrieval, is_draft=draft)
         plan = make_plan(self.context, allowed, self.kept_thinking, references)
         return self._in_turns(plan) if self.alternates else plan
 
@@ -115,7 +115,7 @@ class View:
         messages, total = self.context.transcript.messages, self.context.total
         if not (added := separators(messages, plan.messages)):
             return plan
-        tokens = plan.tokens + Tokens(self.context.tokens.encoding).total(added.values())
+        tokens = plan.tokens + self.context.tokens.fresh().total(added.values())
         if plan.tokens <= total < tokens:  # The edits saved less than they cost.
             return replace(plan, messages=list(messages), tokens=total, changes=[], cuts=[])
         changes = [MessageChange(None, message, "the user and the model take turns") for message in added.values()]
@@ -136,7 +136,7 @@ class View:
         stubs = (part for block in self.blocks if not block.is_removable for m in block.messages for part in m.parts)
         return [
             *(Fold(run, reason) for run in runs(self.blocks, lambda block: True)),
-            *(Shorten(part, {(): ""}, reason) for part in stubs if part.kind != "call"),
+            *(Shorten(part, "", reason) for part in stubs),
             *self.drop_thinking(reason),
         ]
 
@@ -148,7 +148,7 @@ class View:
         if isinstance(edit, Fold):
             return all(block.is_removable for block in edit.blocks)
         if isinstance(edit, Shorten):
-            return edit.part in self.editable and bool(edit.kept)
+            return edit.part in self.editable and not edit.part.tool
         return isinstance(edit, Brief) or edit.part not in self.kept_thinking
 
 

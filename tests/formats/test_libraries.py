@@ -48,7 +48,7 @@ class CutImages(Strategy):
     name = "cut-images"
 
     def propose(self, view, budget):
-        return [Shorten(part, {(): ""}, "an image") for part in view.editable if part.kind == "media"]
+        return [Shorten(part, "", "an image") for part in view.editable if part.kind == "media"]
 
 
 def records_of(transcript):

@@ -40,10 +40,11 @@ def hook(
         note(ctx.get_help())
         return
     try:
+        from memcli.cli.inputs import read_until_silent
         from memcli.live.events import serve
         from memcli.system.quantities import parse_tokens
 
-        if text := serve(sys.stdin.buffer.read(), parse_tokens(budget) if budget else None):
+        if text := serve(read_until_silent(), parse_tokens(budget) if budget else None):
             print_text(text)
     except Exception as error:  # Whatever it is: exit status 2 would stop Claude Code from compacting.
         note(f"memcli hook: {error}")

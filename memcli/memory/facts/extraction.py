@@ -16,7 +16,7 @@ from memcli.errors import MemcliError
 from memcli.jsonfile.values import Json, parse
 from memcli.memory.facts import statements
 from memcli.memory.facts.fact import BY_AGENT, FILES_CHANGED, KINDS, LAST_SESSION, OPEN_TASKS
-from memcli.model import Exchange, Message, Part, Transcript
+from memcli.model import ActionStep, Exchange, Message, Part, Transcript
 from memcli.model.markers import GAP, find_cut
 from memcli.model.transcript import every_message, exchanges_in, group_steps
 
@@ -127,7 +127,8 @@ def _last_session(transcript: Transcript) -> Iterator[Json]:
     said = next((step for step in reversed(task.steps) if isinstance(step, ActionStep) and step.text), None)
     earlier = f"It began with: {_clipped(tasks[0].request)}\n" if len(tasks) > 1 else ""
     ending = f"\nThe agent's {'answer' if said.is_final else 'last remark'}: {_clipped(said.text, 2)}" if said else ""
-    text = f"{earlier}The last request ({'completed' if task.is_completed else 'still open'}): {_clipped(task.request)}{ending}"
+    state = "completed" if task.is_completed else "still open"
+    text = f"{earlier}The last request ({state}): {_clipped(task.request)}{ending}"
     yield {"text": text, "kind": "episode", "key": LAST_SESSION, "line": task.steps[-1].messages[-1].line}
 
 

@@ -84,7 +84,8 @@ _REMEMBER = re.compile(
 )
 _CHOOSING = re.compile("[Dd]ecision|decided|agreed|chose|opted|went with|settled on|instead of|rather than|because")
 _AGENTS_DECISION = re.compile(
-    r"(?P<label>\W{0,2}Decision\W{0,2}:\W{0,2})|(?:We|I)(?:'ve| have)? (?:decided|agreed|chose|chosen|opted|went with|settled on) "
+    r"(?P<label>\W{0,2}Decision\W{0,2}:\W{0,2})"
+    r"|(?:We|I)(?:'ve| have)? (?:decided|agreed|chose|chosen|opted|went with|settled on) "
     r"|(?:We|I)(?:'ll| will|'m|'re| am| are)? (?:used?|using|go(?:ing)? with|kept|keep(?:ing)?|switch(?:ed|ing)? to) "
     r"(?!it\b|th(?:is|at)\b).{2,200}\b(?:instead of|rather than|because)\b"
 )
@@ -109,7 +110,7 @@ def from_user(text: str) -> Iterator[Statement]:
 
 
 def from_agent(text: str) -> Iterator[Statement]:
-    """An agent repeats what tools tell it, so only what it states as a decision counts, with the reason if it follows."""
+    """An agent repeats what tools tell it, so only what it states as a decision counts, with its reason."""
     for line in _unquoted(text).splitlines() if _CHOOSING.search(text) else ():
         for sentence, following in pairwise([*_sentences(line), ""]):
             sentence = _OPENER.sub("", sentence)

@@ -33,7 +33,7 @@ def lay_out(
             indexes = sorted(kept.get(text, ())) if text else []
             if not text or len(indexes) < len(text.segments) or part.media_tokens:
                 content = excerpt(text, _with_opening(text, indexes)).removesuffix(GAP) if text else ""
-                yield Shorten(part, {(): content}, _reason(view, part, bool(indexes)))
+                yield Shorten(part, content, _reason(view, part, bool(indexes)))
 
 
 def _with_opening(text: Text, indexes: list[int]) -> list[int]:

@@ -66,7 +66,7 @@ class MaskObservations(Strategy):
 
     def propose(self, view: View, budget: int | None) -> Iterator[Edit]:
         for result in _older_results(view, self.keep_last_n):
-            yield Shorten(result, {(): ""}, f"older than the last {self.keep_last_n} actions")
+            yield Shorten(result, "", f"older than the last {self.keep_last_n} actions")
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class PruneOldObservations(Strategy):
         for result in _older_results(view, self.keep_last_n):
             text = without_marker(result.text)
             if not result.failed and (len(text.rstrip()) > self.max_length or result.media_tokens):
-                yield Shorten(result, {(): text[: self.max_length]}, f"older than the last {self.keep_last_n} actions")
+                yield Shorten(result, text[: self.max_length], f"older than the last {self.keep_last_n} actions")
 
 
 @dataclass(frozen=True)

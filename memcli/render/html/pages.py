@@ -13,8 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from memcli.analysis.context import Context
-from memcli.analysis.importance import LEVELS
 from memcli.analysis.previews import as_typed, preview
+from memcli.analysis.weights import LEVELS
 from memcli.checks.rules.table import CheckInput
 from memcli.operations.check import CheckSettings, apply_rules, redactor
 from memcli.operations.inspect import Inspection, inspect
