@@ -89,7 +89,7 @@ def _read_as(spec: Format, document: Document, strict: bool, history: bool) -> F
         log.messages = priced_in_detail(log.messages)
     return FileTranscript(
         log.messages, spec.name, name, log.history, log.compactions, log.requests, faults, log.session,
-        document=document, spec=spec, log=log,
+        _copies=log.copies, document=document, spec=spec, log=log,
     )  # fmt: skip
 
 

@@ -8,7 +8,14 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-SLOW_MODULES = ("test_corpus.py", "test_real_files.py", "test_live_context.py", "test_resuming.py", "test_install.py")
+SLOW_MODULES = (
+    "test_corpus.py",
+    "test_real_files.py",
+    "test_live_context.py",
+    "test_resuming.py",
+    "test_install.py",
+    "test_in_clients.py",
+)
 
 
 @pytest.fixture(autouse=True)

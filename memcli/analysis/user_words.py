@@ -24,7 +24,8 @@ _WITH_WORDS = re.compile(r"(?:the user said|following (?:reason|feedback)[\w ]*)
 _AFTER_WORDS = re.compile(r"</feedback>|</tool_use_error>|\s*<system-reminder>|\n\nNote: The user's next message")
 _QUEUED = re.compile(
     r"<system-reminder>\s*The user sent (?:a new|the following) message[^:\n]*:\s*(.*?)"
-    r"(?:\s+(?:IMPORTANT: After completing|Please address this message)[^<]*)?\s*</system-reminder>\s*\Z",
+    r"(?:\s+(?:IMPORTANT: After completing|Please address this message|This is how Claude Code surfaces)[^<]*)?"
+    r"\s*</system-reminder>\s*\Z",
     re.DOTALL,
 )
 

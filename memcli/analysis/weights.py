@@ -90,9 +90,9 @@ class Weights:
     """It is the line that says what was called."""
     acted: float = 0.05
     """The call ran a command that does more than look, for the last time."""
-    command: float = 0.04
+    command: float = 0.08
     """It holds a shell command, which the agent may well run again."""
-    searched: float = -0.06
+    searched: float = -0.02
     """The call only looked for something, which tells a reader nothing without its result."""
     changed_file: float = 0.21
     """The call is the last in its task to change this file."""
@@ -111,7 +111,7 @@ class Weights:
     """How long the whole text is: 1 at 250 tokens, and 1 more each time that doubles."""
     run: float = 0.04
     """It is a run of lines, as against a verdict."""
-    in_hand: float = 0.09
+    in_hand: float = 0.12
     """How lately its file was read or changed: 1 in the newest step, and a half 8 steps back."""
     near_edit: float = 0.04
     """It holds a line that the agent wrote. Half, if the run beside it does."""
@@ -144,7 +144,7 @@ class Weights:
 
     # Keeping a step intact has a score of its own:
     intact: float = 0.68
-    distance: float = -0.07
+    distance: float = -0.1
     """How far back the step is: 1 at 1,000 tokens, and 1 more each time that doubles."""
     todo_call: float = 0.66
     """The score of the step that last wrote an unfinished to-do list, which the agent will have to write again."""

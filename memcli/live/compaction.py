@@ -46,10 +46,11 @@ def compact(client: Client, event: Json, budget: int, store: Store) -> Answer:
     """Whatever comes of it, the history is archived first."""
     history = import_module(f"{type(client).__module__}.history")
     session = str(event.get("session_id") or "")
-    data = b"".join(compact_bytes(record) + b"\n" for record in history.to_records(event["history"]))
+    data = b"".join(compact_bytes(record) + b"\n" for record in history.to_records(event))
     transcript = read_one(Source.of_bytes(data, f"{client.title} session {session}"), history.FORMAT)
-    # No thinking is kept, even in a tool loop: a prune changes everything that it was bound to.
-    settings = PruneSettings(store=store, strategies=choose_strategies("balanced"), retrieval="tools", resumable=True)
+    # The model decides whether the thinking of an open tool loop stays.
+    transcript = replace(transcript, session=transcript.session._replace(model=str(event.get("model") or "")))
+    settings = PruneSettings(store=store, strategies=choose_strategies("balanced"), retrieval="tools")
     view = settings.view_of(transcript)
     total, needed = view.context.total, int(_essential_tokens(view) / _ESSENTIAL_SHARE)
     activity = Activity(client.name, session, "pruned", tokens_before=total)
@@ -66,7 +67,7 @@ def compact(client: Client, event: Json, budget: int, store: Store) -> Answer:
             pruned = engine.prune(view, replace(settings, budget=budget))
             archive_cuts(store, pruned.cuts)
             records = [json.loads(pruned.document.raw(index)) for index in range(len(pruned.document.starts))]
-            reply = history.from_records(event["history"], records, handover(transcript, _HANDOVER_CHARS, len))
+            reply = history.from_records(event, records, handover(transcript, _HANDOVER_CHARS, len))
             return Answer({"history": reply}, activity._replace(tokens_after=pruned.after.total))
         except Exception as error:  # The client can always summarise instead.
             activity = activity._replace(outcome="failed", reason=str(error))

@@ -1,6 +1,6 @@
 """A transcript: the live context, grouped into steps, and what the file records around it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -61,6 +61,8 @@ class Transcript:
     faults: Sequence[Fault] = ()
     """The faults that only the reader can see, such as unreadable lines and broken links."""
     session: Session = field(default_factory=Session)
+    _copies: Container[int] = field(default=(), kw_only=True)
+    """The lines on which a compaction wrote again what is in `history`."""
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -150,8 +152,11 @@ def newest_step(transcript: Transcript) -> Step | None:
 
 
 def every_message(transcript: Transcript) -> list[Message]:
-    """Those that are still sent and those that are not, in the order of the file."""
-    return sorted([*transcript.history, *transcript.messages], key=lambda message: message.line)
+    """Those that are still sent and those that are not, each once, in the order of the file."""
+    messages = (
+        message for message in (*transcript.history, *transcript.messages) if message.line not in transcript._copies
+    )
+    return sorted(messages, key=lambda message: message.line)
 
 
 def exchanges_in(steps: Iterable[Step]) -> list[Exchange]:

@@ -171,6 +171,23 @@ def compaction_preserves_a_stretch_that_the_next_turn_hangs_from(log):
     turn(log, 3, parent=kept[-1])
 
 
+@sends(ClaudeLog, "P_1 DIGEST_1 CALL_2 RESULT_2 CALL_3 CALL_4 RESULT_3 RESULT_4 A_2")
+def a_plugin_compacts_and_copied_results_name_their_first_call(log):
+    log.exchange("1")
+    calls = {}
+    for is_copy in (False, True):
+        if is_copy:
+            log.add("system", None, subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+            log.user("P_1")
+            log.reply("DIGEST_1", rowSource="hook")
+        for names in ("2", "34"):
+            for name in names:
+                calls.setdefault(name, log.call(name, f"m{names}"))
+            for name in names:
+                log.result(name, parent=calls[name], sourceToolAssistantUUID=calls[name])
+    log.reply("A_2")
+
+
 @sends(ClaudeLog, "SUMMARY_1 P_3 A_3")
 def one_preserved_record_is_missing(log):
     _preserve(log)

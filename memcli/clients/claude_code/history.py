@@ -1,69 +1,121 @@
-"""The rows that the plugin is given and gives back, as Anthropic messages."""
+"""The rows that the plugin is given and gives back, as the records of a log.
 
+A row shows only typed text, calls and results. Images, queued messages and loaded skills go along with it unseen, and
+are lost if it is left out. So these are looked up in the request that the client would send.
+"""
+
+import re
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby
 
+from memcli.analysis.user_words import user_words
+from memcli.formats.common.user_role import is_reminder, kind_of
 from memcli.jsonfile.values import Json, as_list
+from memcli.model.markers import HEADINGS
 
-FORMAT = "anthropic"
+FORMAT = "claude-code"
 
-
-def to_records(rows: list[Json]) -> list[Json]:
-    """The client has a row for each block. Each record notes its `rows`, so that unchanged ones can be kept.
-
-    Thinking comes as an empty row, and is left out: it would not be valid after a prune.
-    """
-    numbered = [(number, row) for number, row in enumerate(rows) if row["role"] == "user" or _blocks(row)]
-    records = []
-    for _, group in groupby(numbered, lambda pair: _side(pair[1]) or pair[0]):
-        numbers, own = zip(*group, strict=True)
-        records.append(
-            {"role": own[0]["role"], "content": [block for row in own for block in _blocks(row)], "rows": numbers}
-        )
-    return records
+_MEDIA = ("image", "document")
+_REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
+_REPORT = re.compile(r"<task-notification>.*</task-notification>", re.DOTALL)
+_THINKING = {"type": "thinking", "thinking": "", "signature": "held by the client"}
 
 
-def from_records(rows: list[Json], records: list[Json], handover: str) -> list[int | Json]:
-    """A number stands for that row of the input, which the client then keeps whole, with its images."""
-    return [row for record in records for row in _rows(rows, record)]
+def to_records(event: Json) -> list[Json]:
+    """Each has the number of its `row`. A text that went along with a row unseen follows it, as a record of its own."""
+    rows, records = event["history"], list[Json]()
+    media, texts = _unseen(rows, as_list(event.get("request")))
+    reply = 0
+    for number, row in enumerate(rows):
+        reply += row["role"] == "user"
+        message = {"role": row["role"], "content": _blocks(row, media[number])}
+        message |= {"id": f"reply-{reply}"} if row["role"] == "assistant" else {}
+        # The client keeps a row with all that goes along with it, or builds it anew from text alone.
+        is_whole = bool(media[number]) or not texts[number]
+        records.append({"type": row["role"], "message": message, "row": number, "whole": message["content"] * is_whole})
+        for text in texts[number]:
+            if not media[number] or kind_of(text) == "task":
+                records.append({"type": "user", "message": {"role": "user", "content": [_text(text)]}})
+    return [{**r, "uuid": f"row-{n}", "parentUuid": f"row-{n - 1}" if n else None} for n, r in enumerate(records)]
 
 
-def _side(row: Json) -> str | None:
-    return "reply" if row["role"] == "assistant" else "results" if row.get("toolResults") else None
+def from_records(event: Json, records: list[Json], handover: str) -> list[int | Json]:
+    """A number stands for that row of the input, which the client then keeps whole."""
+    return [r["row"] if r["message"]["content"] == r.get("whole") else _row(r["message"]) for r in records]
 
 
-def _blocks(row: Json) -> list[Json]:
-    results = (
-        {
-            "type": "tool_result",
-            "tool_use_id": r["tool_use_id"],
-            "content": r["text"],
-            "is_error": bool(r.get("isError")),
-        }
+def _unseen(rows: list[Json], request: list[Json]) -> tuple[dict[int, list[Json]], dict[int, list[str]]]:
+    """The media and the texts, by the row that they go along with."""
+    media, texts = defaultdict[int, list[Json]](list), defaultdict[int, list[str]](list)
+    calls = {use["tool_use_id"]: n for n, row in enumerate(rows) for use in as_list(row.get("toolUses"))}
+    results = {r["tool_use_id"]: (n, r["text"]) for n, row in enumerate(rows) for r in as_list(row.get("toolResults"))}
+    number = 0
+    for role, block in ((message["role"], block) for message in request for block in message["content"]):
+        if block.get("tool_use_id") in results:
+            number, shown = results[block["tool_use_id"]]
+            inner = [_text(content)] if isinstance(content := block.get("content"), str) else as_list(content)
+            media[number] += [item for item in inner if item["type"] in _MEDIA]
+            for reminder in _REMINDER.findall("\n".join(item.get("text", "") for item in inner)):
+                texts[number] += _worth_keeping(reminder) if reminder not in shown else ()
+        elif block["type"] in _MEDIA:
+            media[number].append(block)
+        elif not (text := block.get("text", "").strip()):
+            number = calls.get(block.get("id"), number)
+        elif (own := _row_with(text, role, rows, number)) is not None:
+            number = own
+        elif role == "user":
+            texts[number] += _worth_keeping(text)
+    return media, texts
+
+
+def _row_with(text: str, role: str, rows: list[Json], start: int) -> int | None:
+    """No later than the next call, whose place is known."""
+    for number in range(start, len(rows)):
+        if rows[number]["role"] == role and text in rows[number]["text"]:
+            return number
+        if number > start and rows[number].get("toolUses"):
+            break
+    return None
+
+
+def _worth_keeping(text: str) -> Iterator[str]:
+    """Worded so that a row of it is still told from what the user typed. The client sends reminders afresh."""
+    if not is_reminder(text):
+        yield text if kind_of(text) != "task" else f"{HEADINGS['notice']}\n{text}"
+    elif words := user_words(text, ""):
+        yield words
+    elif report := _REPORT.search(text):
+        yield report[0]
+
+
+def _blocks(row: Json, media: list[Json]) -> list[Json]:
+    blocks: list[Json] = [
+        {"type": "tool_result", "tool_use_id": r["tool_use_id"], "content": [_text(r["text"]), *media]}
+        | {"is_error": bool(r.get("isError"))}
         for r in as_list(row.get("toolResults"))
-    )
-    calls = (
-        {"type": "tool_use", "id": use["tool_use_id"], "name": use["tool"], "input": use["input"]}
-        for use in as_list(row.get("toolUses"))
-    )
-    blocks = [*results, *([{"type": "text", "text": row["text"]}] if row["text"].strip() else []), *calls]
-    return blocks or ([{"type": "image"}] if row["role"] == "user" else [])
+    ] or list(media)
+    blocks += [_text(row["text"])] if row["text"].strip() else []
+    for use in as_list(row.get("toolUses")):
+        blocks.append({"type": "tool_use", "id": use["tool_use_id"], "name": use["tool"], "input": use["input"]})
+    return blocks or [_THINKING if row["role"] == "assistant" else {"type": "image"}]
 
 
-def _rows(rows: list[Json], record: Json) -> Iterator[int | Json]:
-    blocks = record["content"]
-    if "rows" not in record:
-        yield {"role": record["role"], "text": blocks if isinstance(blocks, str) else blocks[0]["text"], "toolUses": []}
-    for number in record.get("rows", ()):
-        old = _blocks(rows[number])
-        new, blocks = blocks[: len(old)], blocks[len(old) :]
-        if new == old:
-            yield number
-            continue
-        texts = [block["text"] for block in new if block["type"] == "text"]
-        results = [
-            {"tool_use_id": block["tool_use_id"], "text": block["content"], "isError": block["is_error"]}
-            for block in new
-            if block["type"] == "tool_result"
-        ]
-        yield {**rows[number], "text": "\n".join(texts), **({"toolResults": results} if results else {})}
+def _row(message: Json) -> Json:
+    blocks = message["content"]
+    uses = [{"tool_use_id": b["id"], "tool": b["name"], "input": b["input"]} for b in blocks if b["type"] == "tool_use"]
+    results = [
+        {"tool_use_id": block["tool_use_id"], "text": _text_of(block["content"]), "isError": block["is_error"]}
+        for block in blocks
+        if block["type"] == "tool_result"
+    ]
+    return {"role": message["role"], "text": _text_of(blocks), "toolUses": uses} | (
+        {"toolResults": results} if results else {}
+    )
+
+
+def _text(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _text_of(blocks: list[Json]) -> str:
+    return "\n".join(block["text"] for block in blocks if block["type"] == "text")

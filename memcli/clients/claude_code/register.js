@@ -9,6 +9,7 @@ async function ask($, name, fields) {
       hook_event_name: name,
       client: "claude-code",
       session_id: await $.session.id(),
+      model: await $.session.model(),
       cwd: await $.session.cwd(),
       above: CONFIG.above,
       budget: CONFIG.budget,
@@ -16,7 +17,8 @@ async function ask($, name, fields) {
       tokens: context.tokens,
       ...fields,
     };
-    const done = await $.process.run(CONFIG.command, { stdin: JSON.stringify(event), timeoutMs: 60000 });
+    const stdin = JSON.stringify(event, (key, value) => (value?.type === "base64" ? {} : value));
+    const done = await $.process.run(CONFIG.command, { stdin, timeoutMs: 60000 });
     return JSON.parse(done.stdout);
   } catch {
     return {};
@@ -32,8 +34,9 @@ export function register(on) {
       toolUses: toolUses.map(({ tool_use_id, tool, input }) => ({ tool_use_id, tool, input })),
       toolResults: toolResults?.map(({ tool_use_id, text, isError }) => ({ tool_use_id, text, isError })),
     }));
+    const request = await $.session.messages({ as: "api", agentId: event.agentId });
     const is_optional = isOurRequest && event.trigger === "plugin";
-    const answer = await ask($, "Compact", { history, is_optional, instructions: event.instructions });
+    const answer = await ask($, "Compact", { history, request, is_optional, instructions: event.instructions });
     if (answer.history) {
       return { messages: answer.history.map((row) => (typeof row === "number" ? event.messages[row] : row)) };
     }

@@ -21,7 +21,9 @@ class ClaudeCodeResumer(Resumer):
         live = set(tree.live)
         # The client gathers a reply's records by their id, even from a branch that replays the history.
         reply_ids = {node.reply_id for node in live} - {None}
-        changes.dropped.update(n.record for n in tree.nodes.values() if n.reply_id in reply_ids and n not in live)
+        start = tree.boundary.record if tree.boundary in live and tree.boundary and not tree.preserved else 0
+        strays = (node for node in tree.nodes.values() if node.reply_id in reply_ids and node not in live)
+        changes.dropped.update(node.record for node in strays if node.record >= start)
         relink(changes, self.transcript.log)
 
         # It goes by the last reply whose usage is not zero, and there by `iterations` if that is filled in.

@@ -10,6 +10,7 @@ function ask(name, ctx, fields) {
     cwd: ctx?.cwd,
     above: CONFIG.above,
     budget: CONFIG.budget,
+    model: ctx?.model?.id,
     window: ctx?.model?.contextWindow,
     tokens: ctx?.getContextUsage()?.tokens,
     ...fields,

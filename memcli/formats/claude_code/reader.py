@@ -55,6 +55,10 @@ class _Reader:
         self._newest, self._rewound, self._cwd = record, False, self._cwd or as_str(record.get("cwd"))
         self._said[index] = messages = record_messages(record, line, index)
         node.kind = "context"
+        if self._log.compactions and (
+            record.get("rowSource") == "hook" or as_str(record.get("copyOf")) in self._tree.nodes
+        ):
+            self._log.copies.update([line] * self._log.wants_history)
         if record_type == "assistant":
             self._add_reply(node, record)
         elif record_type == "user":

@@ -72,12 +72,26 @@ class Tree:
 
     @cached_property
     def moved(self) -> dict[str, str]:
-        """The parents that the client substitutes, to put the preserved records after their anchor."""
+        """The parents that the client substitutes, so that what a compaction kept comes after it."""
         if not self.preserved:
-            return {}
+            return self._copied_results()
         anchor, uuids = self.preserved
         followers = {node.uuid: uuids[-1] for node in self.nodes.values() if node.parent == anchor}
         return followers | {child: parent for parent, child in pairwise([anchor, *uuids])}
+
+    def _copied_results(self) -> dict[str, str]:
+        """A plugin's compaction logs again what it keeps, but each result still names the first copy of its call."""
+        if not (boundary := self.boundary):
+            return {}
+        later = [node for node in self.nodes.values() if node.record > boundary.record]
+        calls = {call_id for node in later if node.kind == "reply" for call_id in node.call_ids}
+        return {
+            node.uuid: before.uuid
+            for before, node in pairwise(later)
+            if node.kind == "result"
+            and not calls.isdisjoint(node.call_ids)
+            and self.nodes.get(node.parent or "", node).record < boundary.record
+        }
 
     def newest(self) -> Node | None:
         """The end of the branch that was written to last. A subagent's records count only in its own file."""

@@ -52,4 +52,4 @@ class Aggressive(_Weighted):
 
     name = "aggressive"
     default_share = 0.25
-    weights = Weights(error=0.04, distance=-0.15, least_intact=0.3)
+    weights = Weights(error=0.04, distance=-0.18, least_intact=0.3)
