@@ -28,6 +28,26 @@ def call(*command):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.parametrize(
+    ("platform", "is_needed"), [("aarch64-pc-windows-msvc", False), ("x86_64-pc-windows-msvc", True)]
+)
+def test_toktok_is_needed_only_where_it_has_a_wheel(platform, is_needed):
+    require(shutil.which("uv"), "uv")
+    call("uv", "pip", "compile", ROOT / "pyproject.toml", "--no-deps", "--python-platform", platform, "-o", "pins.txt")
+    assert ("toktok" in Path("pins.txt").read_text()) == is_needed
+
+
+def test_a_build_on_musl_does_without_toktok():
+    require(shutil.which("uv"), "uv")
+    code = f"""import os, platform, sys, hatchling.build
+platform.libc_ver, sys.platform, here = lambda: ("musl", "1.2"), "linux", os.getcwd()
+os.chdir({str(ROOT)!r})
+hatchling.build.prepare_metadata_for_build_wheel(here)"""
+    call("uv", "run", "--no-project", "--python", sys.executable, "--with", "hatchling", "python", "-c", code)
+    needed = next(Path().glob("*.dist-info/METADATA")).read_text()
+    assert ("Requires-Dist: tiktoken" in needed, "Requires-Dist: toktok" in needed) == (True, False)
+
+
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_installs_and_runs_offline(route, tmp_path):
     require(shutil.which("uv") and (ROOT / ".git").exists(), "uv and a git checkout")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
-from memcli.cli.output import note, with_progress
+from memcli.cli.output import note, print_json, with_progress
 from memcli.errors import InputError, MemcliError
 from memcli.render.text import count, one_line
 from memcli.system.streams import is_output_abandoned
@@ -92,14 +92,14 @@ def read_until_silent(seconds: float = 3) -> bytes:
 class Skips:
     """The files that a run has passed over in its folders."""
 
-    def __init__(self, fail: bool = False) -> None:
-        self.fail = fail
+    def __init__(self, fail: bool, json: bool) -> None:
+        self.fail, self.json = fail, json
         self.files: list[Skipped] = []
         self.is_complete = False
         """Set before the last result of a run over a folder is handed out."""
 
     def to_json(self) -> dict[str, Any]:
-        """Keys to add to each result's object. Only the last gets any, so that every object is still a transcript's."""
+        """Keys to add to each result's object. Only the last gets any, so that no object is added for them."""
         return {"skipped": [file._asdict() for file in self.files]} if self.is_complete else {}
 
     def report(self) -> None:
@@ -123,7 +123,7 @@ def each_result(
     reading: "ReadSettings",
     jobs: int | None,
     *,
-    skips: Skips | None = None,
+    skips: Skips,
     shows_progress: bool = True,
     is_gate: bool = False,
 ) -> Iterator[T]:
@@ -134,7 +134,7 @@ def each_result(
     from memcli.operations.batch import conversations, work_on
     from memcli.reading import format_named
 
-    files, skips = files or [default_input()], skips or Skips()
+    files = files or [default_input()]
     if reading.format:
         format_named(reading.format)
     results: Iterable[T | Skipped | MemcliError] = work_on(conversations(files), work, reading, jobs)
@@ -168,6 +168,8 @@ def past_errors(
                 raise typer.Exit(status)
     skips.is_complete = has_folder
     yield from held
+    if skips.json and skips.files and not held:
+        print_json(skips.to_json())
     skips.report()
     if not (status or any_result):
         raise InputError(f"{', '.join(files)}: holds no transcripts")

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 _HEAD_BYTES = (2**12, 2**17)
 """The working folder is nearly always within the first, but a long prompt can come before it."""
+_COMPRESSED = ".jsonl.zst"
+"""As Codex keeps its older logs."""
 _CWD = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.)*")')
 
 
@@ -36,8 +38,8 @@ def subfolders(root: Path) -> list[Path]:
 def jsonl_under(folder: str | Path, depth: int) -> Iterator[tuple[str, str]]:
     """The stem and the path of each, down to `depth` folders below this one."""
     for entry in _entries(folder):
-        if entry.name.endswith(".jsonl") and entry.is_file():
-            yield entry.name.removesuffix(".jsonl"), entry.path
+        if entry.name.endswith((".jsonl", _COMPRESSED)) and entry.is_file():
+            yield entry.name.rpartition(".jsonl")[0], entry.path
         elif depth and entry.is_dir():
             yield from jsonl_under(entry.path, depth - 1)
 
@@ -52,6 +54,8 @@ def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
 
 
 def head_of(path: str) -> bytes:
+    if path.endswith(_COMPRESSED):
+        return _uncompressed_head(path)
     head = b""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the read
@@ -61,6 +65,16 @@ def head_of(path: str) -> bytes:
     except OSError:
         return b""
     return head
+
+
+def _uncompressed_head(path: str) -> bytes:
+    import zstandard
+
+    try:
+        with zstandard.open(path) as file:
+            return bytes(file.read(sum(_HEAD_BYTES)))
+    except (OSError, zstandard.ZstdError):
+        return b""
 
 
 def cwd_in(head: bytes) -> str:

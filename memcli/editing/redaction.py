@@ -1,7 +1,6 @@
 """Taking credentials out of a whole file, before anything else sees it."""
 
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -20,7 +19,6 @@ from memcli.reading import read, split
 
 _THINKING_NOTE = {"type": "text", "text": "[redacted thinking that held a credential]"}
 _SIGNATURE_KEYS = ("signature", "thinkingSignature")
-_GZIP_WINDOW = 31
 
 
 def redact(source: Source, format: str | None = None, known: Mapping[str, str] | None = None) -> tuple[Source, int]:
@@ -35,17 +33,7 @@ def redact(source: Source, format: str | None = None, known: Mapping[str, str] |
     known = {**(known or {}), **known_values(leaks)}
     unsigned = Source.of_chunks(_without_broken_thinking(source, format, known), source.name)
     text = (redact_text(block, known).encode(errors="surrogateescape") for block in blocks_of(unsigned))
-    saved = source.as_saved(text)
-    is_packed = next(source.saved_chunks()).startswith(b"\x1f\x8b")
-    redacted = Source.of_chunks(_packed(saved) if is_packed else saved, source.name)
-    redacted.path, redacted.stat = source.path, source.stat
-    return redacted, len({leak.value for leak in leaks})
-
-
-def _packed(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    packer = zlib.compressobj(wbits=_GZIP_WINDOW)
-    yield from map(packer.compress, chunks)
-    yield packer.flush()
+    return source.with_text(text), len({leak.value for leak in leaks})
 
 
 def _without_broken_thinking(source: Source, format: str | None, known: Mapping[str, str]) -> Iterator[bytes]:

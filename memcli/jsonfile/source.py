@@ -17,6 +17,7 @@ from typing import IO, Self
 
 from memcli.errors import InputError
 from memcli.jsonfile import limits
+from memcli.system.compression import compressing, compression_of
 
 STDIN = "-"
 CHUNK_BYTES = limits.MEGABYTE
@@ -39,10 +40,9 @@ class Source:
         self.stat = path.stat() if path else None
         weakref.finalize(self, file.close)
         _check_size(self.size, name)
-        if self.read(0, 2) == b"\x1f\x8b":
-            self._replace_text(self._gunzipped())
-        elif self.read(0, 4) == b"\x28\xb5\x2f\xfd":
-            self._replace_text(self._unzstd())
+        self.compression = compression_of(self.read(0, 4))
+        if self.compression:
+            self._replace_text(self._gunzipped() if self.compression == ".gz" else self._unzstd())
         self.encoding = _encoding(self.read(0, 4))
         if self.encoding != "utf-8":
             try:
@@ -112,6 +112,16 @@ class Source:
         if self.encoding == "utf-8":
             return text
         return (piece.encode(self.encoding) for piece in codecs.iterdecode(text, "utf-8"))
+
+    def with_text(self, text: Iterable[bytes]) -> Self:
+        """This file with other UTF-8 text, in the same encoding and compression."""
+        file = _spool((), self.name)
+        with compressing(file, self.compression) as stream:
+            for chunk in self.as_saved(text):
+                stream.write(chunk)
+        changed = type(self)(file, self.name)
+        changed.path, changed.stat = self.path, self.stat
+        return changed
 
     def _replace_text(self, chunks: Iterable[bytes]) -> None:
         self._text = _spool(chunks, self.name)

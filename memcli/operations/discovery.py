@@ -8,6 +8,7 @@ from pathlib import Path
 from memcli.clients.logs import newest_first
 from memcli.clients.table import agent_logs
 from memcli.errors import InputError, UsageError
+from memcli.system.compression import uncompressed_name
 from memcli.system.folders import Project, project_root
 
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
@@ -33,7 +34,7 @@ def files_under(folder: Path, suffixes: tuple[str, ...] = _SUFFIXES) -> Iterator
     """In name order. Hidden folders and links to folders are not entered."""
     for path in sorted(folder.iterdir()):
         if not path.is_dir():
-            if path.name.lower().removesuffix(".gz").endswith(suffixes) and path.is_file():
+            if uncompressed_name(path.name.lower()).endswith(suffixes) and path.is_file():
                 yield path
         elif not (path.name.startswith(".") or path.name in _SKIPPED_FOLDERS or path.is_symlink()):
             yield from files_under(path, suffixes)

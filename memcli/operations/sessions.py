@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -65,14 +65,14 @@ def _rows(logs: dict[str, AgentLog], short_ids: dict[str, str]) -> Iterator[Sess
         modified = datetime.fromtimestamp(status.st_mtime, UTC)
         row = SessionRow(log.id, short_ids.get(log.id, log.id), log.client, "", "", modified, status.st_size, path)
         try:
-            data = _ends(path, status.st_size)
-            yield _described(row, read(Document(Source.of_bytes(data, path)), log.client, history=True), data)
+            data, has_gap = _ends(path)
+            yield _described(row, read(Document(Source.of_bytes(data, path)), log.client, history=True), data, has_gap)
         except (InputError, OSError):
             if status.st_size > _HEAD_BYTES + _TAIL_BYTES:  # Otherwise all of it was read, and nothing was ever said.
                 yield row
 
 
-def _described(row: SessionRow, ends: Transcript, data: bytes) -> SessionRow:
+def _described(row: SessionRow, ends: Transcript, data: bytes, has_gap: bool) -> SessionRow:
     title = " ".join(title_of(ends).split())[:_TITLE_CHARS]
     requests = [request for request in ends.requests if request.measured and request.input]
     pruned = any(request.estimate for request in requests) or any(
@@ -81,20 +81,20 @@ def _described(row: SessionRow, ends: Transcript, data: bytes) -> SessionRow:
     )
     row = replace(row, project=ends.session.cwd, title=title, pruned=pruned)
     # A request from the start of a long log, or from before a compaction, says nothing of the context now.
-    gap = data.count(b"\n", 0, len(data) - _TAIL_BYTES) if len(data) < row.bytes else 0
+    gap = data.count(b"\n", 0, len(data) - _TAIL_BYTES) if has_gap else 0
     if not requests or requests[-1].line <= max(gap, *ends.compactions, 0):
         return row
     window = window_of(ends.session.model, data, max(request.input for request in requests))
     return replace(row, tokens=requests[-1].estimate or requests[-1].input, window=window.tokens if window else None)
 
 
-def _ends(path: str, size: int) -> bytes:
-    with Path(path).open("rb") as file:
-        head = file.read(_HEAD_BYTES) + file.readline(16 * _HEAD_BYTES)
-        if size - _TAIL_BYTES <= len(head):
-            return head + file.read(_TAIL_BYTES)
-        file.seek(size - _TAIL_BYTES)
-        return head + b"\n" + file.read(_TAIL_BYTES).partition(b"\n")[2]
+def _ends(path: str) -> tuple[bytes, bool]:
+    """Whole lines from the start and the end of a log, and whether any lie between them."""
+    source = Source(Path(path).open("rb"), path)  # noqa: SIM115 - the Source closes it
+    head = b"".join(line for _, _, line in takewhile(lambda found: found[1] < _HEAD_BYTES, source.lines()))
+    if source.size - _TAIL_BYTES <= len(head):
+        return source.read(0, source.size), False
+    return head + source.read(source.size - _TAIL_BYTES, source.size).partition(b"\n")[2], True
 
 
 def _short_ids(ids: Iterable[str]) -> dict[str, str]:

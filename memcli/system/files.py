@@ -1,6 +1,5 @@
 """Writing a file so that a reader, or a crash, sees all of the old one or all of the new one."""
 
-import gzip
 import os
 import shutil
 import sys
@@ -10,9 +9,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from memcli.errors import InputError, MemcliError, UsageError
+from memcli.system.compression import compressing
 from memcli.system.writers import writer_of
 
 if sys.platform != "win32":
@@ -27,8 +27,8 @@ def atomic_write(
 ) -> Iterator[IO[bytes]]:
     """Write a temporary sibling, and rename it over `path` if the block succeeds.
 
-    A new file is private, as transcripts often hold secrets. A name ending in `.gz` is compressed, unless
-    `compress` says that the bytes already are.
+    A new file is private, as transcripts often hold secrets. A name ending in `.gz` or `.zst` is compressed,
+    unless `compress` says that the bytes already are.
     `last_check` runs just before the rename, and raises to call it off. `modified` becomes the file's time.
     """
     try:
@@ -36,12 +36,9 @@ def atomic_write(
             with path.open("wb") as stream:
                 yield stream
             return
-        with _sibling(path.resolve(), last_check, modified) as file:
-            if path.suffix == ".gz" and compress:
-                with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-                    yield cast(IO[bytes], packed)
-            else:
-                yield file
+        suffix = path.suffix if compress else ""
+        with _sibling(path.resolve(), last_check, modified) as file, compressing(file, suffix) as stream:
+            yield stream
     except OSError as error:
         raise MemcliError(f"cannot write {path}: {error.strerror or error}") from error
 

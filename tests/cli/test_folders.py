@@ -1,12 +1,15 @@
 """A run over a folder says what it left out."""
 
+import gzip
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import zstandard
 
+from tests.check.support import GITHUB
 from tests.pruning.support import log, work
-from tests.support import run, user, write
+from tests.support import jsonl, run, user, write
 
 SKIPPED = ["logs/b.json", "logs/empty.jsonl", "logs/notes.txt"]
 
@@ -15,13 +18,13 @@ SKIPPED = ["logs/b.json", "logs/empty.jsonl", "logs/notes.txt"]
 def logs(scratch):
     Path("logs").mkdir()
     for name in "ac":
-        write(work(2, 3), f"logs/{name}.jsonl")
+        write(work(12, 3), f"logs/{name}.jsonl")
     write([{"name": "a package"}], "logs/b.json")
     for name in ("empty.jsonl", "notes.txt", ".gitkeep"):
         write(b"", f"logs/{name}")
 
 
-@pytest.mark.parametrize("command", [["check"], ["prune", "-o", "logs/out"]], ids=lambda command: command[0])
+@pytest.mark.parametrize("command", [["check"], ["prune", "-o", "logs/out"], ["inspect"], ["eval"]], ids=lambda c: c[0])
 def test_skipped_files_are_counted_and_explained_and_can_fail_the_run(command):
     done = run(*command, "logs", "--json")
     first, last = done.json_lines
@@ -32,6 +35,11 @@ def test_skipped_files_are_counted_and_explained_and_can_fail_the_run(command):
     assert all(f"  {file['source']}: {file['reason']}\n" in done.err for file in last["skipped"])
     failed = run(*command, "logs", "--json", "--fail-on-skip", status=1)
     assert (failed.data, "error: skipped 3 files" in failed.err) == (done.data, True)
+
+
+def test_a_total_names_the_skipped_files():
+    done = run("inspect", "logs", "--total", "--json", "--fail-on-skip", status=1)
+    assert [file["source"] for file in done.json["skipped"]] == SKIPPED
 
 
 def test_a_folder_with_nothing_to_skip_passes_and_says_so():
@@ -55,7 +63,20 @@ def test_the_verdict_and_the_xml_show_skipped_files(flags, status, verdict, coun
 def test_a_folder_without_a_transcript_says_what_it_holds():
     for name in "ac":
         Path(f"logs/{name}.jsonl").unlink()
-    assert "skipped 3 files" in run("inspect", "logs", status=2).err
+    done = run("inspect", "logs", "--json", status=2)
+    assert ("skipped 3 files" in done.err, [file["source"] for file in done.json["skipped"]]) == (True, SKIPPED)
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("gz", gzip), ("zst", zstandard)])
+def test_a_compressed_file_is_found_and_stays_compressed(suffix, codec):
+    text = jsonl([user(f"Use {GITHUB}."), *work(3)])
+    path = write(codec.compress(text), f"logs/d.jsonl.{suffix}")
+    run("prune", "logs", "--strategy", "mask-observations:keep_last_n=0", "--redact", "--in-place")
+    with codec.open(path) as file:
+        assert b"memcli show" in file.read()
+    run("restore", path, "--in-place")
+    with codec.open(path) as file:
+        assert file.read() == text.replace(GITHUB.encode(), b"[redacted GitHub token]")
 
 
 def test_a_truncated_file_is_given_as_the_reason_for_failing():

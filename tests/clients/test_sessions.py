@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import zstandard
 
 from memcli.errors import InputError, UsageError
 from memcli.operations.discovery import local_transcripts, locate, newest_transcript
@@ -57,6 +58,13 @@ def test_json_and_filters(logs, scratch):
     expected = {"id": uuid("aaaa2"), "client": "codex", "project": str(scratch), "title": "PROMPT_0"}
     expected |= {"tokens": 1000, "window": 258_400, "pruned": False}
     assert row == {**expected, "bytes": logs[1].stat().st_size, "path": str(logs[1])}
+
+
+def test_a_log_that_codex_has_compressed_is_listed_and_found(logs, scratch):
+    packed = write(zstandard.compress(logs[1].read_bytes()), f"{logs[1]}.zst")
+    logs[1].unlink()
+    (row,), _ = list_sessions(scratch, "codex", None)
+    assert (row.id, row.title, row.tokens, locate("aaaa2")) == (uuid("aaaa2"), "PROMPT_0", 1000, str(packed))
 
 
 def test_no_sessions_says_where_it_looked():

@@ -82,7 +82,7 @@ def check(
         Policy.load(policy) if policy else None,
         encoding_for(model, tokenizer),
     )
-    skips = Skips(fail_on_skip)
+    skips = Skips(fail_on_skip, json)
     reports = each_result(files, settings.check, CheckReadSettings(format), jobs, skips=skips, is_gate=True)
     if junit:
         check_report_path(junit, files)

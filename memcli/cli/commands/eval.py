@@ -24,6 +24,7 @@ def evaluate(
     tokenizer: options.Tokenizer = None,
     format: options.Format = None,
     strict: options.Strict = False,
+    fail_on_skip: options.FailOnSkip = False,
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
@@ -40,7 +41,7 @@ def evaluate(
     """
     from memcli.analysis.replay import LEAST_ACTIONS
     from memcli.analysis.tokens import encoding_for
-    from memcli.cli.inputs import each_result
+    from memcli.cli.inputs import Skips, each_result
     from memcli.memory.store import Store
     from memcli.operations import evaluate as evaluation
     from memcli.pruning.settings import PruneSettings
@@ -58,17 +59,17 @@ def evaluate(
         encoding=encoding_for(model, tokenizer),
     )
     work = partial(evaluation.evaluate, trials, settings)
+    reading, skips = ReadSettings(format, strict, history=True), Skips(fail_on_skip, json)
     totals, transcripts = evaluation.total(trials, ()), 0
     try:
         with progress("Replaying") as advance:
-            for found in each_result(
-                files, work, ReadSettings(format, strict, history=True), jobs, shows_progress=False
-            ):
+            for found in each_result(files, work, reading, jobs, skips=skips, shows_progress=False):
                 advance()
                 totals = evaluation.total(trials, [*totals, *found.scores])
                 transcripts += found.scores[0].replays > 0
                 if json:
-                    print_json({"source": found.source, "results": [score.to_json() for score in found.scores]})
+                    results = [score.to_json() for score in found.scores]
+                    print_json({"source": found.source, "results": results} | skips.to_json())
     finally:  # A bad input ends the loop with an exit status, after the good ones have been scored.
         if transcripts and not json:
             print_lines(console(), score_lines(totals, transcripts))

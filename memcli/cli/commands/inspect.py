@@ -13,6 +13,7 @@ from memcli.errors import UsageError
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
+    from memcli.cli.inputs import Skips
     from memcli.model import Transcript
     from memcli.operations.inspect import Inspection, MessageRow
     from memcli.operations.total import Share
@@ -52,6 +53,7 @@ def inspect(
     tokenizer: options.Tokenizer = None,
     format: options.Format = None,
     strict: options.Strict = False,
+    fail_on_skip: options.FailOnSkip = False,
     jobs: options.Jobs = None,
     json: options.Json = False,
 ) -> None:
@@ -67,15 +69,17 @@ def inspect(
     """
     from memcli.analysis.importance import Protection
     from memcli.analysis.tokens import encoding_for
-    from memcli.cli.inputs import each_result
+    from memcli.cli.inputs import Skips, each_result
     from memcli.reading import ReadSettings
     from memcli.system.quantities import parse_tokens
 
+    skips = Skips(fail_on_skip, json)
     if total:
         if html or sort or window:
             raise UsageError("--total has no page, message list or window; leave out --html, --sort and --window")
         shares = partial(_shares, encoding=encoding_for(model, tokenizer), model=model or "")
-        _print_total(each_result(files, shares, ReadSettings(format, strict, history=True), jobs), top, json)
+        reading = ReadSettings(format, strict, history=True)
+        _print_total(each_result(files, shares, reading, jobs, skips=skips), skips, top, json)
         return
     work = partial(
         _inspect,
@@ -90,7 +94,9 @@ def inspect(
         raise UsageError("choose one of --json and --html -")
     if html:
         check_report_path(html, files)
-    results = each_result(files, work, ReadSettings(format, strict, history=bool(html)), 1 if html else jobs)
+    results = each_result(
+        files, work, ReadSettings(format, strict, history=bool(html)), 1 if html else jobs, skips=skips
+    )
     if html and len(only := list(islice(results, 2))) > 1:
         raise UsageError("--html takes one conversation, and the input holds several")
     for number, (report, page) in enumerate(only if html else results):
@@ -99,7 +105,7 @@ def inspect(
         if html:
             write_report(html, page.encode())
         if json:
-            print_json(report.to_json(rows))
+            print_json(report.to_json(rows) | skips.to_json())
         elif html != STDOUT:
             _print(report, [] if html else rows, first=number == 0, asked=top is not None or bool(sort))
 
@@ -129,7 +135,7 @@ def _print(report: "Inspection", rows: "list[MessageRow]", first: bool, asked: b
         print_lines(out, summary)
 
 
-def _print_total(results: "Iterable[list[Share]]", top: int | None, json: bool) -> None:
+def _print_total(results: "Iterable[list[Share]]", skips: "Skips", top: int | None, json: bool) -> None:
     from memcli.operations.total import total_of
     from memcli.render.lines import print_lines
     from memcli.render.total import total_lines
@@ -142,7 +148,7 @@ def _print_total(results: "Iterable[list[Share]]", top: int | None, json: bool) 
     except typer.Exit as status:  # A bad input has been reported, and the others still have a total.
         failure = status
     if shares and json:
-        print_json(total_of(shares).to_json())
+        print_json(total_of(shares).to_json() | skips.to_json())
     elif shares:
         print_lines(out := console(), total_lines(total_of(shares), out.width, top))
     if failure:

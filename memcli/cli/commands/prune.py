@@ -113,6 +113,7 @@ def prune(
         report=report,
         html=html,
     )
-    run(name := file or default_input(), settings, "json" if json else "diff" if diff else "plan", Skips(fail_on_skip))
+    name = file or default_input()
+    run(name, settings, "json" if json else "diff" if diff else "plan", Skips(fail_on_skip, json))
     if only_shows and not (dry_run or json) and sys.stdout.isatty():
         suggest_writing([*ctx.meta["typed"], *([] if file else [name])], name)

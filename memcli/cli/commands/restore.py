@@ -52,8 +52,7 @@ def restore(
         note(f"warning: {opened.name}: markers are left from a prune that this store cannot undo")
     if destination := opened.path if in_place else None if str(output) == STDIN else output:
         check = partial(require_unchanged, destination, opened.stat, opened.saved_size) if in_place else None
-        is_packed = next(restored.source.saved_chunks()).startswith(b"\x1f\x8b")
-        with atomic_write(destination, check, compress=not is_packed) as stream:
+        with atomic_write(destination, check, compress=not restored.source.compression) as stream:
             stream.writelines(restored.source.saved_chunks())
     elif sys.stdout.isatty():
         note(f"{opened.name} can be restored: {done}. Nothing was written; add -o FILE or --in-place.")

@@ -14,6 +14,7 @@ from memcli.memory.search.passages import Passage, pieces, readable
 from memcli.model import Message, Part
 from memcli.model.transcript import every_message
 from memcli.reading import read, split
+from memcli.system.compression import uncompressed_name
 from memcli.system.times import read_stamp, stamp
 
 _DOCUMENT = "document"
@@ -59,7 +60,7 @@ class FileReader:
             except InputError as error:
                 if self.is_resuming and isinstance(error, NotTranscriptError):  # Only bookkeeping was appended.
                     return
-                if self.is_resuming or source.name.lower().removesuffix(".gz").endswith(_TRANSCRIPT_SUFFIXES):
+                if self.is_resuming or uncompressed_name(source.name.lower()).endswith(_TRANSCRIPT_SUFFIXES):
                     raise
                 self._format = _DOCUMENT
         if self._format == _DOCUMENT:
