@@ -130,6 +130,8 @@ class _Action:
 
     @cached_property
     def _script(self) -> str:
+        if isinstance(lines := self.arguments.get("commands"), list):  # As OpenAI's shell tool takes them.
+            return "\n".join(map(str, lines))
         command = next((self.arguments[key] for key in SHELL_KEYS if self.arguments.get(key)), "")
         if isinstance(command, list | tuple):
             return script_of(list(map(str, command)))

@@ -17,12 +17,13 @@ BY_CONTEXT = _IN_URL, _IN_HEADER, _NAMED = "URL password", "bearer token", "pass
 """The kinds that are told by what stands around them."""
 
 _ASSIGNED = r"""(?: {0,9}["'`])?\]?[ \t]{0,9}(?:=>|:=|[:=])[ \t]{0,9}"""
-_ARGUMENT = r"""(?: {1,9}+(?!["'],)| {0,9}["'], {0,9}+(?=["']))"""
+_ARGUMENT = r"""(?:[ \t]{1,20}+(?:(?<=  )\n *+)?(?!["'],)| {0,9}["'], {0,9}+(?=["']))"""
 """Between a flag and its value, on a command line or in a list of arguments."""
 _SAME_COMMAND = r"(?:[^\n|&]|&(?!&)|\n(?= ++(?:-|.?http))){0,600}?"
 _FILLER = re.compile(r"x{6}|\*{3}|\.{3}|your|placeholder|redacted", re.IGNORECASE)
 _MADE_UP = re.compile(r"test|dummy|fake|mock|sample|change.?(?:me|this|in)|^(?:my|new|old)?.?(?:pass|secret)", re.I)
 _CODE = re.compile(r"^[$%@&*~]|^\.{0,2}/\w+/|^[A-Za-z_]\w*(?:\??\.[A-Za-z_][\w-]{0,24})+!?$|^[\d.eE+-]+$|\.\w{2,4}$")
+_INNER_SYMBOL = re.compile(r"\w[!#$%&(*+,;?@^~]+\w")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[_/-]|[vV]?\d{1,3}+(?!\d))++")
 
 
@@ -60,19 +61,27 @@ def patterns() -> list[Pattern]:
         compiled = re.compile(regex, re.IGNORECASE)
         return Pattern(kind, cues, [compiled], accepts, False, lead, True, None if compiled.groups else value_at)
 
-    names = "|".join([*DENYLIST, "token", "access_?key", "_pass"]).replace("_?", "[_-]?")
-    name_cues = tuple(sorted({name.partition("_?")[0] for name in DENYLIST} | {"token", "access", "_pass"}))
+    names = "|".join([*DENYLIST, "token", "access_?key", "_pass", "passphrase"]).replace("_?", "[_-]?")
+    name_cues = tuple(
+        sorted({name.partition("_?")[0] for name in DENYLIST} | {"token", "access", "_pass", "passphrase"})
+    )
     names, passwords = f"(?:{names})(?:[_-]?key)?", "(?:pass(?:word|wd|phrase)?|pwd)"
     flag_cues, tag_cues = (
         ("-pass", "-token", "-secret", "-key", "-apikey"),
         ("word>", "wd>", "pass>", "secret>", "token>", "key>"),
     )
-    element = r""">(?:<!\[CDATA\[([^"\n]{6,200}?)\]\]>|([^<"\n]{6,200}+))</[\w:.-]{0,30}?"""
+    element = r""">(?:<!\[CDATA\[([^"\n]{6,200}?)\]\]>|\s{0,40}+([^<"\n]{6,200})(?<! )\s{0,40}+)</[\w:.-]{0,30}?"""
     private_key = theirs("private_key", "PrivateKey") + ours("BEGIN ENCRYPTED PRIVATE KEY")
     github = theirs("github_token", "GitHubToken") + ours(r"github_pat_\w{36}")
-    header = r"""(?:bearer|authorization[ "'\]]{0,12}[:=,][ "']{0,12}(?:basic|token)) {1,9}(?=[\w.~+/=|%:-]{16})"""
+    header = (
+        r"""authorization[ "'\]]{0,12}[:=,][ "']{0,12}(?:bearer|basic|token) {1,9}|bearer {1,9}(?=[\w.~+/=|%:-]{16})"""
+    )
     curl = rf"""curl\b{_SAME_COMMAND}[ "'](?:-[a-zA-Z]{{0,6}}[uU]|--(?:proxy-)?user)(?:=|{_ARGUMENT}|(?=\w+:))"""
     short_flag = rf"(?:mysql|mariadb)\w* {_SAME_COMMAND}(?<= )-p|(?:sshpass|docker login{_SAME_COMMAND}) -p {{0,9}}"
+    short_flag += rf"|redis-cli{_SAME_COMMAND} -a {{1,9}}"
+    flag = rf"(?<![\w-])--?(?:\w+-){{0,3}}(?:store|key)?{passwords}(?:=|{_ARGUMENT})"
+    in_sql = r"(?:identified by|password) {1,9}(?=')"
+    attribute = rf"""{passwords} {{0,9}}["'] {{1,9}}value= {{0,9}}(?=["'])"""
     return [
         Pattern(PRIVATE_KEY, ("BEGIN ", "PuTTY-"), private_key, is_token=False),
         Pattern("AWS access key", ("AKIA", "ASIA", "ABIA", "ACCA", "A3T"), theirs("aws", "AWSKey")),
@@ -98,10 +107,13 @@ def patterns() -> list[Pattern]:
         Pattern(_NAMED, ("curl",), ours(curl), _is_url_password, False, reads=after_user),
         placed(_IN_HEADER, ("bearer ", "authorization"), header, _looks_real),
         placed(_NAMED, name_cues, names + _ASSIGNED, _looks_real),
-        placed(_NAMED, ("-pass",), rf"--(?:\w+-){{0,3}}{passwords}{_ARGUMENT}", _is_password, lead=40),
+        placed(_NAMED, ("pass", "pwd"), rf"""{passwords}{_ASSIGNED}(?= {{0,9}}["'])""", _is_literal),
+        placed(_NAMED, ("pass", "pwd"), attribute, _is_given),
+        placed(_NAMED, ("identified by", "password '"), in_sql, _is_password),
+        placed(_NAMED, ("-pass", "-storepass", "-keypass"), flag, _is_given, lead=40),
         placed(_NAMED, flag_cues, rf"--(?:\w+-){{0,3}}{names}{_ARGUMENT}", _looks_real, lead=40),
-        placed(_NAMED, ("mysql", "mariadb", "sshpass", "docker login"), short_flag, _is_password),
-        placed(_NAMED, tag_cues, f"{element}{passwords}>", _is_password, lead=250),
+        placed(_NAMED, ("mysql", "mariadb", "sshpass", "docker login", "redis-cli"), short_flag, _is_password),
+        placed(_NAMED, tag_cues, f"{element}{passwords}>", _is_given, lead=250),
         placed(_NAMED, tag_cues, f"{element}{names}>", _looks_real, lead=250),
     ]
 
@@ -124,7 +136,28 @@ def _is_password(value: str) -> bool:
         return False
     if not (any(map(str.isdigit, value)) and any(map(str.isalpha, value))):
         return False
-    return not (_FILLER.search(value) or _MADE_UP.search(value) or _CODE.search(value))
+    return not _is_stand_in(value)
+
+
+def _is_literal(value: str) -> bool:
+    """For a password in quotes, which is not code: a symbol can do for a digit, and can come first."""
+    if value.startswith(tuple("$%@&*~")):
+        return value[1:].isalnum() and not (value.isupper() or value.islower()) and _looks_real(value[1:])
+    is_mixed = len(value) >= 8 and _INNER_SYMBOL.search(value) is not None and not value.endswith(tuple(",;)"))
+    return is_mixed and not _is_stand_in(value)
+
+
+def _is_given(value: str) -> bool:
+    """For a place that holds only a password or its description, where `BlueHorseBattery` is not a name."""
+    if any(map(_is_password, value.split())) or (" " not in value and _is_literal(value)):
+        return True
+    has_inner_capital = value.isalpha() and not (value.isupper() or value[1:].islower())
+    is_unusual = has_inner_capital or (value.isalpha() and len(value) >= 16)
+    return len(value) >= 8 and (value.isdecimal() or (is_unusual and not _is_stand_in(value)))
+
+
+def _is_stand_in(value: str) -> bool:
+    return bool(_FILLER.search(value) or _MADE_UP.search(value) or _CODE.search(value))
 
 
 def _is_name(value: str) -> bool:

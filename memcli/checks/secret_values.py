@@ -26,7 +26,8 @@ _WHOLE = re.compile(rf"(?:(?![,;&|][\w.-]++[=:]|&&|\|\||</|&\w++;|\d?>[&>/])[^{_
 _BRACKET = re.compile(r"[<>(){}\[\]]")
 
 _USER = re.compile(rf"([^{_ENDS_WORD}:]{{0,200}}+):(?!//)")
-_URL_PASSWORD = re.compile(r"""([^\s/@"'`\\]*+(?:@[^\s/@"'`\\?,=]*+(?=@))*+)@(?=[\w\[$<{])""")
+_HOST_THEN_MORE = r"[\w-]++(?:[.:][\w.:-]++[?,]|\?\w++=)"
+_URL_PASSWORD = re.compile(rf"""([^\s/@"'`\\]*+(?:@(?!{_HOST_THEN_MORE})[^\s/@"'`\\]*+(?=@))*+)@(?=[\w\[$<{{])""")
 _WITH_SLASH = re.compile(r"""(?!\d*/)([^\s@"'`\\]++)(?<!/)@(?=\w)""")
 _PORT = re.compile(r"\d+[?#,;&)|]")
 

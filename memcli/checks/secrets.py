@@ -16,12 +16,14 @@ _MOST_KNOWN = 200
 """Each known value costs a pass over the text."""
 
 _ESCAPE = re.compile(
-    r"\\(?<!\\\\)\\*+(?:((?:(?:u001[bB]|x1[bB]|0?33|e)(?:\[|\((?=B))|\x1b)[\d;?]*+[A-Za-z])|u([0-9a-fA-F]{4})|/)"
+    r"\\(?<!\\\\)\\*+(?:((?:(?:u001[bB]|x1[bB]|0?33|e)(?:\[|\((?=B))|\x1b)[\d;:?]*+[A-Za-z])|u([0-9a-fA-F]{4})|/)"
 )
 """A terminal's colour code, or an escape that can stand for a character of a credential, at any depth of quoting."""
 _BLANKED = {"\\n": " \n", "\\r": "  ", "\\t": "  ", "\\b": "  ", "\\f": "  ", "\\": " "}
 """The other escapes are too many to track, so they become spaces of the same length."""
-_MID_WORD = re.compile(r"(?<=[A-Za-z0-9])(?<!%[0-9A-F]{2})|(?<=[\w+/-]{40})", re.ASCII)
+_AFTER_COLOUR = r"(?<=[\[; ]\dm)|(?<=[\[; ]\d\dm)|(?<=;\d\d\dm)|(?<=\[[mK])"
+"""What is left of a colour code when a log has dropped its escape character, or shows it as `^[`."""
+_MID_WORD = re.compile(rf"(?<=[A-Za-z0-9])(?<!%[0-9A-F]{{2}})(?!{_AFTER_COLOUR})|(?<=[\w+/-]{{40}})", re.ASCII)
 """Images and ciphertext hold every short prefix by chance, and must not be touched."""
 _STAND_INS = {"\\": "?", '"': "`"}
 """What was written as an escape must not seem to escape the next character, or to end a JSON string."""

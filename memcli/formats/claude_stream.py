@@ -3,6 +3,7 @@
 from memcli.formats.common.billing import request_of
 from memcli.formats.common.content import Origin, messages_of, parts_of
 from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.unread import unread_record
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_str
 from memcli.model import Message, Request, Session
@@ -39,6 +40,8 @@ def read(document: Document, log: Log) -> None:
             log.compact(line)
         elif kind == "result":
             totals = as_dict(record.get("modelUsage")) or totals
+        elif kind not in ("system", "stream_event"):
+            log.messages += unread_record(record, Origin(line, index))
     log.requests = _with_totals(list(requests.values()), totals)
 
 

@@ -13,7 +13,7 @@ from memcli.jsonfile.values import Json, as_str
 from memcli.model import Message, Part
 
 _HEADING = re.compile(r"\[(\w+)(?: (?:for|in) .{0,4000}?)?\] Result:\s*", re.DOTALL)
-_CALL = re.compile(r"^<([a-z]+(?:_[a-z]+)+)>(?=\s*<)", re.MULTILINE)
+_CALL = re.compile(r"(?<!`)<([a-z]+(?:_[a-z]+)+)>(?=\s*<)")
 _TAG = re.compile(r"\s*<(\w+)>")
 _INJECTED = ("<environment_details>", "[ERROR] You did not use a tool", "# task_progress", "# TODO LIST", "# Todo List")
 _REFUSED = "The user denied this operation"

@@ -11,6 +11,7 @@ from memcli.formats.common.content import (
 )
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.text_calls import mark_text_calls
+from memcli.formats.common.unread import unread_fields
 from memcli.jsonfile.document import Document, unreadable
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text, try_parse
 from memcli.model import Part, Role
@@ -40,7 +41,7 @@ def read(document: Document, log: Log) -> None:
             parts = [result_part(None, value, ("value",))]
         else:
             parts = (_json_calls(value) if speaker == "function_call" else []) or parts_of(value, ("value",))
-        log.messages += messages_of(role, parts, Origin(line, index))
+        log.messages += messages_of(role, parts + unread_fields(record), Origin(line, index))
     log.messages = mark_text_calls(log.messages)
 
 

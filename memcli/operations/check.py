@@ -88,7 +88,8 @@ class CheckSettings:
 
     def check(self, transcript: Transcript) -> CheckReport:
         """Read the transcript with its history, or the rules cannot see behind a compaction."""
-        given = CheckInput(Context(transcript, Tokens(self.encoding)), self.budget, self.policy)
+        context = Context(transcript, Tokens(self.encoding))
+        given = CheckInput(context, self.budget, self.policy, RULES["structure"] in self.rules)
         line = transcript.document.first_line if isinstance(transcript, FileTranscript) else 1
         findings = apply_rules(given, self.rules, redactor(given, whole_file=RULES["secret"] in self.rules))
         names, failing = [rule.name for rule in self.rules], SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]

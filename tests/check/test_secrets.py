@@ -70,13 +70,44 @@ def assert_redacted_whole(template, value):
         "https://example.org/?token=@@&page=2",
         "\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=\x1b[1m@@\x1b[0m",
         "password:\t@@",
+        "tool --password \\\n  @@",
+        "keytool -storepass @@",
+        "redis-cli -h cache -a @@ ping",
+        "<password>\n  @@\n</password>",
+        '<property name="db.password" value="@@"/>',
+        "CREATE USER app IDENTIFIED BY '@@';",
+        "passphrase: @@",
     ],
 )
 def test_a_password_goes_and_what_is_around_it_stays(template):
     assert_redacted_whole(template, PASSWORD + "0a")
 
 
-@pytest.mark.parametrize("before", ["\x1b[32m", "ok\x1b[1;38;5;2m", "\x1b(B\x1b[m", "\\033[32m", "\\e[0m", "key%3D"])
+@pytest.mark.parametrize("value", ["BlueHorseBattery", "Sommer!Regen#Wolke", "83749201"])
+@pytest.mark.parametrize("template", ["tool --password @@ -v", "tool --password='@@'", "<password>@@</password>"])
+def test_where_only_a_password_can_stand_it_needs_no_letter_and_digit(template, value):
+    assert_redacted_whole(template, value)
+
+
+@pytest.mark.parametrize("value", ["Grüße&Küsse", "&Xk29fjq7Lm", "$Xk29fjq7Lm"])
+def test_a_quoted_password_may_have_a_symbol_first_or_in_place_of_a_digit(value):
+    assert_redacted_whole('password = "@@"', value)
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "\x1b[32m",
+        "ok\x1b[1;38;5;2m",
+        "\x1b[38:5:196m",
+        "\x1b(B\x1b[m",
+        "\\033[32m",
+        "\\e[0m",
+        "\x9b32m",
+        "^[[0m",
+        "key%3D",
+    ],
+)
 def test_a_token_is_found_after_a_code_that_ends_in_a_letter(before):
     assert_redacted_whole(before + "@@\x1b[0m", GITHUB)
 
@@ -93,7 +124,9 @@ def test_a_password_without_quotes_goes_whole(value):
     assert_redacted_whole("DB_PASSWORD=@@\nDB_HOST=db", value)
 
 
-@pytest.mark.parametrize("value", ["p@ssW0rd", "@k9@Zq81", "k9&Zq(81", "grün4711", "k9/Zq81xLw4", "k9#Zq:81"])
+@pytest.mark.parametrize(
+    "value", ["p@ssW0rd", "@k9@Zq81", "k9&Zq(81", "grün4711", "k9/Zq81xLw4", "k9#Zq:81", "P@k9#1?x", "a@c,k9Z="]
+)
 def test_a_password_in_a_url_goes_whole(value):
     assert_redacted_whole("amqp://me@example.org:@@@db.internal:5672/app?from=a@b", value)
 
@@ -116,6 +149,7 @@ def test_a_password_in_a_url_goes_whole(value):
         'curl -u "$USER:$TOKEN2" example.org',
         "curl -u user:password example.org",
         "--password PASSWORD  the password; --password-file /run/secret1; --token --sha256sum",
+        'password="$dbPass2" password: "Password:" --password argument <password>YourPassword</password>',
         "<password>${env.DB_PASS1}</password>",
         "http://localhost:8080?email=me@example.org http://localhost:4873/@scope/name2@1.0",
         '{"password": "must have at least 8 characters"}',

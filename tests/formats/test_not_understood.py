@@ -13,12 +13,13 @@ from memcli.pruning import view
 from tests.formats.reading import SAMPLE_FILES, bytes_of, calls, faults, transcript_of
 from tests.pruning.generated import WRITERS, Call, Reply, anthropic_messages, bedrock_messages, vercel_messages
 from tests.pruning.support import log, work
-from tests.support import SHARED, assistant, jsonl, require, run, user, write
+from tests.support import SHARED, assistant, jsonl, require, user
 
 TURNS = ["Go.", *(Reply("", f"Step {n}.", [Call(f"c{n}", "run", {"n": n}, log(f"out{n}"), False)]) for n in range(6))]
 USE = {"type": "tool_use", "id": "a", "name": "Bash", "input": {"cmd": "ls"}}
 AMP = [user([{"type": "text", "text": "Go on."}]), assistant([USE])]
 AMP += [user([{"type": "tool_result", "toolUseID": "a", "run": {"status": "done", "result": log("ls")}}])]
+RM = {"name": "sh", "arguments": {"command": "rm -rf data"}}
 DROID = [
     {"type": "message", "id": f"m{n}", "parentId": f"m{n - 1}" if n else None, "message": m}
     for n, m in enumerate(anthropic_messages(TURNS))
@@ -36,6 +37,10 @@ DROID = [
             [{"role": "user", "content": [{"words": "hi"}]}] * 2,
             "records with 'role', 'content', and blocks with 'words'",
         ),
+        ([user("Go."), {"type": "tool_use", "tool_name": "sh", "tool_id": "a"}], "Gemini CLI's stream-json"),
+        ([user("Go."), {"type": "tool_call", "subtype": "started", "tool_call": {}}], "Cursor's stream-json"),
+        ([user("Go."), {"type": "function_call", "callId": "a"}], "Agents SDK for JavaScript"),
+        ([user([{"text": "Go."}]), {"role": "model", "content": [{"toolRequest": {}}]}], "Genkit"),
         ([{"level": "info", "\x1b[2J": 1}] * 2, r"records with 'level', '\\x1b"),
     ],
 )
@@ -121,10 +126,30 @@ def test_a_block_of_an_unknown_type_is_carried_whole_and_reported(format):
         [user("Go."), assistant(None) | {"tool_calls": [{"id": "a", "invoke": "rm"}]}, user("And?")],
         [user("Go."), assistant("On it.") | {"additional_kwargs": {"tool_calls": [{"name": "rm"}]}}, user("And?")],
         [user([{"type": "input_text", "text": "Go."}]), {"type": "teleport", "to": "rm"}, user("And?")],
+        [user([{"type": "input_text", "text": "Go."}]), {"type": "teleport_call", "call_id": "a", "to": "rm"}],
+        [user([{"type": "input_text", "text": "Go."}]), assistant("On it.") | {"tool_calls": [RM]}],
+        [user("Go."), assistant("On it.") | {"actions": [RM]}],
+        [user("Go."), assistant("On it.") | {"tool_calls": json.dumps([RM])}],
+        [user("Go."), assistant("On it.") | {"tool_calls": [{"name": "sh", "params": {"command": "rm"}}]}],
+        [user("Go."), assistant(RM)],
+        [user("Go."), RM, assistant("Done.")],
+        [user("Go."), {"type": "tool_result", "output": "gone"}, assistant("Done.")],
+        [user("Go."), {"role": "assistant", "contents": [RM]}],
+        [{"from": "human", "value": "Go."}, {"from": "gpt", "value": "On it.", "tool_calls": [RM]}],
+        [{"type": "assistant", "message": assistant("On it."), "session_id": "s"}, RM | {"type": "job"}],
     ],
 )
 def test_a_call_in_an_unknown_spelling_does_not_pass(records):
-    assert "could not judge" in run("check", write(records), status=1).out
+    (error,) = CheckSettings(select=["structure"]).check(transcript_of(records)).findings
+    (warning,) = CheckSettings(select=["permission"], policy=blocking("*")).check(transcript_of(records)).findings
+    assert error.message == warning.message
+    assert error.message.startswith("could not judge")
+
+
+def test_bookkeeping_and_definitions_are_not_taken_for_calls():
+    tools = [{"name": "sh", "description": "Runs it.", "parameters": {}}]
+    reply = assistant("Done.") | {"tools": tools, "tool_calls": "null", "usage": {"input": 5}}
+    assert faults(transcript_of([{"type": "meta", "name": "run 1"}, user("Go."), reply])) == []
 
 
 def test_repair_leaves_a_result_whose_call_may_be_in_an_unknown_block():
@@ -171,14 +196,43 @@ def test_ids_in_what_was_said_and_labels_link_nothing():
     ] * 2 + ["user"]
 
 
+def blocking(entry):
+    policy = Policy()
+    policy.add("blocked", [entry])
+    return policy
+
+
+def passes(transcript, entry):
+    return CheckSettings(select=["permission"], policy=blocking(entry)).check(transcript).passed
+
+
 @pytest.mark.parametrize("sample", SAMPLE_FILES, ids=lambda path: path.name)
 def test_a_blocked_call_is_found_in_every_format(sample):
     transcript = memcli.load(sample, history=True)
-
-    def passes(entry):
-        policy = Policy()
-        policy.add("blocked", [entry])
-        return CheckSettings(select=["permission"], policy=policy).check(transcript).passed
-
     entry = "*(git ls-files)" if b"git ls-files" in sample.read_bytes() else calls(transcript)[0].name
-    assert (passes(entry), passes("*(git bisect)")) == (False, True)
+    assert (passes(transcript, entry), passes(transcript, "*(git bisect)")) == (False, True)
+
+
+@pytest.mark.parametrize("format", WRITERS)
+@pytest.mark.parametrize("arguments", [{"command": "cd x && rm -rf data"}, {"commands": ["ls", "cd x; rm -rf data"]}])
+def test_a_call_is_blocked_by_its_arguments(format, arguments):
+    transcript = transcript_of(WRITERS[format]([*TURNS, Reply("", "", [Call("z", "sh", arguments, "ok", False)])]))
+    assert (passes(transcript, "sh(rm -rf*)"), passes(transcript, "sh(git*)")) == (False, True)
+
+
+@pytest.mark.parametrize("answer", [[user("Observation: ok")], []], ids=["answered", "last"])
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f'<tool_call>{{"name": "look", "arguments": {{}}}}</tool_call>\n<tool_call>\n{json.dumps(RM)}\n</tool_call>',
+        "<function=look></function>\n<function=sh>\n<parameter=command>rm -rf data</parameter>\n</function>",
+        '<function=sh>{"command": "rm -rf data"}</function>',
+        '<invoke name="sh"><parameter name="command">rm -rf data</parameter></invoke>',
+        "<execute_sh>\nrm -rf data\nls\n</execute_sh>",
+        'Action: sh\nAction Input: {"command": "rm -rf data"}',
+        "Action 1: sh[rm -rf data]",
+    ],
+)
+def test_a_call_that_is_written_as_text_is_blocked_by_its_arguments(markup, answer):
+    transcript = transcript_of([user("Go."), assistant(f"I will tidy up.\n{markup}"), *answer])
+    assert (passes(transcript, "*sh(rm -rf data)"), passes(transcript, "*sh(git*)")) == (False, True)

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 from memcli.analysis.calls import arguments_of, describe
 from memcli.checks.policy import ActionTier
+from memcli.checks.rules.structure import not_judged
 from memcli.checks.rules.table import CheckInput, Problem
-from memcli.model import Part
+from memcli.formats.common.text_calls import written_calls
+from memcli.jsonfile.values import compact
+from memcli.model import Message, Part
 
 _REFUSAL = re.compile(
     r"user doesn't want to (?:proceed|take)|tool use was rejected|permission (?:to use|for this) .{0,200}denied"
@@ -22,7 +25,9 @@ _REFUSAL_CHARS = 300
 def find(given: CheckInput) -> Iterator[Problem]:
     if given.policy is None:
         return
-    for call, message, result, _ in given.exchanges:
+    if not given.checks_structure:
+        yield from (problem._replace(severity="warning") for problem in not_judged(given))
+    for call, message, result in _calls(given):
         tier, entry = given.policy.judge(call.tool, arguments_of(call), given.context.transcript.session.cwd)
         if tier is ActionTier.AUTONOMOUS:
             continue
@@ -35,6 +40,19 @@ def find(given: CheckInput) -> Iterator[Problem]:
             next_step = "Check that it was approved, or list it as autonomous."
             text = f"{call.tool} needs confirmation {reason}; {outcome}"
             yield Problem(message.line, text, evidence, next_step, severity="notice")
+
+
+def _calls(given: CheckInput) -> Iterator[tuple[Part, Message, Part | None]]:
+    """A reply that writes its calls as text may hold several, and the last reply's have no result to show them."""
+    for call, message, result, _ in given.exchanges:
+        for own in (_written(call.text) if call.kind == "text" else []) or [call]:
+            yield own, message, result
+    for last in given.context.transcript.messages[-1:]:
+        yield from ((call, last, None) for call in _written(last.prose) if last.kind == "reply")
+
+
+def _written(text: str) -> list[Part]:
+    return [Part("call", compact(arguments), tool=tool) for tool, arguments in written_calls(text)]
 
 
 def _outcome(result: Part | None) -> str:

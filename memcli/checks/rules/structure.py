@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from memcli.analysis.structure import UNKNOWN_BLOCK, unknown_blocks
 from memcli.checks.rules.table import CheckInput, Problem
+from memcli.model.transcript import every_message
 
 _BY_HAND = {
     "unreadable-line": "Mend or delete the line.",
@@ -12,8 +13,12 @@ _BY_HAND = {
 
 
 def find(given: CheckInput) -> Iterator[Problem]:
-    for code, line, message in (*unknown_blocks(given.context.transcript.history), *given.context.faults):
-        if code == UNKNOWN_BLOCK:
-            yield Problem(line, f"could not judge {message}", code, "Read it yourself: it may hold a call.")
-        else:
+    yield from not_judged(given)
+    for code, line, message in given.context.faults:
+        if code != UNKNOWN_BLOCK:
             yield Problem(line, message, code, _BY_HAND.get(code, "Mend it with `memcli prune --repair`."))
+
+
+def not_judged(given: CheckInput) -> Iterator[Problem]:
+    for code, line, message in unknown_blocks(every_message(given.context.transcript)):
+        yield Problem(line, f"could not judge {message}", code, "Read it yourself: it may hold a call.")

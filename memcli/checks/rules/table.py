@@ -40,6 +40,8 @@ class CheckInput:
     context: Context
     budget: int | None = None
     policy: "Policy | None" = None
+    checks_structure: bool = True
+    """Whether that rule runs, and so reports what could not be judged."""
 
     @cached_property
     def exchanges(self) -> list[Exchange]:

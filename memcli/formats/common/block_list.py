@@ -6,8 +6,9 @@ from typing import Any
 
 from memcli.formats.common.content import Origin, messages_of, role_of, unknown_part
 from memcli.formats.common.format import Format, Log, Sample
-from memcli.formats.common.message_list import read_message_list, unread_fields
+from memcli.formats.common.message_list import read_message_list
 from memcli.formats.common.new_results import NewResult, ResultsEnd
+from memcli.formats.common.unread import unread_fields
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str
@@ -35,9 +36,8 @@ class Spelling:
 
     def parts(self, record: Json) -> list[Part]:
         content = record.get(self.key)
-        if isinstance(content, str):
-            return [Part("text", content, (self.key,))]
-        return [*self._parts(as_list(content)), *unread_fields(record, self.key)]
+        parts = [Part("text", content, (self.key,))] if isinstance(content, str) else self._parts(as_list(content))
+        return [*parts, *unread_fields(record, (self.key,))]
 
     def _parts(self, blocks: list[Any]) -> Iterator[Part]:
         for index, block in enumerate(blocks):

@@ -58,7 +58,7 @@ def parts_of(content: Any, path: JsonPath) -> list[Part]:
         return [_part(block, (*path, index)) for index, block in enumerate(content) if block is not None]
     if isinstance(content, str):
         return [Part("text", content, path)]
-    if isinstance(content, dict) and ("type" in content or "parts" in content):
+    if isinstance(content, dict) and not content.keys().isdisjoint(("type", "parts", "args", "arguments")):
         return [unknown_part(content, "content that is not a list")]
     return [] if content is None else [Part("opaque", compact(content))]
 

@@ -25,6 +25,9 @@ _BY_RECORD: tuple[tuple[str, str, Callable[[Json], bool]], ...] = (
     ("a Qwen Code session", "uuid", lambda r: "parts" in as_dict(r.get("message"))),
     ("a Cursor transcript", "message", lambda r: r.keys() == {"role", "message"} and bool(_inner_blocks(r))),
     ("a GitHub Copilot CLI session", "data", lambda r: r.get("type") in ("session.start", "assistant.message")),
+    ("Gemini CLI's stream-json", "tool_id", lambda r: r.get("type") == "tool_use" and "tool_name" in r),
+    ("Cursor's stream-json", "tool_call", lambda r: r.get("type") == "tool_call" and "subtype" in r),
+    ("a history of the OpenAI Agents SDK for JavaScript", "callId", lambda r: r.get("type") == "function_call"),
     ("a history of Semantic Kernel for .NET", "Items", lambda r: "Role" in r),
     ("a message of a Strands session; save `agent.messages` instead", "redact_message", lambda r: "message" in r),
 )
@@ -35,6 +38,8 @@ def whose(sample: Sample) -> str | None:
     is_thread = as_str(sample.envelope.get("id")).startswith("T-") and "v" in sample.envelope
     if is_thread or any("toolUseID" in block for block in blocks_in(sample, "content")):
         return "an Amp thread"
+    if any("toolRequest" in block for block in blocks_in(sample, "content")):
+        return "a Genkit history"
     return next((name for name, key, test in _BY_RECORD if key in sample.keys and any(map(test, sample.records))), None)
 
 

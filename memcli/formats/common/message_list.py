@@ -20,6 +20,7 @@ from memcli.formats.common.content import (
 from memcli.formats.common.format import Log
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.formats.common.text_calls import mark_text_calls
+from memcli.formats.common.unread import ARGUMENT_KEYS, unread_fields, unread_record
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.document import Document, unreadable
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
@@ -27,8 +28,7 @@ from memcli.model import Fault, JsonPath, Message, Part, Request, Session
 
 _UNSENT_ROLES = ("exit",)
 """mini-swe-agent closes a run with one."""
-_READ_KEYS = frozenset({"role", "content", "name", "tool_calls", "tool_call_id", "tool_call_ids", "function_call"})
-_SPEAKING_KEY = re.compile(r"(?:tool|function)_?(?:call|use|invocation|request|result|response)s?|parts|blocks", re.I)
+_CALL_KEYS = {"tool_calls": list, "function_call": dict}
 _REASONING = "reasoning_content"
 _REASONING_MAKERS = re.compile("deepseek|kimi|moonshot|glm|zai|minimax|mimo|qwen", re.IGNORECASE)
 
@@ -44,17 +44,20 @@ def chat_record(record: Json, line: int, index: int, request: Json | None = None
         # The older function calling has no ids: a result names its function.
         call_id = name if record["role"].lower() == "function" else record.get("tool_call_id")
         failed = True if record.get("is_error") is True else None
-        return messages_of(role, [result_part(call_id, content, ("content",), failed), *unread_fields(record)], origin)
-    parts = parts_of(content, ("content",))
+        result = result_part(call_id, content, ("content",), failed)
+        return messages_of(role, [result, *unread_fields(record, _CALL_KEYS)], origin)
+    parts, read = parts_of(content, ("content",)), []
     if role == "assistant":
         parts = with_calls(parts, calls := calls_of(record))
+        read = [key for key, kind in _CALL_KEYS.items() if isinstance(record.get(key), kind)]
         if _REASONING in record and _sends_reasoning(record, bool(calls), request or {}):
             parts.insert(0, Part("thinking", record[_REASONING]))
         if refusal := as_str(record.get("refusal")):
             parts.append(Part("text", refusal, ("refusal",)))
     if extras := as_dict(record.get("additional_kwargs")).get("tool_calls"):  # LlamaIndex, before it had blocks.
         parts += [] if record.get("tool_calls") else [unknown_part(extras, "additional_kwargs.tool_calls")]
-    return messages_of(role, parts + unread_fields(record), origin)
+    lacks_calls = role == "assistant" and not any(part.kind == "call" for part in parts)
+    return messages_of(role, parts + unread_fields(record, read, lacks_calls=lacks_calls), origin)
 
 
 def _sends_reasoning(record: Json, has_calls: bool, request: Json) -> bool:
@@ -63,16 +66,6 @@ def _sends_reasoning(record: Json, has_calls: bool, request: Json) -> bool:
     model = as_str(request.get("model")) or (logged.model if logged else "")
     is_wanted = (has_calls or bool(request.get("tools"))) and (not model or bool(_REASONING_MAKERS.match(model)))
     return is_wanted and bool(as_str(record[_REASONING]).strip())
-
-
-def unread_fields(record: Json, read_key: str = "") -> list[Part]:
-    """Fields that look as if they held calls, results or content, in a spelling that we do not know."""
-    if _READ_KEYS.issuperset(record):
-        return []
-    others = ((key, value) for key, value in record.items() if key not in _READ_KEYS and key != read_key)
-    return [
-        unknown_part(v, key) for key, v in others if v and isinstance(v, list | dict) and _SPEAKING_KEY.fullmatch(key)
-    ]
 
 
 def with_calls(content: list[Part], calls: list[Part]) -> list[Part]:
@@ -91,13 +84,12 @@ def calls_of(record: Json, path: JsonPath = (), list_key: str = "tool_calls") ->
     for index, call in enumerate(map(as_dict, as_list(record.get(list_key)))):
         holder = "function" if call.get("function") else "custom" if call.get("custom") else None
         function = as_dict(call[holder]) if holder else call
-        key = "args" if "args" in function else "input" if "input" in function else "arguments"
+        key = next((key for key in ARGUMENT_KEYS if key in function), "arguments")
         place = (*path, list_key, index, holder, key) if holder else (*path, list_key, index, key)
         part = call_part(call.get("id") or call.get("toolUseId"), function.get("name"), function.get(key), place)
         metadata = call.get("extra_content") or call.get("provider_specific_fields")
-        calls.append(
-            sealed_if_signed(part, metadata) if function.get("name") or key in function else unknown_part(call)
-        )
+        takes_none = function.get("name") and not any(map(as_dict, function.values()))
+        calls.append(sealed_if_signed(part, metadata) if key in function or takes_none else unknown_part(call))
     if function := as_dict(record.get("function_call")):
         name = function.get("name")
         calls.append(call_part(name, name, function.get("arguments"), (*path, "function_call", "arguments")))
@@ -115,11 +107,11 @@ def read_message_list(
     log.messages += envelope_messages(document.envelope, document.first_line)
     for index, line, record in document.records():
         messages = read_record(record, line, index)
-        for message in messages:
+        is_message = not messages and ("content" in record or "role" in record)
+        for message in messages or ([] if is_message else unread_record(record, Origin(line, index))):
             if message.kind == "summary" and message.parts[0].sealed:
                 compact_before(log, line)
             log.messages.append(message)
-        is_message = not messages and ("content" in record or "role" in record)
         if is_message and not role_of(record) and record.get("role") not in _UNSENT_ROLES:
             log.faults.append(unreadable(line, f"a message with the unknown role {as_text(record.get('role'))[:40]!r}"))
         if record.get("tool_calls") == []:

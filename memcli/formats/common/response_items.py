@@ -17,12 +17,18 @@ from memcli.formats.common.content import (
     with_caller,
 )
 from memcli.formats.common.media import media_part
+from memcli.formats.common.unread import unread_fields, unread_record
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Fault, JsonPath, Message, Part
 
 _UNSENT = ("ghost_snapshot", "compaction_trigger")
 _FIXED = ("item_reference", "mcp_list_tools", "configuration_update")
 """These stand for something that the server holds, or change what the model can use."""
+_MAY_TAKE_NOTHING = (
+    "function_call", "custom_tool_call", "web_search_call", "file_search_call", "image_generation_call",
+    "code_interpreter_call", "computer_call",
+)  # fmt: skip
+"""Any other call whose arguments we cannot find may have them under another key."""
 
 
 class ItemReader:
@@ -62,8 +68,9 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
     item_type = as_str(item.get("type")) or "message"
     if item_type == "message":
         if role := role_of(item):
-            return messages_of(role, parts_of(item.get("content"), (*path, "content")), origin)
-        return messages_of("assistant", [unknown_part(item)], origin) if "content" in item or "role" in item else []
+            return messages_of(role, parts_of(item.get("content"), (*path, "content")) + unread_fields(item), origin)
+        is_message = "content" in item or "role" in item
+        return messages_of("assistant", [unknown_part(item)], origin) if is_message else unread_record(item, origin)
     if item_type == "reasoning":
         blocks = [*as_list(item.get("summary")), *as_list(item.get("content"))]
         text = "\n".join(as_str(as_dict(block).get("text")) for block in blocks)
@@ -94,6 +101,8 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
 def _call(item: Json, item_type: str, path: JsonPath) -> Part:
     name = item.get("name") or item_type.removesuffix("_call")
     key = next((key for key in ("arguments", "input", "queries", "code", "operation") if key in item), "action")
+    if key not in item and item_type not in _MAY_TAKE_NOTHING:
+        return unknown_part(item, item_type)
     if item_type == "mcp_approval_request":
         return call_part(item.get("id"), name, item.get(key), None)
     if "call_id" not in item:  # The provider ran it, and no output item follows.

@@ -1,8 +1,9 @@
 """Agents that write their calls as text, and get the results back as the user or with no call id."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from memcli.formats.common.failures import looks_failed
 from memcli.jsonfile.values import Json, as_dict, try_parse
@@ -56,15 +57,36 @@ def split_call(text: str) -> tuple[str, Json]:
     if markup := _markup(text):
         thought, call = text[: markup.start()].rstrip(), text[markup.start() :]
         if call.count("</parameter>") and len(_TAG.findall(call)) == 1:
-            _, *pieces = _PARAMETER.split(call)
-            values = (piece.partition("</parameter>")[0].strip("\n") for piece in pieces[1::2])
-            return thought, dict(zip(pieces[::2], values, strict=True))
+            return thought, _parameters(call)
         request = as_dict(try_parse(call.strip().removeprefix("<tool_call>").removesuffix("</tool_call>")))
         return thought, as_dict(request.get("arguments")) or {"input": call}
     if fenced := _last_fence(text):
         before, _, code, after = fenced
         return f"{before.rstrip()}{after}".rstrip(), {"command": code}
     return "", {"input": text}
+
+
+def written_calls(text: str) -> Iterator[tuple[str, Json]]:
+    """The tool and the arguments of each call that a reply holds as markup."""
+    first = _markup(text)
+    marks = list(first.re.finditer(text)) if first else []
+    for mark, following in zip_longest(marks, marks[1:]):
+        end = following.start() if following else len(text)
+        call, body = text[mark.start() : end], text[mark.end() : end]
+        value = as_dict(try_parse(call[call.find("{") : call.rfind("}") + 1]))
+        if call.startswith("<tool_call>"):
+            given = value.get("arguments", value.get("parameters"))
+            value = as_dict(try_parse(given) if isinstance(given, str) else given)
+        elif not body.lstrip().startswith("{"):
+            value = _parameters(body)
+        plain = body.rpartition("]" if mark[0].endswith("[") else "</")[0] or body
+        yield mark[mark.lastindex or 0], value or {"command": plain.strip()}
+
+
+def _parameters(markup: str) -> Json:
+    _, *pieces = _PARAMETER.split(markup)
+    values = (piece.partition("</parameter>")[0].strip("\n") for piece in pieces[1::2])
+    return dict(zip(pieces[::2], values, strict=True))
 
 
 def _markup(text: str) -> re.Match[str] | None:
