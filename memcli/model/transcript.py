@@ -62,7 +62,7 @@ class Transcript:
     """The faults that only the reader can see, such as unreadable lines and broken links."""
     session: Session = field(default_factory=Session)
     _copies: Container[int] = field(default=(), kw_only=True)
-    """The lines on which a compaction wrote again what is in `history`."""
+    """The lines that only repeat, because of a compaction, what another line says."""
 
     @cached_property
     def steps(self) -> list[Step]:

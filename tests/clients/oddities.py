@@ -174,17 +174,18 @@ def compaction_preserves_a_stretch_that_the_next_turn_hangs_from(log):
 @sends(ClaudeLog, "P_1 DIGEST_1 CALL_2 RESULT_2 CALL_3 CALL_4 RESULT_3 RESULT_4 A_2")
 def a_plugin_compacts_and_copied_results_name_their_first_call(log):
     log.exchange("1")
-    calls = {}
-    for is_copy in (False, True):
-        if is_copy:
-            log.add("system", None, subtype="compact_boundary", compactMetadata={"trigger": "auto"})
-            log.user("P_1")
-            log.reply("DIGEST_1", rowSource="hook")
-        for names in ("2", "34"):
-            for name in names:
-                calls.setdefault(name, log.call(name, f"m{names}"))
-            for name in names:
-                log.result(name, parent=calls[name], sourceToolAssistantUUID=calls[name])
+    start = len(log.records)
+    log.result("2", sourceToolAssistantUUID=log.call("2"))
+    for name, call in [(name, log.call(name, "m")) for name in "34"]:
+        log.result(name, parent=call, sourceToolAssistantUUID=call)
+    kept = log.records[start:]
+    log.add("system", None, subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+    log.user("P_1", copyOf=log.records[0]["uuid"])
+    log.reply("DIGEST_1", rowSource="hook")
+    for record in kept:
+        source = {key: record[key] for key in ("sourceToolAssistantUUID",) if key in record}
+        same = {key: record[key] for key in ("message", "timestamp")}
+        log.add(record["type"], *source.values(), copyOf=record["uuid"], **same, **source)
     log.reply("A_2")
 
 

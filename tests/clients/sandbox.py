@@ -149,7 +149,7 @@ class Codex(Sandbox):
 
 
 class Pi(Sandbox):
-    name, executable, logs = "pi", "@*/pi-coding-agent/dist/cli.js", "sessions/*/*.jsonl"
+    name, executable, logs = "pi", ".bin/pi", "sessions/*/*.jsonl"
 
     def _configure(self):
         model = {"id": "mock", "reasoning": True, "input": ["text", "image"], "contextWindow": 200_000}

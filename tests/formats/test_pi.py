@@ -91,18 +91,15 @@ def test_openai_reasoning_cannot_be_removed_from_its_reply():
     assert step.tool_calls[0].error == "RESULT_1|fc_1"
 
 
-def test_shortening_keeps_the_shape_of_arguments_and_results():
+def test_shortening_keeps_the_shape_of_a_result():
     log = PiLog()
     log.user("P_1")
     log.exchange("1")
     transcript = read(log)
     prompt, call, result = transcript.messages
-    call = replace(call, parts=(replace(call.parts[0], text='{"command":"CUT_1"}'),))
     result = replace(result, parts=(replace(result.parts[0], text="CUT_2"),))
-    call, result = (
-        record["message"]["content"] for record in records_of(edited(transcript, [prompt, call, result]))[2:]
-    )
-    assert (call[0]["arguments"], result) == ({"command": "CUT_1"}, [{"type": "text", "text": "CUT_2"}])
+    record = records_of(edited(transcript, [prompt, call, result]))[-1]
+    assert record["message"]["content"] == [{"type": "text", "text": "CUT_2"}]
 
 
 def test_a_digest_is_a_whole_reply_of_the_sessions_model():

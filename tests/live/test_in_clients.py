@@ -10,6 +10,7 @@ from tests.clients.logs import SESSION_ID, ClaudeLog
 from tests.clients.recording import reply, session_id, shell
 from tests.clients.requests import broken_rules, differences, pieces, size
 from tests.clients.sandbox import Claude, Codex, Pi
+from tests.support import ROOT
 
 FULL = 990_000
 SUMMARY = reply({"text": "<summary>THE_SUMMARY</summary>"})
@@ -38,7 +39,8 @@ def finding(number):
 
 
 def step(box, number, **usage):
-    command = f"seq -f 'row %g of the log of kiln {number}' 1 500"
+    rows = 1000 if box.name == "pi" else 500  # pi does not compact less than 20,000 tokens.
+    command = f"seq -f 'row %g of the log of kiln {number}' 1 {rows}"
     return reply({"think": f"Thinking of {number}."}, {"text": finding(number)}, shell(box, command), **usage)
 
 
@@ -62,7 +64,7 @@ def long_run(box):
 @pytest.mark.parametrize("client", [Claude, Pi])
 def test_a_long_run_is_pruned_three_times_and_resumes_and_fetches_what_was_cut(tmp_path, client):
     box = client(tmp_path / "box")
-    setup(box, "--budget", "8k")
+    setup(box, "--budget", "8k" if client is Claude else "12k")
     requests = long_run(box)
     assert len(requests) == (13 if client is Claude else 15), "a summary was asked for"
 
@@ -80,6 +82,24 @@ def test_a_long_run_is_pruned_three_times_and_resumes_and_fetches_what_was_cut(t
     assert "row 123 of the log of kiln 0" not in said(resumed)
     assert "row 123 of the log of kiln 0" in said(shown, "result")
     assert finding(2) in said(recalled, "result")
+
+
+@pytest.mark.parametrize("client", [Claude, Pi])
+def test_on_a_terminal_it_prunes_at_its_own_threshold(tmp_path, client):
+    box = client(tmp_path / "box")
+    setup(box, "--above", "50k", "--budget", "12k")
+    if client is Claude:
+        known = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy-key"]}}
+        known["projects"] = {str(box.work): {"hasTrustDialogAccepted": True}}
+        (box.config / ".claude.json").write_text(json.dumps(known))
+    script = [*(step(box, n) for n in range(5)), reply({"text": "ALL_CHECKED"}, input_tokens=60_000)]
+    keys = [["ompacted", "Go on."], ["MOCK_REPLY", ""]]
+    argv = [box.name, "Check the kilns.", *ALLOWED * (client is Claude)]
+    run = box.run([sys.executable, str(ROOT / "tests/clients/terminal.py"), json.dumps(keys), *argv], script=script)
+    assert (run.err, outcomes(box)) == ("", ["pruned"])
+    before, after = run.requests[5], next(r for r in run.requests[6:] if "Go on." in said(r, "user"))
+    assert (size(after) < 0.7 * size(before), broken_rules(after)) == (True, [])
+    assert all(finding(n) in said(after, "assistant") for n in range(5))
 
 
 def test_a_log_that_the_plugin_compacted_is_read_and_pruned_again(tmp_path):
@@ -130,9 +150,8 @@ def test_an_open_loop_keeps_its_thinking_unless_the_model_binds_it(tmp_path, mod
     box = Claude(tmp_path / "box")
     box.env["ANTHROPIC_MODEL"] = model
     setup(box)
-    *_, request = turn(
-        box, "Check.", [step(box, n, input_tokens=190_000 * 5 ** (not blocks) if n == 3 else 1000) for n in range(4)]
-    )
+    too_long = {"error": "prompt is too long: 1250000 tokens > 1000000 maximum"}
+    *_, request = turn(box, "Check.", [*(step(box, n) for n in range(4)), too_long])
     assert (outcomes(box), broken_rules(request)) == (["pruned"], [])
     assert [piece.text for piece in pieces(request) if piece.kind == "thinking"] == ["Thinking of 3."] * blocks
 
@@ -156,7 +175,7 @@ def test_claude_code_summarises_when_a_prune_would_be_worse_or_fails(tmp_path, c
     box.install(full_log(box, answer).bytes(), SESSION_ID)
     if cause == "store":
         (box.home / "store").mkdir(exist_ok=True)
-        (box.home / "store/memory.db").write_text("not a database " * 100)
+        (box.home / "store/store.sqlite3").write_text("not a database " * 100)
     if cause == "python":
         script = box.config / "skills/memcli/hooks/register.js"
         script.write_text(script.read_text().replace(sys.executable, "/gone/python"))
@@ -181,7 +200,7 @@ def test_pi_summarises_when_the_prose_does_not_fit(tmp_path):
     (request,) = turn(box, "Go on.")
     assert outcomes(box) == ["summarised"]
     assert "MOCK_REPLY" in said(request, "user")
-    assert "opens all of it with ref" in said(request, "user")
+    assert "`recall` tool searches the full history" in said(request, "user")
 
 
 def test_codex_gets_back_its_requests_and_answers_and_can_search_from_its_sandbox(tmp_path):
@@ -190,7 +209,7 @@ def test_codex_gets_back_its_requests_and_answers_and_can_search_from_its_sandbo
     turn(box, "Another session's request.", [step(box, 9), reply({"text": "Another session's answer."})])
     box.sessions()[0].rename(box.root / "elsewhere.jsonl")
     turn(box, "Check kiln 0.", [step(box, 0), reply({"text": "Kiln 0 needs a new gauge."}, input_tokens=FULL)])
-    recall = 'text(await tools.mcp__memcli__recall({query: "row 123 log kiln"}))'
+    recall = 'text(await tools.mcp__memcli__recall({query: "row 123"}))'
     command = shell(box, f"{sys.executable} -m memcli recall 'new gauge'")
     script = [SUMMARY, reply({"call": "exec", "input": recall}), reply(command)]
     _, after, recalled, searched = turn(box, "Go on.", script)

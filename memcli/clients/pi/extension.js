@@ -30,7 +30,6 @@ function ask(name, ctx, fields) {
 
 export default async function (pi) {
   let isOurRequest = false;
-  let note = CONFIG.note;
 
   pi.on("session_before_compact", async (event, ctx) => {
     const is_optional = isOurRequest;
@@ -38,13 +37,17 @@ export default async function (pi) {
     const fields = { history: event.branchEntries, is_optional, instructions: event.customInstructions };
     const answer = await ask("Compact", ctx, fields);
     if (answer.history) return { compaction: { ...answer.history, tokensBefore: event.preparation.tokensBefore } };
-    note = answer.note ?? CONFIG.note;
-    return is_optional ? { cancel: true } : undefined;
+    if (is_optional) return { cancel: true };
+    try {
+      pi.appendEntry("memcli", { note: answer.note });
+    } catch {} // With -p, older versions have closed the session by now.
   });
 
   // A summary is sent as the user's, so the pruned messages take its place here, each in its own role.
   pi.on("context", (event, ctx) => {
-    const pruned = ctx.sessionManager.getBranch().findLast((entry) => entry.type === "compaction")?.details?.memcli;
+    const branch = ctx.sessionManager.getBranch();
+    const pruned = branch.findLast((entry) => entry.type === "compaction")?.details?.memcli;
+    const note = branch.findLast((entry) => entry.customType === "memcli" && entry.data)?.data.note ?? CONFIG.note;
     const replaced = (summary) => pruned ?? { ...summary, summary: `${summary.summary}\n\n${note}` };
     return { messages: event.messages.flatMap((m) => (m.role === "compactionSummary" ? replaced(m) : m)) };
   });

@@ -125,6 +125,13 @@ class _RolloutReader:
         log, history = self._log, payload.get("replacement_history")
         earlier = log.messages
         log.compact(origin.line)
+        # The model's reply to the request for a summary is logged too, and is no answer to the user.
+        if (
+            earlier
+            and earlier[-1].kind == "reply"
+            and as_str(payload.get("message")).endswith(earlier[-1].text or "\0")
+        ):
+            log.copies.add(earlier[-1].line)
         self._reply_line, self._turn_starts = 0, []
         if not isinstance(history, list):
             summary = messages_of("user", [Part("text", as_str(payload.get("message")))], origin, "summary")

@@ -126,10 +126,18 @@ def _last_session(transcript: Transcript) -> Iterator[Json]:
     task = tasks[-1]
     said = next((step for step in reversed(task.steps) if isinstance(step, ActionStep) and step.text), None)
     earlier = f"It began with: {_clipped(tasks[0].request)}\n" if len(tasks) > 1 else ""
-    ending = f"\nThe agent's {'answer' if said.is_final else 'last remark'}: {_clipped(said.text, 2)}" if said else ""
+    words = _clipped(_own_words(said.text, exchanges_in(task.steps)), 2) if said else ""
+    ending = f"\nThe agent's {'answer' if said.is_final else 'last remark'}: {words}" if said else ""
     state = "completed" if task.is_completed else "still open"
     text = f"{earlier}The last request ({state}): {_clipped(task.request)}{ending}"
     yield {"text": text, "kind": "episode", "key": LAST_SESSION, "line": task.steps[-1].messages[-1].line}
+
+
+def _own_words(text: str, exchanges: list[Exchange]) -> str:
+    """A sentence that is copied from a tool would carry any order planted there into the next session."""
+    results = "\n".join(exchange.result.text for exchange in exchanges if exchange.result)
+    sentences = re.split(r"(?<=[.!?:])\s+|\n+", text[: 10 * _QUOTE_CHARS])
+    return " ".join(GAP if one.count(" ") > 3 and one.strip("\"'`> ") in results else one for one in sentences)
 
 
 def _clipped(text: str, times: int = 1) -> str:

@@ -22,7 +22,7 @@ def lay_out(
         body = write_digest((text for block in run for text in texts.get(block, ())), kept)
         why = "its task is completed" if is_completed.get(run[-1].step) else "newer work on its task came first"
         yield Fold(run, why, body, "folded" if body else "removed", by_importance=True)
-    for block in in_place:
+    for block in filter(in_place.__contains__, view.blocks):
         text_of = {text.part: text for text in texts.get(block, ())}
         if block in chosen.blocks:
             parts = [part for part in large.get(block, ()) if part not in chosen.parts]
