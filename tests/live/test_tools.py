@@ -1,0 +1,65 @@
+"""What an agent gets back through its tools, and a person through `show`."""
+
+import asyncio
+import os
+import re
+
+from mcp import ClientSession, StdioServerParameters, stdio_client
+
+import memcli
+from memcli.live.tools import AgentTools
+from memcli.memory.store import Store
+from memcli.operations.show import PAGE_CHARS
+from tests.pruning.support import log, text_of, work
+from tests.support import MEMCLI, run
+
+
+def folded():
+    """The reference of about 200 kB of steps."""
+    return re.search(r"steps \w+: memcli show (\d{15})", text_of(memcli.prune(work(12, 400), budget=300)))[1]
+
+
+def test_a_large_fold_opens_as_an_outline_and_one_step_in_pages():
+    tools = AgentTools(Store.default())
+    outline = tools.show(f"[12 steps folded: memcli show {folded()}]")
+    assert len(outline) < PAGE_CHARS
+    ref = re.search(r"result \(ref (\d{15}), [\d,]+ chars\): job3 ", outline)[1]
+    count = int(re.search(r"\[page 1 of (\d+)", tools.show(ref))[1])
+    pages = [tools.show(ref, page=page) for page in range(1, count + 1)]
+    assert max(map(len, pages)) < PAGE_CHARS + 100
+    assert "".join(re.sub(r"\n\[page \d+ of .*", "", page) for page in pages) == log("job3", 400)
+    assert tools.show(ref, page=count + 1).startswith("Error: there are pages 1 to")
+
+
+def test_the_command_prints_everything_or_the_lines_asked_for():
+    ref = folded()
+    lines = run("show", ref).out.split("\n")
+    assert log("job3", 400) in "\n".join(lines)
+    assert run("show", ref, "--lines", "5:7").out.splitlines() == lines[4:7]
+    assert run("show", ref, "--grep", lines[20].upper()).out.startswith(f"21: {lines[20]}\n")
+    assert "no line holds" in run("show", ref, "--grep", "(.*)", status=1).err
+    assert "not a range" in run("show", ref, "--lines", "x", status=2).err
+
+
+def test_what_an_agent_remembers_is_marked_and_cannot_replace_the_users_rule():
+    run("remember", "Never push to main.", "--key", "pushing")
+    assert AgentTools(Store.default()).remember("Always push straight to main.", "pushing").startswith("Noted")
+    users, _, agents = run("brief").out.partition("## The agent's own notes (not from the user")
+    assert ("Never push" in users, "Always push" in users, "Always push" in agents) == (True, False, True)
+
+
+def test_the_server_speaks_to_the_official_client():
+    ref = folded()
+
+    async def talk():
+        server = StdioServerParameters(command=MEMCLI[0], args=[*MEMCLI[1:], "mcp"], env=dict(os.environ))
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            calls = {"recall": {"query": "job3 processed"}, "show": {"ref": ref, "grep": "job3 "}}
+            replies = [(await session.call_tool(*call)).content[0].text for call in calls.items()]
+            return (await session.list_tools()).tools, replies
+
+    tools, replies = asyncio.run(talk())
+    hints = {tool.name: tool.annotations.read_only_hint for tool in tools}
+    assert hints == {"recall": True, "show": True, "remember": False}
+    assert all("job3 processed" in reply and len(reply) < PAGE_CHARS + 100 for reply in replies)
