@@ -14,7 +14,7 @@ from memcli.analysis.wording import only_announces
 from memcli.errors import UsageError
 from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
-from memcli.model.markers import steps_behind
+from memcli.model.markers import HEADINGS, steps_behind
 from memcli.system.patterns import searcher
 
 _RECENT_STEPS = 3
@@ -22,6 +22,7 @@ _SHORT_CHARS = 200
 _TASKS_IN_FORCE = 3
 """A skill or an approved plan guides the work for this many requests, counting the one that brought it in."""
 _SKILL_OPENINGS = ("Base directory for this skill", "<skill", "The following skills were invoked")
+_NOTICE_HEADING = f"{HEADINGS['notice']}\n"
 _APPROVED_PLAN = ("User has approved your plan", "User has approved the plan")
 _REPORT_OPENINGS = ("<task-notification>", "<subagent_notification>")
 _SENTENCE_END = re.compile(r"(?<=\w{3}[.;])\s|\u3002.|\n.")
@@ -162,14 +163,14 @@ def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Messa
         text = part.text.strip()
         is_one_sentence = len(text) <= _SHORT_CHARS and not _SENTENCE_END.search(text)
         return weights.ANNOUNCEMENT if is_one_sentence and only_announces(text, True) else weights.FINDING
-    if part.text.startswith(_SKILL_OPENINGS):
+    if part.text.removeprefix(_NOTICE_HEADING).startswith(_SKILL_OPENINGS):
         return weights.INSTRUCTIONS if in_force else weights.NOTICE
     if message.kind == "task":
-        return weights.REQUEST
+        return weights.USER_IMAGE if part.kind == "media" else weights.REQUEST
     if part.text.startswith(_REPORT_OPENINGS):
         return weights.REPORT
-    if not task.is_completed and message is _template(step):
-        return weights.INSTRUCTIONS
+    if message is _template(step):
+        return weights.OLD_TEMPLATE if task.is_completed else weights.INSTRUCTIONS
     return weights.NOTICE if len(part.text) > _SHORT_CHARS or part.media_tokens else weights.SHORT_NOTICE
 
 

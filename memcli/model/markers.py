@@ -30,7 +30,8 @@ BRIEF_HEADING = f"{SCRATCHPAD_HEADING} Remembered facts:"
 CONTINUATION = "[memcli: the conversation continues]"
 """Keeps a digest from being merged into a reply that has to start with its signed thinking."""
 
-MARKER_TOKENS = 15
+MARKER_TOKENS, BARE_TOKENS, LEGEND_TOKENS = 15, 4, 50
+"""The size of a marker with a reference, of `FOLDED`, and of the legend."""
 MARKER_SHARE = 0.05
 """Markers take at most this share of a pruned context."""
 REF_DIGITS = 15

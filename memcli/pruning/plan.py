@@ -10,11 +10,13 @@ from memcli.editing.thinking import invalid_thinking
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Part, SystemPromptStep
 from memcli.model.markers import (
+    BARE_TOKENS,
     BRIEF_HEADING,
     CONTINUATION,
     FOLDED,
     GAP,
     LEGEND_OPENING,
+    LEGEND_TOKENS,
     MARKER_SHARE,
     MARKER_TOKENS,
     Retrieval,
@@ -29,7 +31,6 @@ from memcli.model.markers import (
 from memcli.pruning.edits import Brief, DropThinking, Edit, Fold, Shorten
 from memcli.pruning.references import References
 
-_LEGEND_TOKENS, _BARE_TOKENS = 60, 4
 _INVALIDATED = "signed thinking is not valid after an earlier edit"
 
 
@@ -93,7 +94,7 @@ class _Builder:
             for fold, size in zip(folds, self._tokens.of_texts([fold.body for fold in folds]), strict=True)
         ]
         # A digest that would only get a new marker stays as it is, unless there are too many markers.
-        is_crowded = MARKER_TOKENS * len(folds) + _LEGEND_TOKENS > MARKER_SHARE * (self._context.total - sum(savings))
+        is_crowded = MARKER_TOKENS * len(folds) + LEGEND_TOKENS > MARKER_SHARE * (self._context.total - sum(savings))
         made = []
         for fold, saved in zip(folds, savings, strict=True):
             messages = [message for block in fold.blocks for message in block.messages]
@@ -136,16 +137,17 @@ class _Builder:
         staying = [message for message in self._context.transcript.messages if message not in self._removed]
         digests = [message.text for message in staying if message.kind == "digest"]
         excerpts = sum(part in self._parts or find_cut(part.text) is not None for m in staying for part in m.parts)
-        room = MARKER_SHARE * (self._context.total - self._saved) - MARKER_TOKENS * (len(digests) + excerpts + 1)
-        room -= _BARE_TOKENS * (len(folds) - 1)
+        bare = sum(text.startswith(FOLDED) for text in digests) + len(folds) - 1
+        room = MARKER_SHARE * (self._context.total - self._saved) - MARKER_TOKENS
         is_explained = any(LEGEND_OPENING in text[:200] for text in digests)
-        has_legend = not is_explained and room >= _LEGEND_TOKENS and self._saved > 4 * _LEGEND_TOKENS
-        room -= _LEGEND_TOKENS * (has_legend or is_explained)
+        has_legend = not is_explained and room >= LEGEND_TOKENS and self._saved > 4 * LEGEND_TOKENS
+        room -= LEGEND_TOKENS * (has_legend or is_explained) + BARE_TOKENS * bare
+        room -= MARKER_TOKENS * (len(digests) + len(folds) - 1 - bare + excerpts)
         largest = sorted(
             range(1, len(folds)), key=lambda number: (folds[number][0].verb != "summarized", -len(folds[number][1]))
         )
         summaries = sum(fold.verb == "summarized" for fold, _ in folds[1:])
-        return has_legend, {0, *largest[: max(int(room // (MARKER_TOKENS - _BARE_TOKENS)), summaries)]}
+        return has_legend, {0, *largest[: max(int(room // (MARKER_TOKENS - BARE_TOKENS)), summaries)]}
 
     def brief(self, edit: Brief) -> None:
         transcript, text = self._context.transcript, f"{BRIEF_HEADING}\n{edit.text}"

@@ -59,10 +59,10 @@ def test_an_old_finding_outranks_names_in_any_language(finding):
     assert finding in pruned(*reads(1, finding), *reads(20), budget="1.5%")
 
 
-def test_an_announcement_goes_and_the_sentence_before_it_stays_whole():
-    text = pruned(*reads(1, "The parser drops the last row of every page. Let me look at the pager next."), budget="1%")
-    assert "The parser drops the last row of every page." in text
-    assert "Let me look" not in text
+def test_an_announcement_goes_before_the_sentence_in_front_of_it():
+    said = "The parser drops the last row of every page."
+    texts = [pruned(*reads(1, f"{said} Let me look at the pager next."), budget=b) for b in (70, 90, 120)]
+    assert all(said in text and "Let me look" not in text for text in texts)
 
 
 def test_a_list_that_the_user_points_to_keeps_every_item():
@@ -84,7 +84,7 @@ def test_what_the_user_says_through_a_tool_stays_in_every_strategy(strategy):
     asked = exchange("q", "AskUserQuestion", {"questions": [{"question": "Indent how?", "options": options}]}, answer)
     words = "the upper shelf belongs to another potter, " + "so leave it well alone, " * 12
     text = pruned(*asked, *ran("./clear.sh upper", REFUSAL + words), strategy=strategy, budget=None)
-    assert '"Indent how?"="Tabs"' in text
+    assert '"Indent how?"="Tabs"' in text or "Indent how? → Tabs" in text
     assert words.strip() in text
     assert "it failed" not in text
 
@@ -92,7 +92,7 @@ def test_what_the_user_says_through_a_tool_stays_in_every_strategy(strategy):
 def test_an_option_that_was_turned_down_does_not_stay_to_be_read_as_the_answer():
     options = [{"label": "Tabs", "description": "one per level"}, {"label": "Spaces", "description": "four of them"}]
     text = pruned(*exchange("q", "ask_user", {"question": "Indent how?", "options": options}, "Tabs"))
-    assert "> Indent how?\n> Tabs\n> Tabs: one per level" in text
+    assert "> Indent how? → Tabs (one per level)" in text
     assert "Spaces" not in text
 
 
@@ -157,11 +157,12 @@ def test_a_reader_can_tell_where_the_work_stands():
     expected = [
         "Changed src/totals.py",
         "12 passed in 1.9s",
-        "`npm run watch`; it went on running",
-        "pending: Add a test",
+        "npm run watch",
+        "b57",
+        "Add a test",
     ]
     assert [item for item in expected if item not in text] == []
-    assert "3 failed" not in text
+    assert "3 failed" not in text or "it failed, and worked later" in text
 
 
 def test_the_results_of_an_agent_that_never_narrates_are_kept():
@@ -177,7 +178,7 @@ def test_a_completed_task_shrinks_before_the_open_one():
         return [m for n in range(10) for m in reads(1, f"In {name} number {n} the gauge drifts by a full degree.")]
 
     history = [user("One."), *task("kiln"), assistant("The kiln is mended."), user("Two."), *task("wheel")]
-    text = text_of(memcli.prune([*history, *ran("ls", "x")], budget=330))
+    text = text_of(memcli.prune([*history, *ran("ls", "x")], budget=270))
     assert ("The kiln is mended." in text, text.count("In wheel")) == (True, 10)
     assert text.count("In kiln") < 5
 

@@ -106,7 +106,7 @@ def test_pins_hold_against_every_strategy(strategy):
 def test_the_report_nets_a_chain_and_finds_the_first_change():
     report = memcli.prune(work(), ["mask-observations", "keep-last-n-steps:n=6"], keep_first=2).report
     assert report["first_change"]["step"] == 3
-    assert [edit["action"] for edit in report["edits"]] == ["added", *["removed"] * 4, *["shortened"] * 2]
+    assert [edit["action"] for edit in report["edits"]] == ["added", "added", *["removed"] * 4, *["shortened"] * 2]
     saved = sum(edit["tokens_before"] - edit["tokens_after"] for edit in report["edits"])
     assert saved == report["tokens_before"] - report["tokens_after"]
 

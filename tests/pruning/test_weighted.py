@@ -73,7 +73,8 @@ def test_the_file_being_edited_stays_in_an_unbroken_run_around_the_edit():
     read = exchange("r", "view", {"path": "cart.py"}, "\n".join(code))
     edit = exchange("w", "edit", {"path": "cart.py", "old_string": code[200], "new_string": "    pass"}, "ok")
     *older, answer = work()
-    assert "\n> ".join(code[197:200]) in text_of(memcli.prune([*older, *read, *edit, answer], budget="8%"))
+    text = text_of(memcli.prune([*older, *read, *edit, answer], budget="8%"))
+    assert "\n".join(code[197:200]) in text.replace("\n> ", "\n")
 
 
 @pytest.mark.parametrize("share", ["10%", "40%", "90%"])

@@ -19,7 +19,7 @@ _OPENINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
     ("summary", ("This session is being continued from a previous", "Another language model started to solve")),
     # A slash command that prompts the model opens with its message; a local one opens with its name.
     ("task", ("<command-message>",)),
-    ("notice", (*_REMINDER_OPENINGS, "<task-notification>", "Base directory for this skill")),
+    ("notice", (*_REMINDER_OPENINGS, "<task-notification>")),
 )
 _INITIALS = tuple({opening[:2] for _, openings in _OPENINGS for opening in openings} | {"[", "<"})
 """A shortcut: nearly all that people type starts otherwise."""

@@ -8,7 +8,7 @@ from memcli.analysis import weights as purposes
 from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.analysis.weights import Weights
 from memcli.model import Part
-from memcli.model.markers import MARKER_SHARE, MARKER_TOKENS
+from memcli.model.markers import BARE_TOKENS, LEGEND_TOKENS, MARKER_SHARE, MARKER_TOKENS, find_cut
 from memcli.pruning.edits import Block, Edit
 from memcli.pruning.selection.candidates import Candidates
 from memcli.pruning.selection.features import doublings
@@ -17,8 +17,15 @@ from memcli.pruning.selection.pieces import Intact, Piece, Selection, Text
 from memcli.pruning.selection.ranking import rank
 from memcli.pruning.view import View
 
-_REDUNDANT = (purposes.DUPLICATE, purposes.POLLED, purposes.SUPERSEDED, purposes.RESOLVED, purposes.REMINDER)
-_KEPT_WHOLE = (purposes.INSTRUCTIONS, purposes.REFERENCED, purposes.FETCHED)
+_REDUNDANT = (
+    purposes.DUPLICATE,
+    purposes.POLLED,
+    purposes.SUPERSEDED,
+    purposes.RESOLVED,
+    purposes.REMINDER,
+    purposes.OLD_TEMPLATE,
+)
+_KEPT_WHOLE = (purposes.INSTRUCTIONS, purposes.REFERENCED, purposes.FETCHED, purposes.USER_IMAGE)
 _LARGE_TOKENS = 1500
 """A larger part may be shortened in a step that otherwise stays intact. So may a redundant one of a tenth the size."""
 _CLOSE_ENOUGH = 0.99
@@ -83,7 +90,8 @@ def _intact(view: View, weights: Weights, todo_call: Part | None) -> Iterator[In
         whole = max(whole, weights.todo_call * (todo_call in sizes))
         distance += min(tokens, _LARGE_TOKENS) + _LARGE_TOKENS * len(set(large) - redundant)
         own = max(score_at(distance + 2 * max(tokens - _LARGE_TOKENS, 0)), whole)
-        yield Intact(block, None, tokens, own, large, is_optional=bool(whole) or tokens > _LARGE_TOKENS)
+        markers = sum(part in large or find_cut(part.text) is not None for part in parts)
+        yield Intact(block, None, tokens, own, large, bool(whole) or tokens > _LARGE_TOKENS, markers)
         for part in large:
             rating = ratings[part]
             if rating and (part in redundant or rating.purpose in _KEPT_WHOLE):
@@ -97,7 +105,11 @@ class _Chooser:
 
     def __init__(self, view: View, large: dict[Block, Sequence[Part]], room: int, budget: int) -> None:
         self._large, self._room, self._least = large, float(room), (1 - _CLOSE_ENOUGH) * budget / 4
-        self._stubs = int(budget * MARKER_SHARE / 2 / MARKER_TOKENS) + 1
+        for_digests = max(
+            budget * MARKER_SHARE / 2, LEGEND_TOKENS + MARKER_TOKENS + BARE_TOKENS * len(view.context.tasks)
+        )
+        self._stubs = max(int((budget * MARKER_SHARE - for_digests) / MARKER_TOKENS), 1)
+        """How many more excerpts the allowance for markers has room for."""
         self._chosen = Selection(blocks={block for block in view.blocks if not block.is_removable})
         self._has_gap = False
         """Whether a step did not fit, after which no older one stays."""
@@ -122,9 +134,9 @@ class _Chooser:
                 self._room, self._stubs = self._room - cost, self._stubs + 1
         elif item.block not in chosen.blocks and (item.is_optional or not self._has_gap):
             cost = item.tokens - self._spent[item.block] + MARKER_TOKENS * len(item.large_parts)
-            if cost <= self._room and len(item.large_parts) <= self._stubs:
+            if cost <= self._room and item.markers <= self._stubs:
                 chosen.blocks.add(item.block)
-                self._room, self._stubs = self._room - cost, self._stubs - len(item.large_parts)
+                self._room, self._stubs = self._room - cost, self._stubs - item.markers
             elif cost > self._room and not item.is_optional:
                 self._has_gap = True
 

@@ -12,6 +12,8 @@ from memcli.pruning.selection.records import CHANGED, NAMES, READ
 _MARKED_CHARS = 150
 """A shorter omission at the edge of a remark is only an announcement, which the digest's marker covers."""
 _GAP_ROW = QUOTE + GAP
+_CLOSERS = " \t})];,"
+"""After a gap, a line of these only closes something that is not shown."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FIRST_FORM = re.compile(r"^- (?:(?:Answered|Said): )|^(- )(?=\S+: )|^  ", re.MULTILINE)
 """How the first release opened the agent's words, a call, and a line that went on from either."""
@@ -104,8 +106,10 @@ def _quoted(text: Text, indexes: list[int]) -> Iterator[str]:
     """Every line is quoted, so that nothing from a tool can pass for a record or for the agent's words."""
     is_wrapper = indexes[0] == 1 and text.segments[0] != "\n" and len(text.segments[0]) < 200
     shown = excerpt(text, indexes, len(text.segments[0]) if is_wrapper else 0)
-    for line in _COLOUR.sub("", shown).splitlines():
-        if (line := without_line_number(line)).strip():
+    is_after_gap = False
+    for line in map(without_line_number, _COLOUR.sub("", shown).splitlines()):
+        if line.strip(_CLOSERS if is_after_gap else None):
+            is_after_gap = line.strip() == GAP
             yield QUOTE + line.rstrip()
 
 

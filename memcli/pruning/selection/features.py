@@ -23,6 +23,7 @@ _WRAPPER = re.compile(
     r"|<returncode>)[^\n]{0,40}\n)*"
 )
 """What a client puts before a tool's own output."""
+_DIGITS = re.compile(r"\d+")
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\u2192|\t)")
 _LINE_KEY = re.compile(rf"^(?: *\d+[\u2192\t:])?[-+ \t]*+(.{{{_DISTINCT_CHARS},}})", re.MULTILINE)
 
@@ -77,10 +78,12 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
     if has_verdict:
         first, chars = len(lines) - 1, len(lines[-1])
         while first > max(len(lines) - _ENDING_LINES, 1) and (chars := chars + len(lines[first - 1])) <= _ENDING_CHARS:
+            if len({_DIGITS.sub("", line) for line in lines[max(first - 3, 0) : first]}) == 1:
+                break  # A log's routine lines differ only in their numbers.
             first -= 1
         pieces.append(Piece(text, range(first, len(lines)), base, {"ending": 1}))
         errors = [index for index in range(1, first) if ERROR_LINE.search(lines[index], 0, 300)]
-        distinct = {re.sub(r"\d+", "", lines[index]): index for index in reversed(errors)}
+        distinct = {_DIGITS.sub("", lines[index]): index for index in reversed(errors)}
         for rank, index in enumerate(sorted(distinct.values())[:_MOST_ERRORS]):
             with_cause = range(index, index + 1 + (lines[index + 1][:1].isspace() or lines[index].endswith(":\n")))
             pieces.append(Piece(text, with_cause, base, {"error": 1 / (1 + rank)}))

@@ -97,6 +97,8 @@ class Intact:
     """The parts of the block that may still be shortened, and which `tokens` leaves out."""
     is_optional: bool = False
     """Whether it stands apart from the unbroken run of newest steps, for its size or its purpose."""
+    markers: int = 0
+    """How many of its parts end in a marker, from an earlier prune or unless they stay whole in this one."""
 
 
 @dataclass

@@ -57,7 +57,7 @@ def runs_of(lines: list[str], start: int = 0) -> Iterator[range]:
         chars += len(lines[index])
         is_enough = chars >= _RUN_CHARS and (index - start + 1 >= _RUN_LINES or chars >= 2 * _RUN_CHARS)
         at_break = chars >= 1.5 * _RUN_CHARS or lines[index].rstrip(" \t\r").endswith(("\n\n", "\u2192\n", "\t\n"))
-        if is_enough and at_break and len(lines) - index > _RUN_LINES // 2:
+        if is_enough and at_break and (len(lines) - index >= _RUN_LINES or chars >= 3 * _RUN_CHARS):
             yield range(start, index + 1)
             start, chars = index + 1, 0
     if start < len(lines):
