@@ -15,6 +15,8 @@ _WRAPPER = r"""(?:\s+|\x1b\[[\d;]*m|[\u2500-\u257f]+|\d+[→\t]
 _FAILURE = r"(?:Process\ exited\ with\ code\ |Exit\ code:?\ |<returncode>)(-?\d+)(?:</returncode>)?\n"
 _OPENING = re.compile(f"{_WRAPPER}(?:{_FAILURE}{_WRAPPER})?", re.VERBOSE)
 _WRAPPER_CHARS = 2000
+_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)|running in background with ID: (\w+)")
+_STATUS_CHARS = 300
 
 
 def preview(text: str) -> str:
@@ -28,6 +30,16 @@ def unwrapped(text: str, chars: int = 4000) -> str:
     assert wrapper
     opening = text[wrapper.end() : wrapper.end() + chars] or "(no text)"
     return f"exit {wrapper[1]}: {opening}" if wrapper[1] else opening
+
+
+def running_process(result: str) -> str:
+    """The id of the command, if its result came back before it had ended."""
+    match = _STILL_RUNNING.search(result, 0, _STATUS_CHARS)
+    return match[1] or match[2] if match else ""
+
+
+def has_exited(result: str) -> bool:
+    return "Process exited with code" in result[:_STATUS_CHARS]
 
 
 def title_of(transcript: Transcript) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memcli.analysis.calls import SHELL_KEYS, arguments_of
 from memcli.analysis.context import Context
 from memcli.analysis.outcomes import Outcome
+from memcli.analysis.previews import running_process
 
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _DATA = re.compile(r"""<<.*|(?<=[\s=])(?:"[^"]*"?|'[^']*'?)""", re.DOTALL)
@@ -22,7 +23,6 @@ _WITH_SUBCOMMANDS = re.compile(
 )
 _RUNNERS = frozenset({"run", "exec"})
 _SUBCOMMAND = re.compile(r"[a-z][\w:-]*")
-_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)|running in background with ID: (\w+)")
 _COMMAND_CHARS = 300
 
 
@@ -50,8 +50,8 @@ def subjects(context: Context) -> Iterator[Subject]:
                 is_shell[call.tool] = not arguments_of(call).keys().isdisjoint(SHELL_KEYS)
             if is_shell[call.tool]:
                 command = command_name(target[:_COMMAND_CHARS])
-                if result and (started := _STILL_RUNNING.search(result.text, 0, _COMMAND_CHARS)):
-                    running[started[1] or started[2]] = target, command
+                if result and (process := running_process(result.text)):
+                    running[process] = target, command
             else:
                 target, command = running.get(target, (target, ""))
         files = tuple([path.removeprefix(folder).removeprefix("./") for path in about.files])

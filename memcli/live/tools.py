@@ -10,8 +10,8 @@ from memcli.memory.facts.fact import BY_AGENT, fact_from
 from memcli.memory.store import Store
 from memcli.operations import show as showing
 
-_HITS_PER_PAGE = 6
-_HIT_CHARS = 1300
+_HITS_PER_PAGE = 5
+_HIT_CHARS = 1500
 _NEIGHBOURS = 2
 
 

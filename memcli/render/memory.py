@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typer import style
 
 from memcli.memory.facts.fact import Fact
-from memcli.memory.search.passages import TextRange, excerpt
+from memcli.memory.search.passages import VERDICTS, TextRange, excerpt
 from memcli.memory.search.sequel import LABEL
 from memcli.operations.recall import Hit, opener
 from memcli.render.text import one_line, place
@@ -46,10 +46,12 @@ def _body(hit: Hit, width: int, colour: bool) -> Iterator[str]:
     ends = [*(label.start() for label in labels), len(hit.text)]
     yield from (_INDENT + line for line in _snippet(hit, (0, ends[0]), "", width, colour))
     notes = list(zip(labels, ends[1:], strict=True))
+    ending = next((label.start() for label in labels if label[1] == "in the end"), None)
 
-    def claim(note: tuple[re.Match[str], int]) -> tuple[bool, int]:
+    def claim(note: tuple[re.Match[str], int]) -> tuple[bool, bool, int]:
         label, end = note
-        return label[1] not in ("earlier", "then"), sum(label.end() <= start < end for start, _ in hit.matches)
+        matches = sum(label.end() <= start < end for start, _ in hit.matches)
+        return label.start() == ending, label[1] in VERDICTS, matches
 
     for label, end in sorted(sorted(notes, key=claim, reverse=True)[:_MOST_NOTES], key=notes.index):
         lines = _snippet(hit, (label.end(), end), label[0], width - 2, colour)
@@ -59,9 +61,11 @@ def _body(hit: Hit, width: int, colour: bool) -> Iterator[str]:
 def _snippet(hit: Hit, span: TextRange, label: str, width: int, colour: bool) -> list[str]:
     first, last = span
     inside = [(start - first, end - first) for start, end in hit.matches if first <= start < last]
-    text, matches = excerpt(hit.text[first:last], inside, max((width - 8) * _EXCERPT_LINES - len(label), width))
+    # A last reply opens with its verdict.
+    anchors = [] if "[in the end" in label else inside
+    text, _ = excerpt(hit.text[first:last], anchors, max((width - 8) * _EXCERPT_LINES - len(label), width))
     lines = textwrap.wrap(one_line(label + text), width, break_on_hyphens=False)
-    words = sorted({text[start:end] for start, end in matches}, key=len, reverse=True)
+    words = sorted({hit.text[first + start : first + end] for start, end in inside}, key=len, reverse=True)
     if not (colour and words):
         return lines
     # Wrapping moves the words, so they are found again. One inside a longer lower-case word is not a match.

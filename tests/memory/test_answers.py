@@ -1,5 +1,7 @@
 """A hit says how the matter ended. All the transcripts are invented."""
 
+import json
+
 from memcli import recall
 from tests.support import assistant, exchange, run, user, write
 
@@ -39,7 +41,7 @@ def test_the_command_that_worked_outranks_a_newer_one_that_failed():
     worked = exchange("a", "Bash", {"command": "alembic upgrade head"}, "")
     failed = exchange("b", "Bash", {"command": "alembic upgrade base"}, "Error: no such revision")
     first, second = recall("alembic upgrade", write([*worked, *failed]), kind="call")
-    assert first.text == "alembic upgrade head\n\n[no error: Bash result, line 2] (no output)"
+    assert first.text == "alembic upgrade head\n\n[no error: Bash result, line 2] (no text)"
     assert second.text == "alembic upgrade base\n\n[failed: Bash result, line 4] Error: no such revision"
 
 
@@ -59,3 +61,32 @@ def test_words_typed_with_a_refusal_or_as_an_answer_are_the_users():
     ]
     assert [hit.line for hit in recall("celadon", path, role="user")] == [5]
     assert recall("potter", path, role="tool") == []
+
+
+def test_a_long_command_has_the_verdict_of_the_poll_in_which_it_ends():
+    running = "Chunk ID: 1\nProcess running with session ID 7\nOutput:\n"
+    started = exchange("a", "exec_command", {"cmd": "cargo test"}, running)
+    path = write([user("Go"), *started, *exchange("b", "write_stdin", {"session_id": 7}, running)])
+    assert "[still running: exec_command result, line 3]" in recall("cargo test", path)[0].text
+    ended = exchange(
+        "c", "write_stdin", {"session_id": 7}, "Chunk ID: 3\nProcess exited with code 1\nOutput:\nOverflow"
+    )
+    with path.open("a") as file:
+        file.writelines(json.dumps(message) + "\n" for message in ended)
+    assert recall("cargo test", path)[0].text.endswith("[failed: write_stdin result, line 7] exit 1: Overflow")
+
+
+def test_a_refused_call_is_not_said_to_have_worked():
+    path = write([user("Go"), *exchange("a", "Bash", {"command": "./clear.sh"}, REFUSAL)])
+    assert "[refused: Bash result, line 3]" in recall("clear.sh", path)[0].text
+
+
+def test_a_hit_shows_the_next_command_and_the_ending_however_much_else_matches():
+    pasted = "Rotate the kiln logs.\n\n" + "The kiln logs rotate too slowly. " * 90
+    command = exchange("a", "Bash", {"command": "logrotate kiln.conf"}, "")
+    assert "[no error: Bash call, line 2] logrotate kiln.conf" in (
+        recall("rotate kiln logs", write([user(pasted[:21]), *command]))[0].text
+    )
+    text = recall("rotate kiln logs", write([user(pasted), *command, assistant("It is done nightly now.")]))[0].text
+    assert "[more: user, line 1]" in text
+    assert text.endswith("[in the end: assistant, line 4] It is done nightly now.")

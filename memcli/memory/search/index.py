@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memcli.memory.database import Migrations, storable
-from memcli.memory.search.passages import Passage
+from memcli.memory.search.passages import RUNNING, Passage
 from memcli.memory.search.words import tails, term_groups
 
 SOURCE_BITS = 32
@@ -188,9 +188,12 @@ class Index:
         return found
 
     def result_of(self, number: int, call: Passage) -> list[tuple[int, Passage]]:
-        """The first passage of a call's result, if it has one."""
-        near = "id > ? AND id < ? AND kind = 'result' AND call = ? ORDER BY id LIMIT 1"
-        return list(self.passages(near, number, number + _RESULT_REACH, call.call))
+        """The first passage of a call's result, if it has one. Of a long command, that is the one at its end."""
+        near = "id > ? AND id < ? AND kind = 'result' AND call = ? AND verdict != ? ORDER BY id LIMIT 1"
+        ended, running = (
+            self.passages(near, number, number + _RESULT_REACH, call.call, other) for other in (RUNNING, "")
+        )
+        return list(ended) or list(running)
 
     def call_of(self, number: int, result: Passage) -> list[tuple[int, Passage]]:
         """The first passage of the call that a result answers, if it has one."""

@@ -7,6 +7,8 @@ from typing import NamedTuple
 SPOKEN_KINDS = frozenset({"task", "reply", "summary", "scratchpad", "document"})
 """Written for a reader, as every fact is too. The other kinds are what machines logged."""
 
+VERDICTS = WORKED, FAILED, REFUSED, RUNNING = "no error", "failed", "refused", "still running"
+
 _PASSAGE_CHARS = 1000
 _OVERLAP_CHARS = 60
 _BREAKS = ("\n\n", "\n", ". ", " ")
@@ -36,7 +38,8 @@ class Passage(NamedTuple):
     """How many passages of the same message's text come just before it."""
     call: str = ""
     """The id that a call shares with its result."""
-    failed: bool = False
+    verdict: str = ""
+    """Of a result: one of VERDICTS."""
     beside: int = 0
     """The id of the last logged passage before a spoken one, or of the last spoken one before a logged one."""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memcli.memory.search.candidates import candidates
 from memcli.memory.search.index import LOGGED, Filter, Index
-from memcli.memory.search.passages import Passage
+from memcli.memory.search.passages import WORKED, Passage
 from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
 
@@ -95,6 +95,10 @@ def kind_weight(passage: Passage) -> float:
     return _KIND_WEIGHTS.get(passage.kind, 1 if passage.is_spoken else _OTHER_LOGGED)
 
 
+def verdict_weight(result: Passage) -> float:
+    return 1 if result.verdict == WORKED else _FAILED_CALL
+
+
 def best_first(found: Iterable[Found]) -> list[Found]:
     """Copies of a text become one hit: the fact if one is, or else the newest. So do the passages of one message."""
     by_text: dict[str, list[Found]] = {}
@@ -145,9 +149,9 @@ def _passage_weight(passage: Passage, query: Query) -> float:
 
 
 def _outcome_weight(index: Index, number: int, passage: Passage) -> float:
-    """Less for a call that failed, and for a reply that the next message disputes."""
-    if passage.kind == "call" and any(result.failed for _, result in index.result_of(number, passage)):
-        return _FAILED_CALL
+    """Less for a call that is not known to have worked, and for a reply that the next message disputes."""
+    if passage.kind == "call":
+        return next((verdict_weight(result) for _, result in index.result_of(number, passage)), 1)
     if passage.kind == "reply" and not passage.ref:
         following = index.passages("id > ? AND id < ? AND piece = 0 ORDER BY id LIMIT 1", number, number + _READ)
         return _DISPUTED if any(_DISPUTE.match(own.text) for _, own in list(following)) else 1

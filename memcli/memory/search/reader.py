@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memcli.analysis.user_words import user_words
+from memcli.analysis.calls import describe
+from memcli.analysis.previews import has_exited, running_process
+from memcli.analysis.user_words import is_refusal, user_words
 from memcli.errors import InputError, NotTranscriptError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
-from memcli.memory.search.passages import Passage, pieces, readable
+from memcli.memory.search.passages import FAILED, REFUSED, RUNNING, WORKED, Passage, pieces, readable
 from memcli.model import Message, Part
 from memcli.model.transcript import every_message
 from memcli.reading import read, split
@@ -27,6 +29,35 @@ class _Progress(NamedTuple):
     lines: int = 0
 
 
+class _Calls(NamedTuple):
+    """Pairs results with calls. A long command ends in the result of a later call, which polls it."""
+
+    tools: dict[str, str]
+    """Of each call that has no result yet."""
+    running: dict[str, str]
+    """The call that started each process."""
+    polls: dict[str, str]
+    """The process that each open call polls."""
+
+    def open(self, call: Part, labels: Passage) -> Passage:
+        own = call.call_id or ""
+        self.tools[own] = call.tool
+        if self.running and (target := describe(call).target) in self.running:
+            self.polls[own] = target
+        return labels._replace(call=own)
+
+    def close(self, result: Part, labels: Passage) -> Passage:
+        own = result.call_id or ""
+        tool, polled = self.tools.pop(own, "") or labels.tool, self.polls.pop(own, "")
+        verdict = REFUSED if is_refusal(result.text) else FAILED if result.failed else WORKED
+        if process := running_process(result.text):
+            self.running.setdefault(process, own)
+            verdict = RUNNING
+        elif has_exited(result.text):
+            own = self.running.pop(polled, own)
+        return labels._replace(tool=tool, call=own, verdict=verdict)
+
+
 class FileReader:
     """`state` is empty, or what an earlier reader of the same file ended with."""
 
@@ -35,11 +66,11 @@ class FileReader:
         self._modified = stamp(datetime.fromtimestamp(modified, UTC))
         self._done = _Progress()
         self._format: str | None = None
-        self._open_calls: dict[str, str] = {}
+        self._calls = _Calls({}, {}, {})
         if state:
-            done, format, open_calls = json.loads(state)
+            done, format, calls = json.loads(state)
             if self._advance(_Progress(), done[0]) == tuple(done):
-                self._done, self._format, self._open_calls = _Progress(*done), format, open_calls
+                self._done, self._format, self._calls = _Progress(*done), format, _Calls(*calls)
         self.is_resuming = self._done.size > 0
         """Whether the file still starts with what was read before, so that only the rest is read."""
 
@@ -48,7 +79,7 @@ class FileReader:
         size = self._source.size
         if self._source.read(max(size - 1, 0), size) != b"\n":  # The last line may be half written.
             return ""
-        return json.dumps([self._advance(self._done, size), self._format, self._open_calls])
+        return json.dumps([self._advance(self._done, size), self._format, self._calls])
 
     def passages(self) -> Iterator[Passage]:
         source = self._source
@@ -108,23 +139,17 @@ class FileReader:
                 if part.kind in ("media", "opaque"):
                     continue
                 kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
-                tool = self._tool_of(part, message)
                 speaker = message.name if message.role != "tool" else ""
-                labels = Passage("", message.role, kind, tool, speaker, timestamp, line=line)
-                if kind in ("call", "result"):
-                    labels = labels._replace(call=part.call_id or "", failed=part.failed)
+                labels = Passage("", message.role, kind, part.tool, speaker, timestamp, line=line)
+                if kind == "result":
+                    labels = self._calls.close(part, labels._replace(tool=part.tool or message.name))
+                elif part.tool:
+                    labels = self._calls.open(part, labels)
                 text = readable(part.text, part.kind)
-                typed = user_words(text, tool) if kind == "result" else ""
+                typed = user_words(text, labels.tool) if kind == "result" else ""
                 # A result with no text still says that its call worked.
                 yield from _passages(text.replace(typed, ""), labels) or [labels] * (kind == "result")
                 yield from _passages(typed, Passage("", "user", "task", timestamp=timestamp, line=line))
-
-    def _tool_of(self, part: Part, message: Message) -> str:
-        if part.kind == "result":
-            return self._open_calls.pop(part.call_id or "", "") or part.tool or message.name
-        if part.tool:
-            self._open_calls[part.call_id or ""] = part.tool
-        return part.tool
 
 
 def _passages(text: str, labels: Passage) -> list[Passage]:

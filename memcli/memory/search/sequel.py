@@ -9,19 +9,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memcli.memory.search.index import LOGGED, Filter, Index
-from memcli.memory.search.passages import Passage, excerpt
+from memcli.memory.search.passages import VERDICTS, Passage, excerpt
 from memcli.memory.search.query import Query
-from memcli.memory.search.ranking import Found
+from memcli.memory.search.ranking import Found, kind_weight, verdict_weight
 from memcli.memory.search.words import spans_of, terms
 
 HIT_CHARS = 1500
-LABEL = re.compile(r"\n\n\[(earlier|then|in the end|failed|no error): [^\n\]]*, line \d+\] ")
+LABEL = re.compile(rf"\n\n\[(more|earlier|then|in the end|{'|'.join(VERDICTS)}): [^\n\]]*, line \d+\] ")
 """Opens each text that follows the passage."""
 
 _SHELL = re.compile("bash|shell|exec|command|terminal", re.IGNORECASE)
 _BEFORE, _AFTER, _NEXT_TURN = 4, 12, 3
-"""How many spoken passages are considered on each side, and past the end of the turn."""
+"""How many passages are considered on each side, and past the end of the turn."""
 _LEAST_CHARS, _LOGGED_CHARS = 80, 240
+_ENDING_CHARS = 160
+"""Held back for the end of the turn, however well other texts match."""
 
 # A text's claim to the room is its share of the query's words, plus these.
 _NEXT, _ENDING, _OUTCOME = 0.3, 0.3, 10
@@ -40,6 +42,14 @@ class _Note(NamedTuple):
         own = self.passage
         name = own.role if own.is_spoken else re.sub(r"[\n\]]", " ", f"{own.tool[:40]} {own.kind}").strip()
         return f"\n\n[{self.relation}: {name}, line {own.line}] "
+
+    @property
+    def text(self) -> str:
+        if self.passage.kind != "result":
+            return self.passage.text
+        from memcli.analysis.previews import unwrapped
+
+        return unwrapped(self.passage.text)
 
 
 def with_sequels(
@@ -63,7 +73,7 @@ def with_sequels(
             notes = list(turn.outcome())
             if not (allowed.roles or allowed.kinds):
                 may_absorb = turn.has_work and not allowed.tools
-                others = [*turn.said(), *turn.commands(ranked)]
+                others = [*turn.said(), *turn.commands()]
                 taken = shown if may_absorb else shown | leading
                 notes += (note for note in others if (found.area, note.id) not in taken)
             text, whole = _fitted(own.text, notes, query)
@@ -79,9 +89,11 @@ def _fitted(text: str, notes: list[_Note], query: Query | None) -> tuple[str, li
     """The text with the notes that have the best claim, in the file's order, and the ids of those that fit whole."""
     wanted = {term for word in (query.searched if query else ()) for term in word.forms}
     room, chosen, whole = HIT_CHARS - len(text), [], []
+    reserved = _ENDING_CHARS * any(note.relation == "in the end" for note in notes)
     for note in sorted(notes, key=lambda note: -note.claim):
-        own = note.passage.text or "(no output)"
-        chars = room - len(note.label) - 2
+        own = note.text
+        reserved *= note.relation != "in the end"
+        chars = room - reserved - len(note.label) - 2
         if chars < min(len(own), _LEAST_CHARS):
             continue
         chars = chars if note.passage.is_spoken else min(chars, _LOGGED_CHARS)
@@ -121,9 +133,9 @@ class _Turn:
         """Whether a call worked, or which call a result answers."""
         number, own = self._found.id, self._found.passage
         if own.kind == "call":
-            yield from (_Note(_OUTCOME, _verdict(row[1]), *row) for row in self._index.result_of(number, own))
+            yield from (_Note(_OUTCOME, row[1].verdict, *row) for row in self._index.result_of(number, own))
         elif own.kind == "result":
-            yield from (_Note(_OUTCOME, _verdict(own), *row) for row in self._index.call_of(number, own))
+            yield from (_Note(_OUTCOME, own.verdict, *row) for row in self._index.call_of(number, own))
 
     def said(self) -> Iterator[_Note]:
         at, is_spoken = self._at, self._found.passage.is_spoken
@@ -132,24 +144,32 @@ class _Turn:
         after.update(self._said(ending, min(ending + 1, self._end)) if ending > at else ())
         for number, passage in after.items() if self._ending else ():
             claim = self._share(passage) + _NEXT / (number - at) + _ENDING * (number == ending)
-            yield _Note(claim, "in the end" if number >= ending > at else "then", number, passage)
+            yield self._note(claim, "in the end" if number >= ending > at else "then", number, passage)
         if not self.has_work:
             return
         before = dict(self._said(max(at - _BEFORE, self._start), at - is_spoken))
         before.update(self._said(self._start, min(self._start, at - is_spoken)))
         for number, passage in before.items():
-            yield _Note(_EARLIER * (self._share(passage) + _NEXT / max(at - number, 1)), "earlier", number, passage)
+            claim = self._share(passage) + _NEXT / max(at - number, 1)
+            yield self._note(_EARLIER * claim, "earlier", number, passage)
         for number, passage in self._said(self._end + 1, min(self._end + _NEXT_TURN, self._last)):
             claim = self._share(passage) + _NEXT / (number - self._end + 2)
             yield _Note(_LATER_TURN * claim, "then", number, passage)
 
-    def commands(self, ranked: Sequence[Found]) -> Iterator[_Note]:
-        """The turn's shell commands that the search has found, each labelled with how it went."""
-        for other in ranked:
-            is_here = other.area == self._found.area and self._logged[0] < other.id <= self._logged[1]
-            if is_here and other.passage.kind == "call" and _SHELL.search(other.passage.tool):
-                for _, result in self._index.result_of(other.id, other.passage):
-                    yield _Note(self._share(other.passage), _verdict(result), other.id, other.passage)
+    def commands(self) -> Iterator[_Note]:
+        """The next shell commands of the turn that share words with the query, each labelled with how it went."""
+        own = self._found.passage
+        first = own.beside if own.is_spoken else self._found.id
+        calls = "id > ? AND id <= ? AND kind = 'call' AND piece = 0 ORDER BY id LIMIT ?"
+        for number, call in list(self._index.passages(calls, first, self._logged[1], _AFTER)):
+            if _SHELL.search(call.tool) and (share := self._share(call)):
+                for _, result in self._index.result_of(number, call):
+                    claim = share * kind_weight(call) * verdict_weight(result)
+                    yield _Note(claim, result.verdict, number, call)
+
+    def _note(self, claim: float, relation: str, number: int, passage: Passage) -> _Note:
+        is_same_message = number - passage.piece == self._found.id - self._found.passage.piece
+        return _Note(claim, "more" if is_same_message else relation, number, passage)
 
     def _share(self, passage: Passage) -> float:
         held = set(terms(passage.text))
@@ -161,7 +181,3 @@ class _Turn:
 
     def _find(self, condition: str, *values: int) -> tuple[int, Passage] | None:
         return next(iter(list(self._index.passages(f"{condition} LIMIT 1", *values))), None)
-
-
-def _verdict(result: Passage) -> str:
-    return "failed" if result.failed else "no error"
