@@ -49,6 +49,8 @@ def lines(query, path="t.jsonl", **options):
         ("再起動", 6),
         ("перезапущин", 7),
         ("GitHub", 8),
+        ("iMddleware", 10),
+        ("MMiddleware", 10),
         ("4f9a2c7", 9),
         ("auth", 10),
         ("midlewore", 10),

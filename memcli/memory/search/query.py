@@ -47,7 +47,8 @@ class Query(NamedTuple):
 def parse_query(text: str, indexes: Sequence[Index]) -> Query | None:
     """None if the query is nonsense to these indexes."""
     vocabulary = Vocabulary(indexes)
-    typed = [_Typed(token, *word) for token, part in enumerate(text.split()) for word in _words(part)][:_MOST_READ]
+    parts = enumerate(text.split()[:_MOST_READ])
+    typed = [_Typed(token, *word) for token, part in parts for word in _words(part, vocabulary)][:_MOST_READ]
     asked = {own.word for own in typed}
     content = asked - STOP_WORDS or asked
     forms = {own: vocabulary.forms(own.word, own.whole) for own in typed if own.word in content}
@@ -94,8 +95,11 @@ def _phrases(typed: list[str], words: list[Word], vocabulary: Vocabulary) -> lis
     return sorted(map(Phrase._make, phrases.items()), key=lambda phrase: -phrase.worth)[:_MOST_PHRASES]
 
 
-def _words(token: str) -> Iterable[tuple[str, str]]:
+def _words(token: str, vocabulary: Vocabulary) -> Iterable[tuple[str, str]]:
     """Each word, with the whole that it is a part of: `GitHub` must also find `github`."""
     for run in runs(token):
         words, others = split_run(run)
-        yield from ((word, others[0] if others and run.isascii() else "") for word in words)
+        whole = others[0] if others and run.isascii() else ""
+        # A slip beside a capital, as in `gAent`, only looks like camel case.
+        is_slip = whole and len(words) == 2 and len(words[0]) == 1 and not vocabulary.has(whole)
+        yield from [(whole, "")] if is_slip and vocabulary.neighbours(whole) else ((word, whole) for word in words)

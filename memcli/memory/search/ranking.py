@@ -32,8 +32,8 @@ _DISPUTE = re.compile(
     re.IGNORECASE,
 )
 """How the next message opens when a reply has turned out to be wrong."""
-_LONG, _LONG_TERMS = 0.3, 170
-"""A passage of this many terms holds some of any query's words by chance, so they count for this share less."""
+_LONG, _SHORT_TERMS, _LONG_TERMS = 0.3, 50, 170
+"""A long passage holds some of any query's words by chance, so they count for up to this share less."""
 
 # Bonuses, as shares of a match: for the whole phrase, for words side by side, for repeats and for the newest passage.
 _PHRASE, _ADJACENT, _REPEATED, _NEWEST = 1.9, 0.25, 0.35, 0.03
@@ -127,7 +127,8 @@ def _match(sequence: list[str], query: Query) -> _Match:
     text = f" {' '.join(sequence)} "
     phrase = next((phrase.worth for phrase in query.phrases if f" {' '.join(phrase.terms)} " in text), 0)
     positions = [{at for term in word.forms for at in places[term]} for word in query.words]
-    worths, dilution = [], 1 - _LONG * min(len(sequence) / _LONG_TERMS, 1)
+    length = (len(sequence) - _SHORT_TERMS) / (_LONG_TERMS - _SHORT_TERMS)
+    worths, dilution = [], 1 - _LONG * min(max(length, 0), 1)
     for word, own in zip(query.words, positions, strict=True):
         if word.weight:
             best = max([phrase, *(worth for term, worth in word.forms.items() if places[term])])

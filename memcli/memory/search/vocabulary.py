@@ -47,6 +47,9 @@ class Vocabulary:
         own_first = sorted(exact, key=lambda term: term != stem(word))
         return _with(dict.fromkeys(own_first, 1.0), likelier | longer, _BESIDE_EXACT)
 
+    def has(self, word: str) -> bool:
+        return bool(self._known([stem(word)]))
+
     def neighbours(self, word: str) -> list[str]:
         """The terms one slip away, commonest first."""
         return _commonest(self._near(word))
