@@ -171,6 +171,24 @@ def compaction_preserves_a_stretch_that_the_next_turn_hangs_from(log):
     turn(log, 3, parent=kept[-1])
 
 
+@sends(ClaudeLog, "P_1 DIGEST_1 CALL_2 RESULT_2 CALL_3 CALL_4 RESULT_3 RESULT_4 A_2")
+def a_plugin_compacts_and_copied_results_name_their_first_call(log):
+    log.exchange("1")
+    start = len(log.records)
+    log.result("2", sourceToolAssistantUUID=log.call("2"))
+    for name, call in [(name, log.call(name, "m")) for name in "34"]:
+        log.result(name, parent=call, sourceToolAssistantUUID=call)
+    kept = log.records[start:]
+    log.add("system", None, subtype="compact_boundary", compactMetadata={"trigger": "auto"})
+    log.user("P_1", copyOf=log.records[0]["uuid"])
+    log.reply("DIGEST_1", rowSource="hook")
+    for record in kept:
+        source = {key: record[key] for key in ("sourceToolAssistantUUID",) if key in record}
+        same = {key: record[key] for key in ("message", "timestamp")}
+        log.add(record["type"], *source.values(), copyOf=record["uuid"], **same, **source)
+    log.reply("A_2")
+
+
 @sends(ClaudeLog, "SUMMARY_1 P_3 A_3")
 def one_preserved_record_is_missing(log):
     _preserve(log)
