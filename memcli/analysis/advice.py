@@ -1,11 +1,13 @@
 """What is worth changing, with the tokens that the change would have saved in this very context."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from memcli.analysis.calls import is_delegation
 from memcli.analysis.context import Context
+from memcli.analysis.previews import unwrapped
 from memcli.analysis.subjects import Subject
 
 _LEAST_TOKENS, _LEAST_SHARE = 2000, 0.03
@@ -16,6 +18,7 @@ _TAIL_LINES = 40
 _PRUNE_TOKENS, _PRUNE_SHARE = 20_000, 0.25
 """A prune that frees less is not worth a new session."""
 _LEAST_KEPT = 0.3
+_FIRST_LINES = re.compile(r"""(?:sed -n ['"]?1,|head (?:-n )?-?)(\d{1,9})p?['"]? [^|;&\n]+""")
 _CACHE_WRITE, _CACHE_READ = 1.25, 0.1
 """The usual prices of cached input, as multiples of the plain price."""
 
@@ -49,7 +52,12 @@ def advise(context: Context, subjects: list[Subject], important: int, prune_comm
 def _rereads(subjects: list[Subject]) -> Iterator[Advice]:
     def file_read(subject: Subject) -> str:
         call, result = subject.outcome.call, subject.outcome.exchange.result
-        return subject.files[0] if call.effect == "read" and call.whole and result and not result.failed else ""
+        if call.effect != "read" or not result or result.failed:
+            return ""
+        # Codex asks for the first few hundred lines, which is mostly all of them.
+        first = _FIRST_LINES.fullmatch(call.target)
+        is_whole = call.whole or (first and unwrapped(result.text, len(result.text)).count("\n") < int(first[1]))
+        return subject.files[0] if is_whole else ""
 
     for path, reads in _grouped(subjects, file_read).items():
         if len(reads) > 1:

@@ -49,7 +49,7 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULT
 _LEADING_CD = re.compile(r"\s*cd \S+ *(?:&&|;)\s*")
 _COMMAND_SEPARATOR = re.compile(r" *(?:&&|; |\n) *")
 _MOST_COMMAND_CHARS = 1000
-_FILE = r"""['"]?([\w~./@+-]*[./][\w./@+-]+)['"]?"""
+_FILE = r"""['"]?([\w~./@+-]*[./][\w./@+-]+|(?<=['"])[\w~./@+ -]*\.\w+(?=['"]))['"]?"""
 _SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {_FILE}\s*(\|.*)?")
 _SHELL_WRITE = re.compile(rf"(?:cat (?:<<\s?\S+ )?>(>?) ?{_FILE}|sed -i .* {_FILE}\s*$)")
 _MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)\n?</parameter>", re.DOTALL)

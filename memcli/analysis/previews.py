@@ -50,6 +50,6 @@ def title_of(transcript: Transcript) -> str:
 
 def as_typed(prompt: str) -> str:
     """Claude Code records a slash command as markup."""
-    if not prompt.startswith("<command-message>"):
+    if not prompt.startswith(("<command-message>", "<command-name>")):
         return prompt
     return " ".join(prompt.partition(f"<command-{tag}>")[2].partition("</command-")[0] for tag in ("name", "args"))

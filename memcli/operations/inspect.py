@@ -8,16 +8,18 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from memcli.analysis.advice import Advice, advise
+from memcli.analysis.calls import arguments_of
 from memcli.analysis.context import Context
 from memcli.analysis.cost import Cost
-from memcli.analysis.previews import PREVIEW_CHARS, preview
+from memcli.analysis.previews import PREVIEW_CHARS, as_typed, preview
 from memcli.analysis.subjects import Subject, subjects, tokens_by_subject
 from memcli.analysis.usage import Billed, billed
-from memcli.analysis.user_words import asks_user, is_refusal, user_words
+from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
 from memcli.analysis.weights import LEVELS, Level
 from memcli.analysis.windows import Window, window_of
 from memcli.checks.rules.table import RULES, CheckInput
 from memcli.clients.table import CLIENTS
+from memcli.jsonfile.values import strings
 from memcli.model import Fault, Message, Part, Transcript
 from memcli.operations.check import Finding, apply_rules
 from memcli.operations.spending import SubagentRow, TaskRow, charges, subagent_row, subagents_of, task_rows
@@ -195,8 +197,10 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
 
     for subject in about:
         call, _, result, message = subject.outcome.exchange
-        openings[call] = target = opening(subject.target or call.text)
+        openings[call] = target = opening(subject.target or _strings_of(call))
         if result and message and (typed := user_words(result.text, call.tool)):
+            if asks_user(call.tool):
+                typed = "; ".join(answer for _, answer in answers_to(call, typed))
             openings[result] = opening(typed)
             if len(message.parts) == 1 and (asks_user(call.tool) or is_refusal(result.text)):
                 users_own.add(message)
@@ -206,7 +210,9 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
             openings[result] = target
 
     def shown(part: Part) -> str:
-        return openings.get(part) or ("(media)" if part.media_tokens and not part.text else opening(part.text))
+        return openings.get(part) or (
+            "(media)" if part.media_tokens and not part.text else opening(as_typed(part.text))
+        )
 
     def row(message: Message) -> MessageRow:
         parts: Sequence[Part] = message.parts
@@ -220,6 +226,10 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
         )  # fmt: skip
 
     return list(map(row, context.transcript.messages))
+
+
+def _strings_of(call: Part) -> str:
+    return " ".join(text for _, text in strings(arguments_of(call))) or call.text
 
 
 def _window(transcript: Transcript, model: str) -> Window | None:

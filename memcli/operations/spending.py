@@ -78,7 +78,10 @@ def billed_tokens(billed: Iterable[Charge]) -> int:
 
 def task_rows(context: Context, billed: Sequence[Charge]) -> list[TaskRow]:
     """A request belongs to the task that started last before its line."""
-    starts = [task.steps[0].messages[0].line for task in context.tasks]
+    # pi writes its summary after the messages that it keeps.
+    starts = [min(step.messages[0].line for step in task.steps) for task in context.tasks]
+    if len(starts) > 1 and context.tasks[0].steps[0].messages[0].kind == "summary":
+        starts[0] = min(starts[0], starts[1] - 1)
     is_told = bool(billed) and starts == sorted(set(starts))
     shares: list[list[Charge]] = [[] for _ in range(len(starts) + 1)]  # The first is for what a compaction hides.
     for charge in billed:

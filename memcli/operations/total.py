@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from memcli.analysis.context import Context
 from memcli.analysis.previews import preview, title_of
 from memcli.analysis.subjects import subjects, tokens_by_subject
+from memcli.model.transcript import every_message
 from memcli.operations.spending import Charge, billed_tokens, charges, dollars, subagents_of
 from memcli.reading import FileTranscript
 
@@ -23,6 +24,8 @@ class Share(NamedTuple):
     tokens: int
     by_subject: tuple[dict[str, int], ...]
     charges: list[Charge]
+    started: str
+    """The time of its first message, which a pruned copy shares with its original."""
 
 
 class Spender(NamedTuple):
@@ -79,7 +82,8 @@ def shares_of(context: Context, priced_as: str) -> list[Share]:
         title = preview(title_of(transcript))
         by_subject = tokens_by_subject(list(subjects(own)))
         billed = charges(transcript, priced_as)
-        return Share(transcript.source, line, parent, title, own.total, by_subject, billed)
+        started = next((message.timestamp for message in every_message(transcript) if message.timestamp), "")
+        return Share(transcript.source, line, parent, title, own.total, by_subject, billed, started)
 
     children = (Context(own, context.tokens) for own in subagents_of(context.transcript))
     return [share(context, None), *(share(child, context.transcript.source) for child in children)]
@@ -95,8 +99,10 @@ def total_of(shares: Iterable[Share]) -> Total:
     total = Total()
     seen: set[tuple[str, tuple[int, int]]] = set()
     for share in sorted(distinct.values(), key=lambda share: (-len(share.charges), -share.tokens)):  # Originals first.
-        new = [charge for charge in share.charges if (charge.timestamp, charge.tokens) not in seen]
-        seen.update((charge.timestamp, charge.tokens) for charge in new if charge.timestamp)
+        # A fork keeps the time of each request. A prune keeps the usage of those that it folds, without their time.
+        marks = [{(time, own.tokens) for time in (own.timestamp, share.started) if time} for own in share.charges]
+        new = [charge for charge, own in zip(share.charges, marks, strict=True) if seen.isdisjoint(own)]
+        seen.update(*marks)
         spender = Spender(*share[:5], billed_tokens(new), dollars(new))
         (total.subagents if share.parent else total.sessions).append(spender)
         for charge in new:

@@ -49,7 +49,7 @@ def money(usd: float | None) -> str:
 def _gap(gap: Gap | None) -> str:
     """A client can also send less than it logs, by dropping old thinking or cutting results."""
     unrecorded, tokenizer = gap or (0, 0)
-    causes = {"client's prompt and tools" if unrecorded > 0 else "logged but not sent": unrecorded}
+    causes = {"not logged (prompt, tools)" if unrecorded > 0 else "logged but not sent": unrecorded}
     causes["tokenizer"] = tokenizer
     return ", ".join(f"{'-+'[size > 0]}{short_number(abs(size))} {cause}" for cause, size in causes.items() if size)
 

@@ -57,7 +57,8 @@ def _spending(report: Inspection, width: int) -> Iterator[Line]:
         )
         for task in tasks
     ]
-    yield from table("By task", ("steps", "tokens", "billed", *priced, "status", "request"), rows, width, _TASK_ROWS)
+    title = "By task" + ", since the last compaction" * bool(report.compactions)
+    yield from table(title, ("steps", "tokens", "billed", *priced, "status", "request"), rows, width, _TASK_ROWS)
     rows = [
         (*map(short_number, (own.tokens, own.returned, own.billed)), *(money(own.usd) for _ in priced), own.request)
         for own in sorted(report.subagents, key=lambda own: (-own.billed, -own.tokens))

@@ -1,5 +1,6 @@
 """`inspect --total` in a terminal."""
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
@@ -12,6 +13,7 @@ from memcli.render.text import count, short_number
 
 _ROWS = 8
 _NAME_CELLS = 26
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 
 
 def total_lines(total: Total, width: int, top: int | None) -> Iterator[Line]:
@@ -41,6 +43,6 @@ def total_lines(total: Total, width: int, top: int | None) -> Iterator[Line]:
 
 def _row(own: Spender) -> tuple[str, ...]:
     name = PurePath(own.source).stem + (f":{own.line}" if own.line > 1 else "")
-    if name.startswith("rollout-"):  # Codex puts the time first, and the session's id last.
-        name = name[-36:]
+    if session_id := _UUID.search(name):  # Codex and pi put the time before it.
+        name = session_id[0]
     return short_number(own.tokens), short_number(own.billed), money(own.usd), f"{fit(name, _NAME_CELLS)} {own.title}"

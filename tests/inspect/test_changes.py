@@ -14,7 +14,7 @@ from memcli.analysis.subjects import command_name
 from memcli.operations.inspect import inspect
 from memcli.reading import load
 from tests.check.support import calls
-from tests.clients.logs import ClaudeLog, CodexLog
+from tests.clients.logs import ClaudeLog, CodexLog, PiLog
 from tests.memory.test_answers import REFUSAL
 from tests.support import MEMCLI, SAMPLES, assistant, run, user, write
 
@@ -173,3 +173,41 @@ def test_on_a_terminal_the_summary_is_the_last_thing_printed():
     listed = on_a_terminal("inspect", path, "--sort", "order")
     assert len(listed) > 300
     assert any("Context" in line for line in listed[-50:])
+
+
+@pytest.mark.parametrize("maker", [ClaudeLog, CodexLog, PiLog])
+def test_a_pruned_copy_adds_nothing_to_the_bill(maker):
+    Path("logs").mkdir()
+    path = write(maker().work(12).bytes(), "logs/original.jsonl")
+    alone = run("inspect", "logs", "--total", "--json").json["usage"]
+    run("prune", path, "--strategy", "keep-last-n-steps:n=2", "-o", "logs/copy.jsonl")
+    assert run("inspect", "logs", "--total", "--json").json["usage"] == alone
+
+
+def test_a_range_that_covers_a_file_is_a_whole_read():
+    def advice(last):
+        read = ("exec_command", {"cmd": f"sed -n '1,{last}p' 'Use cases/a.md'"}, rows(400))
+        return [own.message for own in report_of(read, read).advice]
+
+    assert advice(500) == ["Use cases/a.md was read whole 2 times"]
+    assert advice(300) == []
+
+
+def test_a_question_tool_is_listed_as_the_question_and_the_users_answer():
+    asked = {"questions": [{"question": "Which glaze?", "options": [{"label": "Celadon"}]}]}
+    report = report_of(("AskUserQuestion", asked, 'User has answered your questions: "Which glaze?"="Celadon"'))
+    assert [(row.role, row.preview) for row in report.rows[1:3]] == [
+        ("assistant", "Which glaze? Celadon"),
+        ("user", "Celadon"),
+    ]
+
+
+def test_tasks_are_billed_after_a_compaction_that_kept_earlier_messages():
+    log = PiLog().work(1)
+    kept = log.user("Second.")
+    log.reply("Done.", prompt_tokens=2000)
+    log.compact("Earlier work.", kept)
+    log.user("Third.")
+    log.reply("Done.", prompt_tokens=3000)
+    tasks = inspect(Context(load(write(log.bytes())))).tasks
+    assert [(task.request, task.billed) for task in tasks if task.request] == [("Second.", 2020), ("Third.", 3020)]

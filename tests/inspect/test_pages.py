@@ -96,7 +96,7 @@ def test_a_prune_page_shows_every_cut_with_its_reason(show):
     tab = show(Path("page.html").read_text(encoding="utf-8"))
     tab.get_by_label("View").select_option("cuts")
     reasons = tab.locator(f"{SHOWN} summary > :nth-child(5)").all_text_contents()
-    assert [reason.replace(", see its digest", "") for reason in reasons] == [
+    assert [reason.replace(" (digest)", "") for reason in reasons] == [
         f"{edit['action']}: {edit['reason']}" for edit in edits
     ]
     assert reasons
@@ -108,6 +108,9 @@ def test_a_page_holds_no_part_of_a_credential():
     page = page_of([*map(user, texts), assistant(f"password={PASSWORD}"), *calls(failure)])
     assert GITHUB[:8] not in page
     assert PASSWORD not in page
+    # Only its key tells this one, and a preview shows values without their keys.
+    for arguments in ({"password": PASSWORD}, {"login": {"password": PASSWORD}}):
+        assert PASSWORD not in page_of([user("Go."), *calls(("sign_in", arguments, "ok"))])
 
 
 def test_a_page_is_of_one_conversation():
@@ -202,7 +205,7 @@ def test_a_prune_page_marks_what_is_kept_and_shows_what_the_agent_will_read(show
     assert "dry run" in tab.locator("main > .alert").last.inner_text()
     assert "not met" in tab.get_by_role("alert").inner_text()
     assert tab.locator("#list code").count() == 0  # Nothing was archived, so nothing can be shown.
-    tab.get_by_role("link", name="see its digest").first.click()
+    tab.get_by_role("link", name="digest").first.click()
     assert int(tab.locator("details[open][data-kind=digest]").get_attribute("data-tokens")) > 0
     tab.get_by_label("View").select_option("after")
     assert tab.locator(f"{SHOWN} pre:visible").all_text_contents() == [m.text for m in pruned.after.transcript.messages]
@@ -216,6 +219,8 @@ def test_a_removed_text_is_marked_where_its_digest_quotes_it():
         ("The lock is never released. ", True),
         ("Ok.", False),
     ]
+    read = "     1→import collections\n     2→LOCK = threading.Lock()\n"
+    assert [is_kept for _, is_kept in quoted(read, "> […]\n> LOCK = threading.Lock()")] == [False, True]
 
 
 def test_a_shortened_text_is_its_original_in_kept_and_cut_stretches():

@@ -3,6 +3,7 @@
 import json
 
 from memcli import recall
+from tests.clients.logs import ClaudeLog
 from tests.support import assistant, exchange, run, user, write
 
 REFUSAL = (
@@ -90,3 +91,14 @@ def test_a_hit_shows_the_next_command_and_the_ending_however_much_else_matches()
     text = recall("rotate kiln logs", write([user(pasted), *command, assistant("It is done nightly now.")]))[0].text
     assert "[more: user, line 1]" in text
     assert text.endswith("[in the end: assistant, line 4] It is done nightly now.")
+
+
+def test_a_queued_message_is_the_users_also_if_a_summary_quotes_it():
+    log = ClaudeLog().work(1)
+    log.records.append({"type": "queue-operation", "operation": "enqueue", "content": "fire the kiln too"})
+    log.records.append({"type": "queue-operation", "operation": "remove"})
+    line = len(log.records)
+    log.compact("The user said: fire the kiln too")
+    path = write(log.bytes())
+    assert [(hit.role, hit.line) for hit in recall("kiln", path, kind="task")] == [("user", line)]
+    assert run("show", f"{path}:{line}").out == f"--- line {line}: user\nfire the kiln too\n"

@@ -27,7 +27,7 @@ class Queue:
 
     def unlogged(self, messages: list[Message]) -> list[Message]:
         """Newer versions log such a message again, as does memcli when it edits the file."""
-        said = [m.text for m in messages if m.role != "assistant"] if self.taken else []
+        said = [m.text for m in messages if m.role != "assistant" and m.kind != "summary"] if self.taken else []
         return [message for message in self.taken if not any(message.text in text for text in said)]
 
 

@@ -10,7 +10,8 @@ from memcli.jsonfile.values import compact, parse
 from memcli.model.markers import GAP, without_marker
 
 _DEEPEST = 6
-_SENTENCE_END = re.compile(r"(?<=\n)|(?<=[.!?] )")
+_SENTENCE_END = re.compile(r"(?<=\n)|(?<=\D[.!?] )")
+_LINE_NUMBER = re.compile(r"\A *\d+[→\t]")
 _LEAST_QUOTED = 16
 """A shorter piece can be in a digest by chance."""
 
@@ -66,8 +67,10 @@ def stretches(original: str, shortened: str) -> list[Stretch]:
 
 def quoted(original: str, digest: str) -> list[Stretch]:
     """A removed text, split into the lines and sentences that its digest quotes, and the rest."""
-    pieces = _SENTENCE_END.split(original)
-    groups = groupby(pieces, lambda piece: len(own := piece.strip()) >= _LEAST_QUOTED and own in digest)
+    pieces = filter(None, _SENTENCE_END.split(original))
+    groups = groupby(
+        pieces, lambda piece: len(own := _LINE_NUMBER.sub("", piece).strip()) >= _LEAST_QUOTED and own in digest
+    )
     found = [Stretch("".join(group), is_kept) for is_kept, group in groups]
     return found if any(stretch.is_kept for stretch in found) else []
 

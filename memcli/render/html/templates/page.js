@@ -71,7 +71,7 @@ function markText(message) {
   if (message.marked === searched) return;
   message.marked = searched;
   const pre = [...message.element.querySelectorAll("pre")].at(isAfter() ? -1 : 0);
-  const first = mark(pre);
+  const first = mark(pre) ?? pre.querySelector(".kept");
   if (first) pre.scrollTop = first.offsetTop - pre.clientHeight / 3;
 }
 
