@@ -15,6 +15,8 @@ _WRAPPER = r"""(?:\s+|\x1b\[[\d;]*m|[\u2500-\u257f]+|\d+[→\t]
 _FAILURE = r"(?:Process\ exited\ with\ code\ |Exit\ code:?\ |<returncode>)(-?\d+)(?:</returncode>)?\n"
 _OPENING = re.compile(f"{_WRAPPER}(?:{_FAILURE}{_WRAPPER})?", re.VERBOSE)
 _WRAPPER_CHARS = 2000
+_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)|running in background with ID: (\w+)")
+_STATUS_CHARS = 300
 
 
 def preview(text: str) -> str:
@@ -30,6 +32,16 @@ def unwrapped(text: str, chars: int = 4000) -> str:
     return f"exit {wrapper[1]}: {opening}" if wrapper[1] else opening
 
 
+def running_process(result: str) -> str:
+    """The id of the command, if its result came back before it had ended."""
+    match = _STILL_RUNNING.search(result, 0, _STATUS_CHARS)
+    return match[1] or match[2] if match else ""
+
+
+def has_exited(result: str) -> bool:
+    return "Process exited with code" in result[:_STATUS_CHARS]
+
+
 def title_of(transcript: Transcript) -> str:
     """The client's title, or else the first prompt."""
     prompts = (as_typed(m.prose) for m in every_message(transcript) if m.kind == "task" and m.prose.strip())
@@ -38,6 +50,6 @@ def title_of(transcript: Transcript) -> str:
 
 def as_typed(prompt: str) -> str:
     """Claude Code records a slash command as markup."""
-    if not prompt.startswith("<command-message>"):
+    if not prompt.startswith(("<command-message>", "<command-name>")):
         return prompt
     return " ".join(prompt.partition(f"<command-{tag}>")[2].partition("</command-")[0] for tag in ("name", "args"))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from memcli.memory.search.candidates import candidates
 from memcli.memory.search.index import LOGGED, Filter, Index
-from memcli.memory.search.passages import Passage
+from memcli.memory.search.passages import WORKED, Passage
 from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
 
@@ -32,8 +32,8 @@ _DISPUTE = re.compile(
     re.IGNORECASE,
 )
 """How the next message opens when a reply has turned out to be wrong."""
-_LONG, _LONG_TERMS = 0.3, 170
-"""A passage of this many terms holds some of any query's words by chance, so they count for this share less."""
+_LONG, _SHORT_TERMS, _LONG_TERMS = 0.3, 50, 170
+"""A long passage holds some of any query's words by chance, so they count for up to this share less."""
 
 # Bonuses, as shares of a match: for the whole phrase, for words side by side, for repeats and for the newest passage.
 _PHRASE, _ADJACENT, _REPEATED, _NEWEST = 1.9, 0.25, 0.35, 0.03
@@ -95,6 +95,10 @@ def kind_weight(passage: Passage) -> float:
     return _KIND_WEIGHTS.get(passage.kind, 1 if passage.is_spoken else _OTHER_LOGGED)
 
 
+def verdict_weight(result: Passage) -> float:
+    return 1 if result.verdict == WORKED else _FAILED_CALL
+
+
 def best_first(found: Iterable[Found]) -> list[Found]:
     """Copies of a text become one hit: the fact if one is, or else the newest. So do the passages of one message."""
     by_text: dict[str, list[Found]] = {}
@@ -123,7 +127,8 @@ def _match(sequence: list[str], query: Query) -> _Match:
     text = f" {' '.join(sequence)} "
     phrase = next((phrase.worth for phrase in query.phrases if f" {' '.join(phrase.terms)} " in text), 0)
     positions = [{at for term in word.forms for at in places[term]} for word in query.words]
-    worths, dilution = [], 1 - _LONG * min(len(sequence) / _LONG_TERMS, 1)
+    length = (len(sequence) - _SHORT_TERMS) / (_LONG_TERMS - _SHORT_TERMS)
+    worths, dilution = [], 1 - _LONG * min(max(length, 0), 1)
     for word, own in zip(query.words, positions, strict=True):
         if word.weight:
             best = max([phrase, *(worth for term, worth in word.forms.items() if places[term])])
@@ -145,9 +150,9 @@ def _passage_weight(passage: Passage, query: Query) -> float:
 
 
 def _outcome_weight(index: Index, number: int, passage: Passage) -> float:
-    """Less for a call that failed, and for a reply that the next message disputes."""
-    if passage.kind == "call" and any(result.failed for _, result in index.result_of(number, passage)):
-        return _FAILED_CALL
+    """Less for a call that is not known to have worked, and for a reply that the next message disputes."""
+    if passage.kind == "call":
+        return next((verdict_weight(result) for _, result in index.result_of(number, passage)), 1)
     if passage.kind == "reply" and not passage.ref:
         following = index.passages("id > ? AND id < ? AND piece = 0 ORDER BY id LIMIT 1", number, number + _READ)
         return _DISPUTED if any(_DISPUTE.match(own.text) for _, own in list(following)) else 1
