@@ -85,7 +85,7 @@ class Weights:
     standing_order: float = 0.02
     """The user says that it holds from now on."""
     routine: float = -0.015
-    """The share of a request's words that most other requests have too."""
+    """The share of a request's words that most other requests have too. 1 for a bare choice, such as "yes"."""
 
     # Of the record of a call:
     record: float = 0.01
@@ -98,6 +98,8 @@ class Weights:
     """The call only looked for something, which tells a reader nothing without its result."""
     changed_file: float = 0.21
     """The call is the last in its task to change this file."""
+    last_change: float = 0.06
+    """It is the last change of its task. Without it, a bare "Done!" would teach a model to claim work it never did."""
     worked_around: float = -0.08
     """The call failed, but a like one then worked, or it only looked for something."""
     state: float = 0.2
@@ -123,7 +125,7 @@ class Weights:
     """It is a run of a command's output, or the echo of an edit."""
     to_retry: float = 0.04
     """The agent tried to write it, and failed."""
-    typed_again: float = 0.07
+    typed_again: float = 0.085
     """The agent has written one of its lines in another call too."""
     current: float = 0.08
     """It holds a rare name that the agent has just used: 1 in the newest step, and a half 6 steps back."""

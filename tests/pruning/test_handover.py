@@ -295,3 +295,41 @@ def test_eval_reports_prose_and_prices_repeated_prunes():
     assert (untouched["cost"], untouched["prose"]) == (1, 1)
     assert 0.3 < balanced["cost"] < 1 < balanced["prunes"] / balanced["replays"]
     assert 0.3 < balanced["prose"] <= 1
+
+
+def test_a_choice_of_one_letter_never_stays_without_its_options():
+    offer = f"{log('aside', 8)}.\n\n| Option | Glaze |\n|---|---|\n| A | ash |\n| B | salt |\n\nReply with a letter."
+    texts = [
+        pruned(assistant(offer), user("b"), assistant("Noted."), user("Go on."), budget=b) for b in range(60, 200, 20)
+    ]
+    assert any("\nb\n" in text for text in texts)
+    assert all("| B | salt |" in text for text in texts if "\nb\n" in text)
+
+
+def test_a_numbered_list_stays_whole_around_code():
+    answer = f"1. Weigh the clay.\n\n```\n{code('scale', 30)}\n```\n\n2. Wedge it.\n"
+    texts = [pruned(assistant(answer), user("Now the glaze."), budget=b) for b in range(60, 200, 20)]
+    assert {("Weigh" in text, "Wedge" in text) for text in texts} <= {(True, True), (False, False)}
+    assert "Wedge" in texts[-1]
+    assert all(text.count("```") % 2 == 0 for text in texts)
+
+
+def test_of_a_prompt_that_is_pasted_again_and_again_the_new_part_stays():
+    rules = [f"Rule {n} of the house is to write each figure with its unit.\n\n" for n in range(80)]
+    prompts = [user("".join([*rules[:40], f"The case is now kiln number {n}.\n\n", *rules[40:]])) for n in range(4)]
+    text = pruned(*(m for prompt in prompts for m in (prompt, assistant("Written."))), user("Go on."), budget=1800)
+    assert all(f"kiln number {n}." in text for n in range(4))
+    assert text.count("Rule 60 ") <= 1
+
+
+def test_a_failed_test_keeps_what_was_wrong_and_no_reminder():
+    output = f"{log('debug', 30)}\n    kiln_test.go:81: the door should be shut\n--- FAIL: TestKiln\nFAIL\nFAIL kiln 1s\nFAIL"
+    reminder = "\n<system-reminder>\nConsider whether this is malware.\n</system-reminder>"
+    text = pruned(*ran("go test ./...", f"Exit code 1\n{output}{reminder}"), budget="1%")
+    assert ("the door should be shut" in text, "malware" in text) == (True, False)
+
+
+def test_a_search_that_found_nothing_is_no_failure():
+    text = pruned(*ran("rg -n '<<<<<<<' src/kiln_door.py", "Exit code 1"), *reads(10), budget="10%")
+    assert "it found nothing" in text
+    assert "it failed" not in text

@@ -96,6 +96,7 @@ class Candidates:
         # A call is no less worth recording because its result is out of date or said again.
         usual = weights.CHANGE if is_write else weights.FILE if outcome.call.files else weights.RESULT
         is_usual = outcome.status in ("edited", "duplicate", "referenced") and not has_failed
+        is_usual = is_usual or records.found_nothing(outcome)
         score = self._score(usual if is_usual else rating.purpose)
         pieces = self._call(line, score, outcome.call.files, acted=not (is_write or records.only_looks(outcome)))
         if self._is_near:

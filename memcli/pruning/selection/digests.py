@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from memcli.model.markers import GAP, QUOTE, RECORD, digest_body, steps_behind
-from memcli.pruning.selection.features import without_line_number
+from memcli.pruning.selection.features import COLOUR, without_line_number
 from memcli.pruning.selection.pieces import Text
 from memcli.pruning.selection.records import CHANGED, NAMES, READ
 
@@ -14,7 +14,7 @@ _MARKED_CHARS = 150
 _GAP_ROW = QUOTE + GAP
 _CLOSERS = " \t})];,"
 """After a gap, a line of these only closes something that is not shown."""
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_CLIPPED = re.compile(rf"`((.{{20}}\S*) .*) {re.escape(GAP)}`")
 _FIRST_FORM = re.compile(r"^- (?:(?:Answered|Said): )|^(- )(?=\S+: )|^  ", re.MULTILINE)
 """How the first release opened the agent's words, a call, and a line that went on from either."""
 
@@ -34,8 +34,11 @@ def write_digest(texts: Iterable[Text], kept: Mapping[Text, set[int]]) -> str:
         if not (indexes := sorted(kept.get(text, ()))):
             continue
         if text.style == "quoted":
-            quoted = list(_quoted(text, indexes))
+            if not (quoted := list(_quoted(text, indexes))):
+                continue
             if not last or last.style == "record":
+                if text.caption and (clipped := _CLIPPED.search(rows[-1])) and clipped[1] in quoted[0]:
+                    rows[-1] = rows[-1].replace(clipped[1], clipped[2])  # The quotation says it all.
                 rows[-1] += f". {text.caption}:" if text.caption else ":"
             elif last.caption:
                 rows.append(f"{RECORD}It gave:")
@@ -107,7 +110,7 @@ def _quoted(text: Text, indexes: list[int]) -> Iterator[str]:
     is_wrapper = indexes[0] == 1 and text.segments[0] != "\n" and len(text.segments[0]) < 200
     shown = excerpt(text, indexes, len(text.segments[0]) if is_wrapper else 0)
     is_after_gap = False
-    for line in map(without_line_number, _COLOUR.sub("", shown).splitlines()):
+    for line in map(without_line_number, COLOUR.sub("", shown).splitlines()):
         if line.strip(_CLOSERS if is_after_gap else None):
             is_after_gap = line.strip() == GAP
             yield QUOTE + line.rstrip()

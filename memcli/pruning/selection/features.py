@@ -1,12 +1,13 @@
 """The pieces of one text, each with the features that its place in that text gives it."""
 
 import re
+from itertools import islice
 from math import log2
 
 from memcli.analysis.tasks import is_question
 from memcli.analysis.wording import CONSTRAINT, ERROR_LINE, only_announces
 from memcli.pruning.selection.pieces import Piece, Text
-from memcli.pruning.selection.splitting import Unit, runs_of, split_lines, split_prose
+from memcli.pruning.selection.splitting import Unit, is_numbered_heading, runs_of, split_lines, split_prose
 
 ONLY_IF_NEEDED = -1.0
 """The base of a piece that says nothing by itself, such as a heading."""
@@ -20,9 +21,12 @@ _HUGE_CHARS = 200_000
 _WRAPPER = re.compile(
     r"(?:(?:Chunk ID:|Wall time|Original token count:|Total output lines:|Script completed|Output:|<output>"
     r"|Process (?:exited|running) with|(?:Error: )?Exit code|OBSERVATION:|Observation:|EXECUTION RESULT of"
-    r"|<returncode>)[^\n]{0,40}\n)*"
+    r"|<returncode>|The file \S+ has been updated\. Here's the result of running .cat -n. on)[^\n]{0,40}\n)*"
 )
 """What a client puts before a tool's own output."""
+_CAUSE = re.compile(r"E {3}|\s+\S+_test\.\w+:\d+: |.{0,80}(?:Assertion|assertion|[Ee]xpected\b)")
+"""The line with which a test runner says what was wrong."""
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _DIGITS = re.compile(r"\d+")
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\u2192|\t)")
 _LINE_KEY = re.compile(rf"^(?: *\d+[\u2192\t:])?[-+ \t]*+(.{{{_DISTINCT_CHARS},}})", re.MULTILINE)
@@ -41,7 +45,11 @@ def prose_pieces(text: Text, content: str, base: float, *, precedes_call: bool =
         features = {"depth": doublings(chars * text.tokens_per_char)}
         if unit.shape in ("detail", "code"):
             features[unit.shape] = 1
-        elif unit.shape == "sentence" and precedes_call and only_announces(first, unit is units[-1]):
+        elif (
+            unit.shape == "sentence"
+            and precedes_call
+            and (only_announces(first, unit is units[-1]) or is_numbered_heading(first))
+        ):
             features["announcement"] = 1
         piece = pieces[unit] = Piece(text, unit.segments, ONLY_IF_NEEDED if unit.shape == "heading" else base, features)
         needed = unit.needs
@@ -63,13 +71,15 @@ def request_pieces(text: Text, content: str, base: float, is_completed: bool) ->
         piece.features["pasted"] = 1 + is_completed
         piece.features["standing_order"] = "code" not in piece.features and bool(CONSTRAINT.search(piece.content))
     if "code" not in pieces[-1].features:  # What to do with a pasted text is often said after it.
-        pieces[-1].features.clear()
+        pieces[-1].features = {"pasted": 0}
     return pieces
 
 
 def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, with_runs: bool) -> list[Piece]:
     """The ending and the errors of a command's output come first, and then all of it in runs."""
     start = len(wrapper[0]) if (wrapper := _WRAPPER.match(content)) else 0
+    if content.rstrip().endswith("</system-reminder>"):  # The client added it, for the very next reply.
+        content = content.rpartition("<system-reminder>")[0] or content
     if not (content[start:].strip() and (has_verdict or with_runs)):
         return []
     lines = text.segments = [content[:start], *_lines(content[start:], with_runs)]
@@ -84,7 +94,10 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
         pieces.append(Piece(text, range(first, len(lines)), base, {"ending": 1}))
         errors = [index for index in range(1, first) if ERROR_LINE.search(lines[index], 0, 300)]
         distinct = {_DIGITS.sub("", lines[index]): index for index in reversed(errors)}
-        for rank, index in enumerate(sorted(distinct.values())[:_MOST_ERRORS]):
+        has_errors = errors or any(map(ERROR_LINE.search, lines[first:]))
+        causes = (index for index in range(first - 1, max(first - 200, 0), -1) if _CAUSE.match(lines[index]))
+        ranked = dict.fromkeys([*islice(causes, bool(has_errors)), *sorted(distinct.values())])
+        for rank, index in enumerate(islice(ranked, _MOST_ERRORS)):
             with_cause = range(index, index + 1 + (lines[index + 1][:1].isspace() or lines[index].endswith(":\n")))
             pieces.append(Piece(text, with_cause, base, {"error": 1 / (1 + rank)}))
     if with_runs:
@@ -120,3 +133,7 @@ def without_line_number(line: str) -> str:
 def line_keys(text: str) -> list[str]:
     """What the lines say, whatever their numbers, indentation or sign in a diff."""
     return _LINE_KEY.findall(text)
+
+
+def is_silent(result: str) -> bool:
+    return not _WRAPPER.sub("", f"{result}\n", count=1).strip()

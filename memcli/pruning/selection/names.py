@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from memcli.pruning.selection.features import COLOUR
 from memcli.pruning.selection.pieces import Piece
 
 _WORD = re.compile(r"\w[\w./-]{3,200}\w")
@@ -33,7 +34,7 @@ class Names:
         }
 
     def in_text(self, text: str) -> set[str]:
-        words = set(_WORD.findall(text))
+        words = set(_WORD.findall(COLOUR.sub("", text) if "\x1b" in text else text))
         for word in words.difference(self._parts):
             self._parts[word] = _names_in(word)
         return set().union(*map(self._parts.__getitem__, words))

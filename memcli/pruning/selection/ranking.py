@@ -23,7 +23,7 @@ _NEWS = ("state", "changed_file", "replied_to")
 
 
 def rank(
-    pieces: Sequence[Piece], intact: Sequence[Intact], protected: Iterable[str], weights: Weights, tokens: int
+    pieces: Sequence[Piece], intact: Sequence[Intact], protected: Sequence[str], weights: Weights, tokens: int
 ) -> list[Intact | Piece]:
     """The highest score first, exactly so for the first `tokens`. `protected` is the text that stays anyway.
 
@@ -62,14 +62,14 @@ def rank(
 class _Scorer:
     """Gives each piece the highest score that it can have, and then a lower one as others are taken."""
 
-    def __init__(self, pieces: Sequence[Piece], protected: Iterable[str], weights: Weights) -> None:
+    def __init__(self, pieces: Sequence[Piece], protected: Sequence[str], weights: Weights) -> None:
         self._weights = weights
         self._contents = {
             p: text for p in pieces if p.text.style != "names" and len(text := p.content) <= _LONGEST_CHARS
         }
         self._names = names = Names(dict(reversed(self._contents.items())))
         self._known = {name for text in protected for name in names.in_text(text)}
-        self._said: set[str] = set()
+        self._said = {line for text in protected for line in line_keys(text)}
         self._own: dict[Piece, float] = {}
         weight = vars(weights)
         for piece in pieces:
@@ -99,7 +99,7 @@ class _Scorer:
             piece.segments = [index for index, name in enumerate(listed) if name not in self._known][:_MOST_NAMES]
             new: Iterable[str] = [listed[index] for index in piece.segments]
             chars = len(piece.content) + 2 * len(piece.segments)
-        elif style != "request" and piece in self._contents:
+        elif piece in self._contents and (style != "request" or "pasted" in piece.features):
             new, chars = self._names.of_piece[piece] - self._known, len(self._contents[piece])
         else:
             return own

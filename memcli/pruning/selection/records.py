@@ -9,6 +9,7 @@ from memcli.analysis.outcomes import Outcome
 from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
 from memcli.jsonfile.values import as_str, compact, strings
 from memcli.model.markers import GAP
+from memcli.pruning.selection.features import is_silent
 
 CHANGED, READ, RAN, USED, BY_USER = "Changed ", "Read ", "Ran ", "Used ", "The user "
 FAILED, RUNNING = "; it failed", "; it went on running"
@@ -23,6 +24,7 @@ _LOOKS = re.compile(
     r"(?:ls|ll|cat|rg|grep|find|fd|head|tail|wc|pwd|echo|printf|tree|nl|which|type|stat|file|jq|awk|sed -n"
     r"|sort|diff|cd|true|ps|pgrep|git (?:-C \S+ |--no-pager )?(?:status|log|diff|show|blame|grep|ls-files|rev-parse))\b"
 )
+_SEARCH = re.compile(r"(?:.*[|;&] *)?(?:rg|grep|git grep|pgrep)\b")
 _LOOKING_TOOL = re.compile(r"search|find|get|read|list|look|grep|glob|think|view|fetch|ls$", re.IGNORECASE)
 _CHECKS = re.compile(
     r"test|spec\b|lint|build|check|compile|\b(?:tsc|mypy|ruff|make|vet|clippy|tox|ci)\b", re.IGNORECASE
@@ -53,10 +55,18 @@ def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
         line = f"{USED}{call.tool}{_about(outcome)}"
     if process := _PROCESS.search(text, 0, 300):
         processes[process[1]] = line.removeprefix(RAN)
-        return f"{line}{RUNNING} as {process[1]}"
+        return f"{line}{RUNNING} as process {process[1]}"
+    if found_nothing(outcome):
+        return f"{line}; it found nothing"
     if result and result.failed:
         return line + FAILED + (", and worked later" if outcome.status == "resolved" else "")
-    return line
+    return line + ("; it has finished since" if info.effect == "poll" and info.target in processes else "")
+
+
+def found_nothing(outcome: Outcome) -> bool:
+    """A search exits 1 when nothing matches, which is an answer and no failure."""
+    result = outcome.exchange.result
+    return bool(result and result.failed and is_silent(result.text) and _SEARCH.match(outcome.call.target))
 
 
 def is_command(outcome: Outcome) -> bool:

@@ -14,6 +14,8 @@ from memcli.pruning.selection.pieces import CallPieces, Piece, TaskPieces
 _OUTCOME_CHARS = 500
 _REPLY_CHARS = 300
 """A longer request says for itself what it is about."""
+_CHOICE_CHARS = 12
+"""A request this short picks from what was offered, in any language."""
 _WORD = re.compile(r"[^\W\d]+")
 _POINTER = re.compile(r"(?<![\w.#])(?:\d|[A-D]|all|both)(?!\w)")
 _SHORT_VERDICT_CHARS = 100
@@ -32,17 +34,24 @@ def relate_tasks(tasks: list[TaskPieces]) -> None:
         if outcome := _opening(findings[-1]) if findings else next(reversed(task.records), None):
             for piece in (*task.requests, *(piece for said in findings[:-1] for piece in said)):
                 piece.needs.append(outcome)
+        for piece in [piece for piece in task.records if piece.content.startswith(records.CHANGED)][-1:]:
+            piece.features["last_change"] = 1
+        routine = sum(counts[word] > max(len(tasks) / 4, 2) for word in own) / (len(own) or 1)
         for piece in task.requests:
-            piece.features["routine"] = sum(counts[word] > max(len(tasks) / 4, 2) for word in own) / (len(own) or 1)
+            piece.features["routine"] = 1 if len(task.task.request) <= _CHOICE_CHARS else routine
     for task, following in pairwise(tasks):
         reply, answer = following.task.request, task.remarks[-1] if task.remarks else []
-        if answer and len(reply) <= _REPLY_CHARS and (is_question(answer[-1].content) or _POINTER.search(reply)):
-            for piece in answer:
-                if "replied_to" in piece.features:
-                    piece.features.update(replied_to=1, depth=0)
-            if is_question(question := answer[-1].content) and len(question) <= _REPLY_CHARS:
-                for piece in following.requests:  # "Yes" means nothing without its question.
-                    piece.needs.append(Piece(answer[-1].text, answer[-1].segments, ONLY_IF_NEEDED))
+        points = _POINTER.search(reply) or len(reply) <= _CHOICE_CHARS
+        if answer and len(reply) <= _REPLY_CHARS and (points or is_question(answer[-1].content)):
+            offered = [piece for piece in answer if "replied_to" in piece.features]
+            for piece in offered:
+                piece.features.update(replied_to=1, depth=0)
+            # "Yes" means nothing without its question, nor "B" without the options.
+            needed = offered[-2:] if len(reply) <= _CHOICE_CHARS else answer[-1:] * is_question(answer[-1].content)
+            for piece in following.requests:
+                piece.needs += (
+                    Piece(p.text, p.segments, ONLY_IF_NEEDED) for p in needed if len(p.content) <= 2 * _OUTCOME_CHARS
+                )
 
 
 def relate_calls(calls: list[CallPieces], is_unreported: bool) -> None:
@@ -68,8 +77,8 @@ def _says_something(piece: Piece) -> bool:
 
 def _opening(pieces: list[Piece]) -> Piece:
     """If an answer opens with a long list, its first line has to do."""
-    first = pieces[0]
-    if len(first.content) <= _OUTCOME_CHARS:
+    first = next((piece for piece in pieces if "code" not in piece.features), pieces[0])
+    if len(first.content) <= _OUTCOME_CHARS or "code" in first.features:
         return first
     return Piece(first.text, first.segments[:1], ONLY_IF_NEEDED, needs=list(first.needs))
 
@@ -104,7 +113,7 @@ def _mark_latest(calls: list[CallPieces]) -> None:
             worked[subject] = worked[program] = call
         # That a command was run says little without what came of it.
         if verdicts and (is_check or has_failed or len(verdicts[0].content) <= _SHORT_VERDICT_CHARS):
-            call.record.needs.append(verdicts[0])
+            call.record.needs += verdicts[: 1 + (has_failed and is_latest)]
         has_check = has_check or is_check
         seen.update((subject, (call.task, subject)))
 
@@ -112,18 +121,20 @@ def _mark_latest(calls: list[CallPieces]) -> None:
 def _mark_files(calls: list[CallPieces]) -> None:
     """An agent comes back to the files that it has just had in hand, and to the places that it has edited."""
     last_touched = {_name(file): call.record.text.age_steps for call in calls for file in call.files}
-    changed = {_name(file) for call in calls if call.line.startswith(records.CHANGED) for file in call.files}
+    changed = {_name(f): n for n, call in enumerate(calls) if call.line.startswith(records.CHANGED) for f in call.files}
     typed = Counter(
         key for call in calls for key in {key for piece in call.written for key in line_keys(piece.content)}
     )
     edited_lines = typed.keys() | {key for call in calls for key in line_keys(call.replaced)}
-    for call in calls:
+    for number, call in enumerate(calls):
         names = list(map(_name, call.files))
         in_hand = max((1 / (1 + last_touched[name] / _IN_HAND_STEPS) for name in names), default=0)
-        is_changed = not changed.isdisjoint(names)
+        is_changed = any(name in changed for name in names)
+        is_redone = any(changed.get(name, 0) > number for name in names)
         for piece in call.written:
             again = any(typed[key] > 1 for key in line_keys(piece.content))
-            piece.features.update(written=1, typed_again=again, in_hand=in_hand, to_retry=records.FAILED in call.line)
+            piece.features.update(written=1, typed_again=again, in_hand=in_hand)
+            piece.features["worked_around" if is_redone else "to_retry"] = records.FAILED in call.line
         runs = [piece for piece in call.output if "run" in piece.features]
         is_echo = call.line.startswith(records.CHANGED) and bool(call.written)
         edited = [is_changed and not edited_lines.isdisjoint(line_keys(piece.content)) for piece in runs]

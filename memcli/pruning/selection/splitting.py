@@ -42,7 +42,14 @@ def split_prose(text: str) -> tuple[list[str], list[Unit]]:
     splitter = _ProseSplitter()
     for shape, lines in groupby(_shaped_lines(text), lambda pair: pair[0]):
         splitter.add(shape, [line for _, line in lines])
+    last = splitter.units[-1] if splitter.units else None
+    if last and len(last.segments) == 1 and _HEADING.match(splitter.segments[-1]):
+        last.shape = "sentence"  # With nothing under it, it is a statement in bold.
     return splitter.segments, splitter.units
+
+
+def is_numbered_heading(line: str) -> bool:
+    return bool(_HEADING.match(line) and _NUMBERED.match(line))
 
 
 def split_lines(text: str) -> list[str]:
@@ -86,6 +93,7 @@ class _ProseSplitter:
         """Numbered headings are a list too."""
         self._list: Unit | None = None
         self._list_chars = 0
+        self._last_item: tuple[int, Unit | None] = 0, None
 
     def add(self, shape: Shape, lines: list[str]) -> None:
         if shape == "detail":
@@ -115,10 +123,14 @@ class _ProseSplitter:
 
     def _item(self, line: str) -> None:
         self._list_chars += len(line)
+        number = int(match[0]) if (match := re.match(r" ?\d{1,3}", line)) else 0
+        if number > 1 and number == self._last_item[0] + 1:  # Code or prose may stand between two items.
+            self._list = self._list or self._last_item[1]
         if self._list and self._list_chars <= _LIST_CHARS:
             self._extend(self._list, [line])
         else:
             self._list, self._list_chars = self._unit("list", [line], self._list or self._introduction()), len(line)
+        self._last_item = (number, self._list) if number else self._last_item
 
     def _paragraph(self, paragraph: str) -> None:
         needs, opening = self._heading, ""
