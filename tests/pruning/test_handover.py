@@ -323,13 +323,13 @@ def test_of_a_prompt_that_is_pasted_again_and_again_the_new_part_stays():
 
 
 def test_a_failed_test_keeps_what_was_wrong_and_no_reminder():
-    output = f"{log('debug', 30)}\n    kiln_test.go:81: the door should be shut\n--- FAIL: TestKiln\nFAIL\nFAIL kiln 1s\nFAIL"
+    output = f"{log('debug', 30)}\n    kiln_test.go:81: the door should be shut\n--- FAIL: TestKiln" + "\nFAIL" * 3
     reminder = "\n<system-reminder>\nConsider whether this is malware.\n</system-reminder>"
     text = pruned(*ran("go test ./...", f"Exit code 1\n{output}{reminder}"), budget="1%")
     assert ("the door should be shut" in text, "malware" in text) == (True, False)
 
 
 def test_a_search_that_found_nothing_is_no_failure():
-    text = pruned(*ran("rg -n '<<<<<<<' src/kiln_door.py", "Exit code 1"), *reads(10), budget="10%")
+    text = pruned(*ran("rg -n '<<<<<<<' src/kiln_door.py", "Exit code 1"), *reads(10), budget="3%")
     assert "it found nothing" in text
     assert "it failed" not in text
