@@ -31,6 +31,8 @@ from memcli.model.markers import (
 from memcli.pruning.edits import Brief, DropThinking, Edit, Fold, Shorten
 from memcli.pruning.references import References
 
+_LEAST_CUT_CHARS = 90
+"""Twice a marker's length. A checksum has many tokens, but is no longer to a reader."""
 _INVALIDATED = "signed thinking is not valid after an earlier edit"
 
 
@@ -166,7 +168,8 @@ class _Builder:
         edits = [edit for edit in edits if message_of[edit.part] not in self._removed]
         for edit, kept in zip(edits, tokens.of_texts([edit.kept for edit in edits]), strict=True):
             part = edit.part
-            if tokens.of_part(part) - kept > 2 * MARKER_TOKENS:
+            is_longer = part.media_tokens or len(part.text) - len(edit.kept) > _LEAST_CUT_CHARS
+            if is_longer and tokens.of_part(part) - kept > 2 * MARKER_TOKENS:
                 ref = self._references.of_part(part, message_of[part])
                 text = _excerpt(
                     part.text, edit.kept, ref, self._references.retrieval, is_first=not (self._parts or self._removed)

@@ -10,6 +10,7 @@ import memcli
 from memcli.analysis.context import Context
 from memcli.analysis.tokens import Tokens
 from memcli.model.markers import LEGEND_OPENING
+from memcli.pruning.selection.records import record_of
 from tests.clients.logs import ClaudeLog
 from tests.pruning.support import log, restored, shown, text_of, work
 from tests.support import SAMPLES, assistant, exchange, run, user, write
@@ -25,6 +26,12 @@ EVERY_STRATEGY = [
 ]
 MARKER = re.compile(r"\[(?:\d+ (?:steps?|chars)|media) \w+[:,][^\]]*\]|\[folded\]|\[memcli shortened.*\]")
 ids = count()
+
+
+@pytest.fixture(autouse=True)
+def same_ids(monkeypatch):
+    """Their length counts towards a budget, so it must not depend on which tests ran before."""
+    monkeypatch.setitem(globals(), "ids", count(1000))
 
 
 def ran(command, output, said=None):
@@ -162,7 +169,7 @@ def test_a_reader_can_tell_where_the_work_stands():
         "Add a test",
     ]
     assert [item for item in expected if item not in text] == []
-    assert "3 failed" not in text or "it failed, and worked later" in text
+    assert "3 failed" not in text or "it failed, and a later run worked" in text
 
 
 def test_the_results_of_an_agent_that_never_narrates_are_kept():
@@ -297,13 +304,20 @@ def test_eval_reports_prose_and_prices_repeated_prunes():
     assert 0.3 < balanced["prose"] <= 1
 
 
-def test_a_choice_of_one_letter_never_stays_without_its_options():
-    offer = f"{log('aside', 8)}.\n\n| Option | Glaze |\n|---|---|\n| A | ash |\n| B | salt |\n\nReply with a letter."
+@pytest.mark.parametrize(
+    "options",
+    [
+        "| Option | Glaze |\n|---|---|\n| A | ash |\n| B | salt |",
+        "**A) Ash** is matt. It is cheap.\n\n**B) Salt** shines.",
+    ],
+)
+def test_a_choice_of_one_letter_never_stays_without_its_options(options):
+    offer = f"{log('aside', 8)}.\n\n{options}\n\nReply with a letter."
     texts = [
         pruned(assistant(offer), user("b"), assistant("Noted."), user("Go on."), budget=b) for b in range(60, 200, 20)
     ]
     assert any("\nb\n" in text for text in texts)
-    assert all("| B | salt |" in text for text in texts if "\nb\n" in text)
+    assert all(options in text for text in texts if "\nb\n" in text)
 
 
 def test_a_numbered_list_stays_whole_around_code():
@@ -330,6 +344,13 @@ def test_a_failed_test_keeps_what_was_wrong_and_no_reminder():
 
 
 def test_a_search_that_found_nothing_is_no_failure():
-    text = pruned(*ran("rg -n '<<<<<<<' src/kiln_door.py", "Exit code 1"), *reads(10), budget="3%")
-    assert "it found nothing" in text
-    assert "it failed" not in text
+    calls = [*ran("rg TODO src", "Exit code 1"), *ran("rg TODO gone", "Exit code 2\nrg: gone: No such file")]
+    lines = [record_of(outcome, {}) for outcome in Context(memcli.load(write([user("Go."), *calls]))).outcomes]
+    assert lines == ["Ran `rg TODO src`; it found nothing", "Ran `rg TODO gone`; it failed"]
+
+
+def test_a_closing_question_never_stays_without_what_it_points_to():
+    answer = f"The pack is bad.\n\n{log('aside', 8)}.\n\nA repack would clear it up.\n\nShall I run it?"
+    texts = [pruned(assistant(answer), user("Not before the backup is in."), budget=b) for b in range(75, 200, 15)]
+    assert any("Shall I" in text for text in texts)
+    assert all("A repack would" in text for text in texts if "Shall I" in text)

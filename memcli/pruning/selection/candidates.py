@@ -22,6 +22,8 @@ _DETAILED_TOKENS = 300_000
 """Of tool traffic further back than this, and than three budgets, only records and endings are weighed."""
 _NARRATED_SHARE = 0.1
 _RECEIPT_LINES = 4
+_WAITING_CHARS = 80
+"""A remark this short, before a poll, only says that the agent is still waiting."""
 _TOKENS_PER_CHAR = 0.28
 """An estimate, for text that is not a part of its own."""
 
@@ -99,9 +101,11 @@ class Candidates:
         is_usual = is_usual or records.found_nothing(outcome)
         score = self._score(usual if is_usual else rating.purpose)
         pieces = self._call(line, score, outcome.call.files, acted=not (is_write or records.only_looks(outcome)))
-        if self._is_near:
+        if outcome.status == "polled" and len(pieces.remark) == 1 and pieces.remark[0].text.block is self._block:
+            pieces.remark[0].features["announcement"] = len(pieces.remark[0].content) <= _WAITING_CHARS
+        if self._is_near and (is_write or not records.only_looks(outcome)):
             written, pieces.replaced = records.written_and_replaced(outcome)
-            caption = "" if is_write else "Its input was"
+            caption = "" if is_write and not has_failed else "Its input was"
             pieces.written = self._quote(pieces.record, None, written, min(score, self._score(usual)), caption)
         content = without_marker(result.text) if result else ""
         if has_failed or not (is_write and content.count("\n") < _RECEIPT_LINES):

@@ -11,6 +11,8 @@ from memcli.pruning.selection.splitting import Unit, is_numbered_heading, runs_o
 
 ONLY_IF_NEEDED = -1.0
 """The base of a piece that says nothing by itself, such as a heading."""
+POINTING_CHARS = 60
+"""A closing question this short, such as "Shall I do that?", points to what stands before it."""
 _TYPED_CHARS = 2500
 """A longer message is mostly pasted, and only its edges were typed."""
 _ENDING_LINES, _ENDING_CHARS = 4, 240
@@ -51,8 +53,11 @@ def prose_pieces(text: Text, content: str, base: float, *, precedes_call: bool =
             and (only_announces(first, unit is units[-1]) or is_numbered_heading(first))
         ):
             features["announcement"] = 1
-        piece = pieces[unit] = Piece(text, unit.segments, ONLY_IF_NEEDED if unit.shape == "heading" else base, features)
+        is_empty = unit.shape == "heading" or (len(unit.segments) == 1 and not first.strip("-=*_ \n"))
         needed = unit.needs
+        if unit is units[-1] and len(first) <= POINTING_CHARS and is_question(first):
+            needed = needed or next(reversed(pieces), None)
+        piece = pieces[unit] = Piece(text, unit.segments, ONLY_IF_NEEDED if is_empty else base, features)
         while needed and "announcement" in pieces[needed].features:
             needed = needed.needs
         piece.needs += [pieces[needed]] if needed else []
@@ -80,6 +85,7 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
     start = len(wrapper[0]) if (wrapper := _WRAPPER.match(content)) else 0
     if content.rstrip().endswith("</system-reminder>"):  # The client added it, for the very next reply.
         content = content.rpartition("<system-reminder>")[0] or content
+    content = content.removesuffix("</output>")
     if not (content[start:].strip() and (has_verdict or with_runs)):
         return []
     lines = text.segments = [content[:start], *_lines(content[start:], with_runs)]
@@ -136,4 +142,4 @@ def line_keys(text: str) -> list[str]:
 
 
 def is_silent(result: str) -> bool:
-    return not _WRAPPER.sub("", f"{result}\n", count=1).strip()
+    return not _WRAPPER.sub("", result.removesuffix("</output>") + "\n", count=1).strip()

@@ -8,7 +8,9 @@ from memcli.pruning.selection.pieces import Piece
 
 _WORD = re.compile(r"\w[\w./-]{3,200}\w")
 _CODE_LIKE = re.compile(r"[_/]|\w\.\w|[a-z][A-Z]|[A-Za-z]\d")
-_INCIDENTAL = re.compile(r"v?[\d./-]+[a-z]{0,2}$|[0-9a-f-]{12,}$|.*(?:node_modules|site-packages|__pycache__)/")
+_INCIDENTAL = re.compile(
+    r"v?[\d./-]+(?:[a-zZ]{0,2}|[To]\d+)$|[0-9a-f-]{12,}$|.*(?:node_modules|site-packages|__pycache__)/"
+)
 _ONLY_SHOWN = 0.04
 """A name that a tool has only shown counts for this much of one that the agent or the user has used."""
 _CURRENT_STEPS = 6

@@ -39,7 +39,8 @@ def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
         return f"{BY_USER}answered the agent's question"
     if is_refusal(text):
         words = ", and said" if outcome.status == "answered" else ""
-        return f"{BY_USER}stopped this use of {call.tool}: {_clipped(info.target, _ARGUMENT_CHARS // 2)}{words}"
+        target = f": {_clipped(info.target, _ARGUMENT_CHARS // 2)}" if info.target else ""
+        return f"{BY_USER}stopped this use of {call.tool}{target}{words}"
     if info.files and info.effect in ("read", "write") and not (info.effect == "read" and len(info.files) > 1):
         line = (CHANGED if info.effect == "write" else READ) + ", ".join(info.files)
         line = (
@@ -59,7 +60,7 @@ def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
     if found_nothing(outcome):
         return f"{line}; it found nothing"
     if result and result.failed:
-        return line + FAILED + (", and worked later" if outcome.status == "resolved" else "")
+        return line + FAILED + (", and a later run worked" if outcome.status == "resolved" else "")
     return line + ("; it has finished since" if info.effect == "poll" and info.target in processes else "")
 
 

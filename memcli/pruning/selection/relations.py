@@ -8,7 +8,7 @@ from memcli.analysis import weights
 from memcli.analysis.tasks import is_question
 from memcli.analysis.wording import CORRECTION
 from memcli.pruning.selection import records
-from memcli.pruning.selection.features import ONLY_IF_NEEDED, line_keys
+from memcli.pruning.selection.features import ONLY_IF_NEEDED, POINTING_CHARS, line_keys
 from memcli.pruning.selection.pieces import CallPieces, Piece, TaskPieces
 
 _OUTCOME_CHARS = 500
@@ -47,10 +47,12 @@ def relate_tasks(tasks: list[TaskPieces]) -> None:
             for piece in offered:
                 piece.features.update(replied_to=1, depth=0)
             # "Yes" means nothing without its question, nor "B" without the options.
-            needed = offered[-2:] if len(reply) <= _CHOICE_CHARS else answer[-1:] * is_question(answer[-1].content)
+            question = answer[-1].content if is_question(answer[-1].content) else ""
+            needed = answer[-2:] if 0 < len(question) <= POINTING_CHARS else answer[-1:] * bool(question)
+            needed += offered[-2:] if len(reply) <= _CHOICE_CHARS else ()
             for piece in following.requests:
                 piece.needs += (
-                    Piece(p.text, p.segments, ONLY_IF_NEEDED) for p in needed if len(p.content) <= 2 * _OUTCOME_CHARS
+                    Piece(p.text, p.segments, ONLY_IF_NEEDED) for p in needed if len(p.content) <= 3 * _OUTCOME_CHARS
                 )
 
 

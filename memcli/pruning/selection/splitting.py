@@ -20,7 +20,7 @@ _SHORT_LINE = re.compile(
     r"|.{60,240}[ ,]|.{1,240}",
     re.DOTALL,
 )
-_ITEM = re.compile(r" ?(?:[-*+\u2022] |\d{1,3}[.)] |\|)")
+_ITEM = re.compile(r" ?(?:[-*+\u2022] |\||(?:\*\*(?!.*\*\*:?\s*$))?(?:Option )?(\d{1,3}|[A-H])[.):] )")
 _HEADING = re.compile(r"#{1,6} |\*\*[^*\n]{1,100}\*\*:?\s*$")
 _NUMBERED = re.compile(r"[#*\s]*(?:\w+ )?(?:\d{1,2}|[A-H])[.):]")
 _EXCLAMATION_CHARS = 25
@@ -123,7 +123,8 @@ class _ProseSplitter:
 
     def _item(self, line: str) -> None:
         self._list_chars += len(line)
-        number = int(match[0]) if (match := re.match(r" ?\d{1,3}", line)) else 0
+        label = match[1] if (match := _ITEM.match(line)) else None
+        number = (int(label) if label.isdecimal() else "ABCDEFGH".index(label) + 1) if label else 0
         if number > 1 and number == self._last_item[0] + 1:  # Code or prose may stand between two items.
             self._list = self._list or self._last_item[1]
         if self._list and self._list_chars <= _LIST_CHARS:
