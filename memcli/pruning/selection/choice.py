@@ -111,6 +111,7 @@ class _Chooser:
         self._stubs = max(int((budget * MARKER_SHARE - for_digests) / MARKER_TOKENS), 1)
         """How many more excerpts the allowance for markers has room for."""
         self._chosen = Selection(blocks={block for block in view.blocks if not block.is_removable})
+        self._tokens = view.context.tokens
         self._has_gap = False
         """Whether a step did not fit, after which no older one stays."""
         self._spent: Counter[Block | Part] = Counter()
@@ -129,15 +130,19 @@ class _Chooser:
         chosen = self._chosen
         if item.part:
             cost = item.tokens - self._spent[item.part] - MARKER_TOKENS
-            if item.block in chosen.blocks and cost <= self._room:
+            if item.block in chosen.blocks and item.part not in chosen.parts and cost <= self._room:
                 chosen.parts.add(item.part)
                 self._room, self._stubs = self._room - cost, self._stubs + 1
         elif item.block not in chosen.blocks and (item.is_optional or not self._has_gap):
-            cost = item.tokens - self._spent[item.block] + MARKER_TOKENS * len(item.large_parts)
-            if cost <= self._room and item.markers <= self._stubs:
+            # With no markers left to spend, a step stays whole or not at all.
+            whole = item.large_parts if item.markers > self._stubs else ()
+            cost = item.tokens - self._spent[item.block] + MARKER_TOKENS * (len(item.large_parts) - len(whole))
+            cost += sum(self._tokens.of_part(part) - self._spent[part] for part in whole)
+            if cost <= self._room and item.markers - len(whole) <= self._stubs:
                 chosen.blocks.add(item.block)
-                self._room, self._stubs = self._room - cost, self._stubs - item.markers
-            elif cost > self._room and not item.is_optional:
+                chosen.parts.update(whole)
+                self._room, self._stubs = self._room - cost, self._stubs - item.markers + len(whole)
+            elif not item.is_optional:
                 self._has_gap = True
 
     def _take_piece(self, piece: Piece) -> None:
