@@ -7,16 +7,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from memcli.analysis.advice import Advice
+    from memcli.analysis.cost import Cost
+    from memcli.analysis.tasks import Task
+    from memcli.analysis.usage import Billed
     from memcli.checks.permissions import ActionRefusedError, PermissionBoundary
     from memcli.checks.policy import ActionTier
     from memcli.errors import BudgetError, InputError, MemcliError, NotFoundError, StoreError, UsageError
     from memcli.live.manager import MemoryManager, MemoryStats
+    from memcli.live.pruner import Pruner
     from memcli.memory.facts.fact import Fact
     from memcli.memory.facts.stored import Facts
+    from memcli.model.messages import Message, Part
     from memcli.model.steps import ActionStep, ScratchpadStep, Step, SummaryStep, SystemPromptStep, TaskStep, ToolCall
-    from memcli.model.transcript import Transcript
+    from memcli.model.transcript import Fault, Request, Session, Transcript
+    from memcli.operations.api import RestoreResult, check, inspect, restore, show
+    from memcli.operations.check import CheckReport, Finding
+    from memcli.operations.inspect import Gap, Inspection, MessageRow, ToolError
     from memcli.operations.prune_api import PruneResult, prune
     from memcli.operations.recall import Hit, recall
+    from memcli.operations.spending import SubagentRow, TaskRow
+    from memcli.pruning.strategies.base import Strategy
     from memcli.pruning.strategies.table import keep_last_n_steps, no_pruning, prune_old_observations
     from memcli.reading import load, load_all
 
@@ -24,26 +35,48 @@ __all__ = [
     "ActionRefusedError",
     "ActionStep",
     "ActionTier",
+    "Advice",
+    "Billed",
     "BudgetError",
+    "CheckReport",
+    "Cost",
     "Fact",
     "Facts",
+    "Fault",
+    "Finding",
+    "Gap",
     "Hit",
     "InputError",
+    "Inspection",
     "MemcliError",
     "MemoryManager",
     "MemoryStats",
+    "Message",
+    "MessageRow",
     "NotFoundError",
+    "Part",
     "PermissionBoundary",
     "PruneResult",
+    "Pruner",
+    "Request",
+    "RestoreResult",
     "ScratchpadStep",
+    "Session",
     "Step",
     "StoreError",
+    "Strategy",
+    "SubagentRow",
     "SummaryStep",
     "SystemPromptStep",
+    "Task",
+    "TaskRow",
     "TaskStep",
     "ToolCall",
+    "ToolError",
     "Transcript",
     "UsageError",
+    "check",
+    "inspect",
     "keep_last_n_steps",
     "load",
     "load_all",
@@ -51,19 +84,32 @@ __all__ = [
     "prune",
     "prune_old_observations",
     "recall",
+    "restore",
+    "show",
 ]
 
 _MODULES = {
+    "analysis.advice": ("Advice",),
+    "analysis.cost": ("Cost",),
+    "analysis.tasks": ("Task",),
+    "analysis.usage": ("Billed",),
     "checks.permissions": ("ActionRefusedError", "PermissionBoundary"),
     "checks.policy": ("ActionTier",),
     "errors": ("BudgetError", "InputError", "MemcliError", "NotFoundError", "StoreError", "UsageError"),
     "live.manager": ("MemoryManager", "MemoryStats"),
+    "live.pruner": ("Pruner",),
     "memory.facts.fact": ("Fact",),
     "memory.facts.stored": ("Facts",),
+    "model.messages": ("Message", "Part"),
     "model.steps": ("ActionStep", "ScratchpadStep", "Step", "SummaryStep", "SystemPromptStep", "TaskStep", "ToolCall"),
-    "model.transcript": ("Transcript",),
+    "model.transcript": ("Fault", "Request", "Session", "Transcript"),
+    "operations.api": ("RestoreResult", "check", "inspect", "restore", "show"),
+    "operations.check": ("CheckReport", "Finding"),
+    "operations.inspect": ("Gap", "Inspection", "MessageRow", "ToolError"),
     "operations.prune_api": ("PruneResult", "prune"),
     "operations.recall": ("Hit", "recall"),
+    "operations.spending": ("SubagentRow", "TaskRow"),
+    "pruning.strategies.base": ("Strategy",),
     "pruning.strategies.table": ("keep_last_n_steps", "no_pruning", "prune_old_observations"),
     "reading": ("load", "load_all"),
 }

@@ -38,7 +38,7 @@ class FileTranscript(Transcript):
 
 def load(
     path: str | os.PathLike[str], format: str | None = None, *, strict: bool = False, history: bool = False
-) -> FileTranscript:
+) -> Transcript:
     """Read the transcript at `path`.
 
     The format is detected unless named. `strict` makes an unreadable line an error, not a fault.
@@ -53,7 +53,7 @@ def load(
 
 def load_all(
     path: str | os.PathLike[str], format: str | None = None, *, strict: bool = False, history: bool = False
-) -> Iterator[FileTranscript]:
+) -> Iterator[Transcript]:
     """Like `load`, for a file that may be a dataset: each conversation in turn, streamed."""
     found = split(Source.open(path))
     for document in [found] if isinstance(found, Document) else (entry.document() for entry in found):

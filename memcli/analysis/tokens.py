@@ -1,9 +1,10 @@
 """Counting tokens. This is the only module that touches a tokenizer library."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib.util import find_spec
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 from memcli.errors import UsageError
@@ -94,6 +95,26 @@ class Tokens:
             batch = parts[start : start + _BATCH_PARTS]
             for part, size in zip(batch, self.of_texts([part.text for part in batch]), strict=True):
                 self._parts[part] = size + self.of_name(part) + part.media_tokens
+
+
+class CountedTokens(Tokens):
+    """Counts text with the caller's own function. Framing and media are priced as ever."""
+
+    def __init__(self, counter: Callable[[str], int]) -> None:
+        if not callable(counter):
+            raise UsageError(f"a token counter is a function from a text to its tokens, not {counter!r:.60}")
+        super().__init__("custom")
+        self._counter = counter
+
+    def fresh(self) -> "CountedTokens":
+        return CountedTokens(self._counter)
+
+    def of_texts(self, texts: Sequence[str]) -> list[int]:
+        counts: list[object] = [self._counter(text) if text else 0 for text in texts]
+        sizes = [int(count) for count in counts if isinstance(count, Integral) and int(count) >= 0]
+        if len(sizes) < len(counts):
+            raise UsageError("a token counter must return a whole number of 0 or more, such as len(encode(text))")
+        return sizes
 
 
 @cache

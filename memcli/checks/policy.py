@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -45,6 +45,18 @@ class _PolicyEntry(NamedTuple):
 @dataclass
 class Policy:
     _entries: dict[ActionTier, list[_PolicyEntry]] = field(default_factory=lambda: {tier: [] for tier in ActionTier})
+
+    @classmethod
+    def of(cls, given: str | os.PathLike[str] | Mapping[str, Sequence[str]]) -> Self:
+        """From the path of a policy file, or from a mapping with the same lists."""
+        if isinstance(given, str | os.PathLike):
+            return cls.load(given)
+        if not isinstance(given, Mapping):
+            raise UsageError(f"a policy is a path or a mapping of lists, not {type(given).__name__}")
+        policy = cls()
+        for tier, entries in given.items():
+            policy.add(tier, entries)
+        return policy
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

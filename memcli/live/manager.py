@@ -1,30 +1,40 @@
 """An agent loop's working memory: steps go in, and messages within a budget come out."""
 
+import asyncio
 import os
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
-from memcli.analysis.tokens import Tokens, encoding_for
+from memcli.analysis.tasks import Task, group_tasks
+from memcli.analysis.tokens import DEFAULT_ENCODING, Tokens, encoding_for
 from memcli.errors import NotTranscriptError, UsageError
 from memcli.formats.steps import HEADER, step_records
-from memcli.jsonfile.values import compact_bytes
+from memcli.jsonfile.values import Json, as_dict, compact_bytes, try_parse
+from memcli.live.limits import Limits, shrink, warn_of
+from memcli.live.tools import AgentTools
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
-from memcli.model import ActionStep, Message, Step, SystemPromptStep, Transcript
+from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
+from memcli.model.transcript import group_steps
+from memcli.operations.prune_api import retrieval_for
 from memcli.pruning import engine
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import AnyStrategy, choose_strategies
-from memcli.pruning.view import View
-from memcli.reading import load
+from memcli.reading import FileTranscript, load
+from memcli.system.awaiting import awaited, in_thread, is_in_loop
 from memcli.system.files import atomic_write
-from memcli.system.quantities import parse_tokens
 
 S = TypeVar("S", bound=Step)
+
+_SAVED_OPTIONS = ("max_tokens", "target_tokens", "tokenizer", "scope")
+_CALLBACKS: set[asyncio.Task[None]] = set()
+"""Those that are still running. A loop holds its tasks only weakly."""
 
 
 class MemoryStats(NamedTuple):
@@ -40,6 +50,7 @@ class MemoryManager:
     """Holds steps. Once they pass `max_tokens`, it prunes them to `target_tokens`, by default half as many.
 
     The gap between the two is what spares the provider's prompt cache: nothing changes between prunes.
+    Threads can share one manager.
     """
 
     def __init__(
@@ -52,24 +63,51 @@ class MemoryManager:
         archive: bool = True,
         model: str | None = None,
         tokenizer: str | None = None,
+        scope: str | None = None,
     ) -> None:
-        max_tokens = None if max_tokens is None else parse_tokens(max_tokens)
-        target_tokens = None if target_tokens is None else parse_tokens(target_tokens, max_tokens)
-        if target_tokens is not None and (max_tokens is None or not 0 <= target_tokens <= max_tokens):
+        if max_tokens is None and target_tokens is not None:
             raise UsageError("target_tokens needs a max_tokens that is at least as large")
-        self.max_tokens = max_tokens
-        self.target_tokens = max_tokens // 2 if max_tokens and target_tokens is None else target_tokens
+        limits = None if max_tokens is None else Limits.of(max_tokens, target_tokens)
+        self.max_tokens = limits.most if limits else None
+        self.target_tokens = limits.target if limits else None
         self.step_callbacks = list(step_callbacks)
-        """Each is called with every step that is added, before any pruning."""
-        self._settings = PruneSettings(store=Store.default(), strategies=choose_strategies(strategy), archive=archive)
+        """Each is called with every step that is added, before any pruning. They may be async."""
+        self._scope, self._lock = scope, threading.RLock()
+        self._settings = PruneSettings(
+            store=Store.default(scope),
+            strategies=choose_strategies(strategy),
+            best_effort=True,
+            archive=archive,
+            retrieval=retrieval_for(scope),
+        )
         self._tokens = Tokens(encoding_for(model, tokenizer))
         self._prunes = self._tokens_saved = 0
         self._hold([])
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A lock can be neither copied nor pickled."""
+        with self._lock:
+            return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
     @property
     def steps(self) -> list[Step]:
         """Numbered from 1, in their present order."""
-        return list(self._steps)
+        with self._lock:
+            return list(self._steps)
+
+    @property
+    def tasks(self) -> list[Task]:
+        """Each request of the user's with its steps, oldest first. `is_completed` tells those that are open."""
+        return group_tasks(self.steps)
+
+    @property
+    def tools(self) -> list[Callable[..., str]]:
+        """`recall` and `show`, for the agent to get back what was cut in this scope."""
+        tools = AgentTools(self._settings.store)
+        return [tools.recall, tools.show] if self._settings.archive else []
 
     @property
     def action_count(self) -> int:
@@ -77,31 +115,37 @@ class MemoryManager:
 
     @property
     def stats(self) -> MemoryStats:
-        by_type = dict(Counter(type(step).__name__ for step in self._steps))
-        return MemoryStats(len(self._steps), by_type, self._size, self._prunes, self._tokens_saved)
+        with self._lock:
+            by_type = dict(Counter(type(step).__name__ for step in self._steps))
+            return MemoryStats(len(self._steps), by_type, self._size, self._prunes, self._tokens_saved)
 
     def add(self, step: S) -> S:
-        """Returns the step as it is held: numbered, and with an id for each call that had none."""
-        if not isinstance(step, Step):
-            raise UsageError(f"add takes a step, such as TaskStep or ActionStep, not {type(step).__name__}")
-        held = copy(step)
-        held._fill(self._with_unused_ids(step.messages), len(self._steps) + 1)
-        self._steps.append(held)
-        self._size += self._tokens.total(held.messages)
+        """Returns the step as it is held: numbered, and with an id for each call that had none.
+
+        In an event loop an async callback becomes a task of that loop. `aadd` waits for it.
+        """
+        with self._lock:
+            held = self._append(step)
+            for callback in self.step_callbacks:
+                if isinstance(result := callback(held), Awaitable):
+                    _start(result)
+            self._keep_within_limits()
+        return held
+
+    async def aadd(self, step: S) -> S:
+        """Like `add`, but it awaits async callbacks, and counts and prunes in a thread."""
+        held = await in_thread(lambda: self._append(step))
         for callback in self.step_callbacks:
-            callback(held)
-        if self.max_tokens is not None and self._size > self.max_tokens:
-            budget, least = self.target_tokens or 0, self._view().least_tokens
-            # If a large new result puts the target out of reach, aim halfway between it and the maximum.
-            self.prune(budget=budget if least < budget else (least + self.max_tokens) // 2, best_effort=True)
+            await awaited(callback(held))
+        await in_thread(self._keep_within_limits)
         return held
 
     def get_steps_by_type(self, step_type: type[S]) -> list[S]:
-        return [step for step in self._steps if isinstance(step, step_type)]
+        return [step for step in self.steps if isinstance(step, step_type)]
 
     def to_messages(self) -> list[dict[str, Any]]:
         """The steps as OpenAI chat messages."""
-        return [message for step in self._steps for message in step.to_messages()]
+        return [message for step in self.steps for message in step.to_messages()]
 
     def prune(
         self,
@@ -113,44 +157,83 @@ class MemoryManager:
         """Prune now, by default with the manager's own strategy. Returns what `prune --report` writes."""
         strategies = self._settings.strategies if strategy is None else choose_strategies(strategy)
         settings = replace(self._settings, strategies=strategies, budget=budget, best_effort=best_effort)
-        pruned = engine.prune(self._view(), settings)
-        if pruned.report.edits:
+        with self._lock:
+            pruned = engine.prune(settings.view_of(self._transcript(), self._tokens), settings)
             if pruned.cuts:
                 archive_cuts(settings.store, pruned.cuts)
-            self._prunes += 1
-            self._tokens_saved += pruned.before.total - pruned.after.total
-            self._hold(pruned.after.transcript.steps)
+            self._take(pruned.after.transcript)
         return pruned.report.to_json()
 
     def clear(self, *, keep_system_prompt: bool = False) -> None:
-        self._prunes = self._tokens_saved = 0
-        kept = self.get_steps_by_type(SystemPromptStep) if keep_system_prompt else []
-        self._hold(Transcript([message for step in kept for message in step.messages]).steps)
+        with self._lock:
+            self._prunes = self._tokens_saved = 0
+            kept = self.get_steps_by_type(SystemPromptStep) if keep_system_prompt else []
+            self._hold([message for step in kept for message in step.messages])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a step file, which every command reads."""
+        """Write a step file, which every command reads. It also holds the limits, the tokenizer and the scope."""
+        tokenizer = None if self._tokens.encoding == DEFAULT_ENCODING else self._tokens.encoding
+        values = zip(_SAVED_OPTIONS, (self.max_tokens, self.target_tokens, tokenizer, self._scope), strict=True)
+        header, *records = step_records(self.steps)
+        if options := {name: value for name, value in values if value is not None}:
+            header["manager"] = options
         with atomic_write(Path(path)) as file:
-            file.writelines(compact_bytes(record) + b"\n" for record in step_records(self._steps))
+            file.writelines(compact_bytes(record) + b"\n" for record in (header, *records))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], **options: Any) -> Self:
-        """A manager with the steps of a transcript in any format. `options` are those of the constructor."""
-        manager = cls(**options)
+        """A manager with the steps of a transcript in any format.
+
+        `options` are those of the constructor, and win over what `save` wrote.
+        """
+        header: Json = {}
+        messages: Sequence[Message] = ()
         try:
-            manager._hold(load(path, strict=True).steps)
+            messages = (transcript := load(path, strict=True)).messages
+            if isinstance(transcript, FileTranscript) and transcript.format == "steps":
+                header = as_dict(transcript.document.value(0))
         except NotTranscriptError:
-            if Path(path).read_bytes().strip() != compact_bytes(HEADER):  # What an empty manager saves.
+            header = as_dict(try_parse(Path(path).read_bytes()))
+            if not HEADER.items() <= header.items():  # An empty manager saves only its header.
                 raise
+        manager = cls(**_saved_options(header, options) | options)
+        manager._hold(messages)
         return manager
 
-    def _view(self) -> View:
-        transcript = Transcript([message for step in self._steps for message in step.messages], source="memory")
-        return self._settings.view_of(transcript, self._tokens)
+    def _append(self, step: S) -> S:
+        if not isinstance(step, Step):
+            raise UsageError(f"add takes a step, such as TaskStep or ActionStep, not {type(step).__name__}")
+        held = copy(step)
+        with self._lock:
+            held._fill(self._with_unused_ids(list(map(_prunable, step.messages))), len(self._steps) + 1)
+            self._size += self._tokens.total(held.messages)
+            self._steps.append(held)
+        return held
 
-    def _hold(self, steps: Sequence[Step]) -> None:
-        self._steps = list(steps)
-        self._tokens = Tokens(self._tokens.encoding)  # The old one remembers every part that was cut.
-        messages = [message for step in steps for message in step.messages]
+    def _keep_within_limits(self) -> None:
+        with self._lock:
+            if self.max_tokens is None or self._size <= self.max_tokens:
+                return
+            limits = Limits(self.max_tokens, self.target_tokens or 0)
+            pruned, error = shrink(self._transcript(), limits, self._settings, self._tokens)
+            self._take(pruned.after.transcript)
+        if error and error.protected:  # With no-pruning, being over the maximum is what was asked for.
+            warn_of(error)
+
+    def _transcript(self) -> Transcript:
+        return Transcript([message for step in self._steps for message in step.messages], source="memory")
+
+    def _take(self, pruned: Transcript) -> None:
+        if list(pruned.messages) != self._transcript().messages:
+            before = self._size
+            self._hold(pruned.messages)
+            self._prunes += 1
+            self._tokens_saved += before - self._size
+
+    def _hold(self, messages: Iterable[Message]) -> None:
+        messages = list(map(_prunable, messages))
+        self._steps = group_steps(messages)
+        self._tokens = self._tokens.fresh()  # The old one remembers every part that was cut.
         self._size = self._tokens.total(messages)
         self._call_ids = {part.call_id for message in messages for part in message.parts}
 
@@ -165,3 +248,29 @@ class MemoryManager:
             replace(m, parts=tuple(replace(p, call_id=renamed.get(p.call_id or "", p.call_id)) for p in m.parts))
             for m in messages
         ]
+
+
+def _prunable(message: Message) -> Message:
+    """Pruning edits only a text that has a place in its record, and those that were built by hand have none."""
+    if message.line or (message.parts and all(part.path for part in message.parts)):
+        return message
+    parts = message.parts or (Part("text", ""),)  # An empty reply.
+    return replace(message, parts=tuple(replace(part, path=("parts", at)) for at, part in enumerate(parts)))
+
+
+def _start(callback: Awaitable[object]) -> None:
+    async def finish() -> None:
+        await callback
+
+    if is_in_loop():
+        _CALLBACKS.add(task := asyncio.create_task(finish()))
+        task.add_done_callback(_CALLBACKS.discard)
+    else:
+        asyncio.run(finish())
+
+
+def _saved_options(header: Json, given: dict[str, Any]) -> dict[str, Any]:
+    """A saved target belongs to the saved maximum, and a saved tokenizer would win over a model."""
+    outdated = ("target_tokens" if "max_tokens" in given else "", "tokenizer" if "model" in given else "")
+    saved = as_dict(header.get("manager"))
+    return {name: saved[name] for name in _SAVED_OPTIONS if name in saved and name not in outdated}

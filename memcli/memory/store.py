@@ -103,8 +103,8 @@ class Store(NamedTuple):
     @classmethod
     def default(cls, scope: str | None = None) -> Self:
         """The user's store. With no scope it is the current project's, and a path means that folder's project."""
-        if scope is not None and not scope.strip():
-            raise UsageError("a scope needs a name")
+        if scope is not None and not (isinstance(scope, str) and scope.strip()):
+            raise UsageError(f"a scope needs a name, as a string, not {scope!r}")
         if scope is None or ((scope.startswith(".") or Path(scope).is_absolute()) and Path(scope).is_dir()):
             scope = str(project_root(Path(scope) if scope else None))
         if not (folder := os.environ.get("MEMCLI_HOME")):

@@ -1,6 +1,7 @@
 """Asking a program for a summary, and remembering its replies so that a prune can be repeated exactly."""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,18 +21,30 @@ class CommandSummarizer:
     timeout_seconds: float
 
     def __call__(self, prompt: str) -> str:
-        key = hashlib.sha256(f"{self.command}\0{prompt}".encode(errors="surrogatepass")).hexdigest()
-        path = self.store.folder / _FOLDER / f"sha256-{key}.txt"
-        with suppress(OSError, UnicodeError):
-            return path.read_bytes().decode()
+        return remembered(self.store, self.command, self._ask, prompt)
+
+    def _ask(self, prompt: str) -> str:
         if not (reply := ask(self.command, prompt, self.timeout_seconds)):
             raise MemcliError(f"{self.command!r} printed no summary")
-        with suppress(OSError, MemcliError):  # A read-only home only costs the cache.
-            self.store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return reply
+
+
+def remembered(store: Store, name: str, summarize: Callable[[str], str], prompt: str) -> str:
+    """The first reply that the summarizer of this name gave to the prompt."""
+    key = hashlib.sha256(f"{name}\0{prompt}".encode(errors="surrogatepass")).hexdigest()
+    path = store.folder / _FOLDER / f"sha256-{key}.txt"
+    with suppress(OSError, UnicodeError):
+        return path.read_bytes().decode()
+    reply = summarize(prompt)
+    with suppress(OSError, UnicodeError):  # Another thread or process was asking at the same time.
+        return path.read_bytes().decode()
+    if isinstance(reply, str) and reply.strip():
+        with suppress(OSError, UnicodeError, MemcliError):  # A read-only home only costs the cache.
+            store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(mode=0o700, exist_ok=True)
             with atomic_write(path) as file:
                 file.write(reply.encode())
-        return reply
+    return reply
 
 
 def expire_summaries(store: Store, before: datetime) -> None:

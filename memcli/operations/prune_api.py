@@ -2,29 +2,28 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from memcli.analysis.tokens import encoding_for
 from memcli.errors import UsageError
-from memcli.formats.steps import step_records
 from memcli.jsonfile.source import Source
-from memcli.jsonfile.values import encode
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
-from memcli.model import Step, Transcript
+from memcli.model import Transcript
+from memcli.model.markers import Retrieval
+from memcli.objects import as_transcript
 from memcli.operations.prune import prune_conversation
 from memcli.operations.prune_files import write
 from memcli.pruning.engine import Pruned
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import AnyStrategy, choose_strategies
-from memcli.reading import FileTranscript, read_one
 from memcli.system.files import refuse_overwrite
 
 
 class PruneResult:
-    """A pruned transcript, in the format that it came in."""
+    """A pruned transcript, in the format that it came in or was converted to."""
 
     def __init__(self, original: Source, pruned: Pruned, settings: PruneSettings) -> None:
         self._original, self._pruned, self._settings = original, pruned, settings
@@ -36,6 +35,11 @@ class PruneResult:
     def messages(self) -> list[dict[str, Any]]:
         """The records, as new dictionaries. For a list of messages, this is the list to send."""
         return [json.loads(self._pruned.document.raw(index)) for index in range(len(self._pruned.document.starts))]
+
+    @property
+    def data(self) -> bytes:
+        """What `save` writes. It also has what is no record, such as Markdown or Anthropic's system prompt."""
+        return b"".join(self._pruned.output.chunks())
 
     @property
     def report(self) -> dict[str, Any]:
@@ -52,7 +56,7 @@ class PruneResult:
 
 
 def prune(
-    transcript_or_messages: Transcript | Iterable[Mapping[str, Any]] | Iterable[Step],
+    transcript_or_messages: Transcript | Iterable[Any],
     strategy: AnyStrategy | Sequence[AnyStrategy] = "balanced",
     budget: int | str | None = None,
     *,
@@ -64,51 +68,52 @@ def prune(
     model: str | None = None,
     tokenizer: str | None = None,
     summarizer: Callable[[str], str] | None = None,
+    scope: str | None = None,
+    to: str | None = None,
 ) -> PruneResult:
     """Prune a loaded transcript, a list of API messages or a list of steps, as `memcli prune` would.
 
     The input is not changed. Raises BudgetError if the budget cannot be met, unless `best_effort` is set.
     A `summarizer` gets a prompt and returns the summary for the `summarize` strategy, which it also makes the default.
+    The cuts belong to `scope`. `to` converts to steps, openai-chat, anthropic or markdown, as a read-only format needs.
     """
-    settings = PruneSettings(
-        store=Store.default(),
-        strategies=choose_strategies(
-            None if summarizer and strategy == "balanced" else strategy, summarizer=summarizer
-        ),
+    settings = api_settings(
+        Store.default(scope),
+        strategy,
+        summarizer,
+        pin,
         budget=budget,
-        pins=[pin] if isinstance(pin, str) else pin or (),
         keep_first=keep_first,
         keep_last=keep_last,
         best_effort=best_effort,
         archive=archive,
         encoding=encoding_for(model, tokenizer),
+        retrieval=retrieval_for(scope),
+        to=to,
     )
-    transcript = _as_transcript(transcript_or_messages)
+    transcript = as_transcript(transcript_or_messages)
+    if not (to or transcript.spec.insert or all(s.name == "no-pruning" for s in settings.strategies)):
+        ways = "pass to='steps', 'openai-chat', 'anthropic' or 'markdown'"
+        raise UsageError(f"{transcript.source}: {transcript.spec.title} files are read-only; {ways}")
     pruned = prune_conversation(transcript, settings)
     if pruned.cuts:
         archive_cuts(settings.store, pruned.cuts)
     return PruneResult(transcript.document.source, pruned, settings)
 
 
-def _as_transcript(given: Transcript | Iterable[Mapping[str, Any]] | Iterable[Step]) -> FileTranscript:
-    if isinstance(given, FileTranscript):
-        return given
-    if isinstance(given, str | bytes | os.PathLike | Mapping):
-        raise UsageError("prune takes a transcript or a list of messages; read a file with memcli.load")
-    items: list[Any] = list(given.steps if isinstance(given, Transcript) else given)
-    if items and all(isinstance(item, Step) for item in items):
-        items = list(step_records(items))
-    try:
-        lines = [json.dumps(item, ensure_ascii=False, default=_plain) + "\n" for item in items]
-    except (TypeError, ValueError) as error:
-        raise UsageError(f"messages must be plain JSON values: {error}") from error
-    return read_one(Source.of_bytes(encode("".join(lines)), "messages"))
+def api_settings(
+    store: Store,
+    strategy: AnyStrategy | Sequence[AnyStrategy],
+    summarizer: Callable[[str], str] | None,
+    pin: str | Sequence[str],
+    **others: Any,
+) -> PruneSettings:
+    strategies = choose_strategies(None if summarizer and strategy == "balanced" else strategy, summarizer=summarizer)
+    return PruneSettings(
+        store=store, strategies=strategies, pins=[pin] if isinstance(pin, str) else pin or (), **others
+    )
 
 
-def _plain(value: Any) -> Any:
-    """Agent loops often append the objects of a provider's SDK to their messages."""
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", exclude_none=True)
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"{type(value).__name__} is not one")
+def retrieval_for(scope: str | None) -> Retrieval:
+    """The command in a marker would not find what a scope holds."""
+    return "command" if scope is None else "tools"

@@ -97,7 +97,7 @@ def task_rows(context: Context, billed: Sequence[Charge]) -> list[TaskRow]:
     ]
 
 
-def subagents_of(transcript: Transcript) -> list[FileTranscript]:
+def subagents_of(transcript: Transcript) -> list[Transcript]:
     """Those whose logs lie beside the parent's. One that has said nothing yet is left out."""
     path = transcript.document.source.path if isinstance(transcript, FileTranscript) else None
     if not (path and transcript.session.id and (client := CLIENTS.get(transcript.format))):

@@ -132,6 +132,7 @@ def _budget(context: Context, settings: PruneSettings, size: int) -> int | None:
 def _written(before: Context, view: View) -> Context:
     planned = view.context
     if not isinstance(before.transcript, FileTranscript):
+        verify(before, planned.transcript.messages, planned.total, planned)
         return planned
     changes = patch(before.transcript, planned.transcript.messages)
     after = replace(before, transcript=reread(before.transcript, changes.chunks()))

@@ -2,10 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memcli.errors import NotFoundError, UsageError
 from memcli.memory.database import storable, transaction
@@ -13,12 +13,9 @@ from memcli.memory.facts import table
 from memcli.memory.facts.brief import brief
 from memcli.memory.facts.fact import Fact, SecretError, fact_from
 from memcli.memory.store import Store
+from memcli.model.transcript import Transcript, every_message
 from memcli.system.quantities import parse_tokens
 from memcli.system.times import read_stamp
-
-if TYPE_CHECKING:
-    from memcli.memory.facts.extraction import Extractor
-    from memcli.model import Transcript
 
 
 class StoredFacts:
@@ -82,21 +79,19 @@ class StoredFacts:
 
     def checkpoint(
         self,
-        transcript: "Transcript | str | os.PathLike[str]",
-        extractor: "Extractor | str | None" = None,
+        transcript: Transcript | str | os.PathLike[str] | Iterable[Any],
+        extractor: Callable[[Transcript], Iterable[str | Mapping[str, Any]]] | str | None = None,
         *,
         dry_run: bool = False,
     ) -> list[Fact]:
-        """Store what must outlive a compaction of a transcript or its file, and return what was new.
+        """Store what must outlive a compaction of a transcript, a file or a list of messages. Returns what was new.
 
         `extractor` replaces the offline rules: a callable, or a command to pipe a prompt through.
         """
         from memcli.memory.facts import extraction
-        from memcli.model.transcript import every_message
-        from memcli.reading import load
+        from memcli.objects import loaded
 
-        if isinstance(transcript, str | os.PathLike):
-            transcript = load(transcript, history=True)
+        transcript = loaded(transcript)
         if isinstance(extractor, str):
             extractor = extraction.command_extractor(extractor)
         records = list(extraction.by_extractor(transcript, extractor) if extractor else extraction.by_rules(transcript))

@@ -1,0 +1,132 @@
+"""The maximum and the target of a running loop, and the prune that leads from the one to the other."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from memcli.analysis.tokens import Tokens
+from memcli.errors import BudgetError, UsageError
+from memcli.memory.archive import archive_cuts
+from memcli.model import Part, Transcript
+from memcli.model.markers import GAP, MARKER_TOKENS, without_marker
+from memcli.pruning import engine
+from memcli.pruning.edits import Edit, Shorten
+from memcli.pruning.settings import PruneSettings
+from memcli.pruning.strategies.base import Strategy
+from memcli.pruning.strategies.rules import NoPruning
+from memcli.pruning.view import View
+from memcli.system.quantities import parse_tokens
+
+_SLACK_TOKENS = 2 * MARKER_TOKENS
+"""An excerpt's marker, and what joining its pieces can add."""
+_CAUSES_LISTED = 4
+
+
+class Limits(NamedTuple):
+    """The gap between the two is what spares the provider's prompt cache: nothing changes between prunes."""
+
+    most: int
+    target: int
+
+    @classmethod
+    def of(cls, max_tokens: int | str, target_tokens: int | str | None) -> Self:
+        most = parse_tokens(max_tokens)
+        target = most // 2 if target_tokens is None else parse_tokens(target_tokens, most)
+        if target > most:
+            raise UsageError("target_tokens needs a max_tokens that is at least as large")
+        return cls(most, target)
+
+
+def shrink(
+    transcript: Transcript, limits: Limits, settings: PruneSettings, tokens: Tokens
+) -> tuple[engine.Pruned, BudgetError | None]:
+    """Prune to the target, and archive the cuts. The error says why, if even the maximum is out of reach.
+
+    Without `settings.best_effort` that error is raised instead, before anything is cut.
+    """
+    view, cuts = _view(transcript, settings, tokens), []
+    may_cut = not all(isinstance(strategy, NoPruning) for strategy in settings.strategies)
+    if may_cut and view.least_tokens > limits.most:
+        unprotected = _view(transcript, replace(settings, keep_last=0), tokens)
+        results = [part for part in unprotected.editable - view.editable if part.kind == "result"]
+        excerpts = _Excerpts(_rooms(view, results, limits))
+        first = engine.prune(unprotected, replace(settings, strategies=[excerpts]))
+        view, cuts = _view(first.after.transcript, settings, tokens), first.cuts
+    least = view.least_tokens if may_cut else view.context.total
+    error = _out_of_reach(view, limits.most, may_cut) if least > limits.most else None
+    if error and not settings.best_effort:
+        raise error
+    # If a large new result puts the target out of reach, aim halfway between it and the maximum.
+    budget = limits.target if least < limits.target else (least + limits.most) // 2
+    pruned = engine.prune(view, replace(settings, budget=budget, best_effort=True))
+    if cuts := [*cuts, *pruned.cuts]:
+        archive_cuts(settings.store, cuts)
+    return pruned, error
+
+
+def warn_of(error: BudgetError) -> None:
+    warnings.warn(str(error), RuntimeWarning, stacklevel=2)
+
+
+def _view(transcript: Transcript, settings: PruneSettings, tokens: Tokens) -> View:
+    """References must not depend on ids and times, which a server may make anew for each request."""
+    return replace(settings.view_of(transcript, tokens), document=None)
+
+
+def _out_of_reach(view: View, most: int, may_cut: bool) -> BudgetError:
+    if not may_cut:
+        problem = f"{view.context.total:,} tokens are over max_tokens={most:,}, and no-pruning cuts nothing"
+        return BudgetError(problem, budget=most, tokens=view.context.total)
+    causes: dict[str, int] = {}
+    for message, size in view.context.sizes.items():
+        if message in view.critical:
+            cause = view.context.importance[message].reasons[0].replace("--keep-", "keep_")
+            causes[cause] = causes.get(cause, 0) + size
+    if (rest := view.least_tokens - sum(causes.values())) > 0:
+        causes["markers and what is needed in place"] = rest
+    largest = sorted(causes, key=causes.__getitem__, reverse=True)[:_CAUSES_LISTED]
+    details = ", ".join(f"{cause} {causes[cause]:,}" for cause in largest)
+    problem = f"cannot get within max_tokens={most:,}: {view.least_tokens:,} tokens are protected ({details})"
+    return BudgetError(problem, budget=most, tokens=view.least_tokens, protected=causes)
+
+
+def _rooms(view: View, results: list[Part], limits: Limits) -> dict[Part, int]:
+    """The tokens that each result may keep. They share half of the free room, and small ones stay whole."""
+    sizes = {part: view.context.tokens.of_part(part) for part in results}
+    fixed = view.least_tokens - sum(sizes.values())
+    room = max((limits.target - fixed) // 2, (limits.most - fixed) // 4, 0)
+    rooms = {}
+    for left, size in zip(range(len(sizes), 0, -1), sorted(sizes.values()), strict=True):
+        if size > room // left:
+            # Equal shares, so that the order of a set decides nothing.
+            rooms = {part: room // left for part in results if sizes[part] >= size}
+            break
+        room -= size
+    return rooms
+
+
+@dataclass(frozen=True)
+class _Excerpts(Strategy):
+    """Keep the start and the end of each result: what it is, and how it ended."""
+
+    name = "excerpts"
+    rooms: dict[Part, int]
+
+    def propose(self, view: View, budget: int | None) -> Iterable[Edit]:
+        for part in filter(self.rooms.__contains__, view.context.message_of):
+            room, text, tokens = self.rooms[part] - _SLACK_TOKENS, without_marker(part.text), view.context.tokens
+            chars = len(text) * max(room, 0) // max(tokens.of_part(part) - part.media_tokens, 1)
+            kept = next((kept for kept in _ends(text, chars) if tokens.of_text(kept) <= room), "")
+            yield Shorten(part, kept, "too large for the maximum")
+
+
+def _ends(text: str, chars: int) -> Iterator[str]:
+    """Ever shorter excerpts, of whole lines unless those are long."""
+    if chars >= len(text):
+        yield text
+    while (chars := min(chars, len(text)) * 9 // 10) > 1:
+        head, tail = text[: chars // 2], text[-(chars // 2) :]
+        head = head[: head.rfind("\n", len(head) // 2) + 1] or f"{head} "
+        start = tail.find("\n", 0, len(tail) // 2)
+        yield f"{head}{GAP}{tail[start:] if start >= 0 else f' {tail}'}"

@@ -1,0 +1,137 @@
+"""What to send for a history, worked out one message at a time.
+
+Each window follows from the one before and one message, whenever the caller happens to ask. That is why a new Pruner
+arrives at the same output as one that saw every turn.
+"""
+
+import json
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from memcli.analysis.tokens import Tokens
+from memcli.errors import BudgetError, InputError, UsageError
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.table import FORMATS
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.source import Source
+from memcli.jsonfile.values import Json, parse
+from memcli.live.limits import Limits, shrink, warn_of
+from memcli.model import Message
+from memcli.objects import as_transcript, json_of, message_like, rebuilt, record_of
+from memcli.pruning.settings import PruneSettings
+from memcli.reading import FileTranscript, read_one
+
+_LOG = logging.getLogger("memcli")
+_PLACE = "memcli_place"
+"""A key that each record carries through a prune, to tell which message it came from."""
+
+
+class Kept(NamedTuple):
+    """A message that a prune left."""
+
+    source: int | None
+    """Its place in the history. None for a message of ours, such as a digest."""
+    new: Json | None = None
+    """Its record, unless it is unchanged."""
+    old: Json | None = None
+
+
+class Window(NamedTuple):
+    """What the latest prune left, and then the history from `start` to `end`."""
+
+    kept: tuple[Kept, ...] = ()
+    start: int = 0
+    end: int = 0
+    tokens: int = 0
+    """Exact after a prune. Since then it can only have come to be too high."""
+    format: Format | None = None
+    open_calls: frozenset[str | None] = frozenset()
+    is_reply: bool = False
+    """Whether the last message is the model's."""
+
+    @property
+    def entries(self) -> list[Kept]:
+        return [*self.kept, *map(Kept, range(self.start, self.end))]
+
+    def messages(self, history: Sequence[Any]) -> list[Any]:
+        """The caller's own objects where they are unchanged. All others are new, so the caller may change them."""
+
+        def message(source: int | None, new: Json | None, old: Json | None) -> Any:
+            if source is None:
+                return message_like(history, new or {})
+            return rebuilt(history[source], old, new)
+
+        return [*(message(*kept) for kept in self.kept), *history[self.start : self.end]]
+
+
+@dataclass(frozen=True)
+class Windows:
+    limits: Limits
+    settings: PruneSettings
+    tokens: Tokens
+    model: str | None
+
+    def after(self, window: Window, record: bytes, history: Sequence[Any]) -> Window:
+        """With one more message. It is pruned only where the model would be asked next."""
+        spec = _format_of(record, window.format) or as_transcript(history).spec
+        if spec.insert is None:
+            raise UsageError(f"{spec.title} are read-only; convert them with memcli.prune(..., to='openai-chat')")
+        spec.read(Document(Source.of_bytes(record, "messages")), log := Log(False))
+        detail = sum(part.detail_tokens for message in log.messages for part in message.parts)
+        tokens = window.tokens + self.tokens.fresh().total(log.messages) + detail
+        window = window._replace(end=window.end + 1, tokens=tokens, format=spec)
+        for message in log.messages:
+            window = window._replace(open_calls=_open_calls(window, message), is_reply=message.role == "assistant")
+        if not (window.is_reply or window.open_calls):
+            with suppress(BudgetError):  # It may fit again after the next message, so nothing is cut in vain.
+                return self.within_limits(window, history)
+        return window
+
+    def within_limits(self, window: Window, history: Sequence[Any]) -> Window:
+        if window.tokens <= self.limits.most:
+            return window
+        entries = window.entries
+        records = [json_of(new) if new else record_of(history[source or 0]) for source, new, _ in entries]
+        transcript, tokens = self._read(records), self.tokens.fresh()
+        if (before := tokens.total(transcript.messages)) <= self.limits.most:
+            return window._replace(tokens=before)
+        pruned, error = shrink(transcript, self.limits, self.settings, tokens)
+        if error:
+            warn_of(error)
+        kept = []
+        for number in range(len(pruned.document.starts)):
+            new = json.loads(pruned.document.raw(number))
+            if (place := new.pop(_PLACE, None)) is None:
+                kept.append(Kept(None, new))
+            else:
+                entry, old = entries[place], json.loads(records[place])
+                kept.append(entry if new == old else Kept(entry.source, new, entry.old or old))
+        _LOG.info("pruned from %d to %d tokens at message %d", before, pruned.after.total, window.end)
+        return window._replace(kept=tuple(kept), start=window.end, tokens=pruned.after.total)
+
+    def _read(self, records: list[bytes]) -> FileTranscript:
+        lines = [b'%s, "%s": %d}' % (record[:-1], _PLACE.encode(), place) for place, record in enumerate(records)]
+        data = b"\n".join(lines)
+        if self.model:  # As a request, since the model decides what images cost and which thinking is valid.
+            data = b'{"model": %s, "messages": [\n%s\n]}' % (json_of(self.model), b",\n".join(lines))
+        transcript = read_one(Source.of_bytes(data, "messages"))
+        if unreadable := next((fault for fault in transcript.faults if fault.code == "unreadable-line"), None):
+            raise InputError(f"messages: {unreadable.message.removeprefix('unreadable line: ')}")
+        return transcript
+
+
+def _format_of(record: bytes, known: Format | None) -> Format | None:
+    """Plain messages suit several formats, so any message can show that the history is of a more particular one."""
+    sample = Sample([parse(record)], {})
+    return next((spec for spec in FORMATS.values() if spec is known or spec.detect(sample)), None)
+
+
+def _open_calls(window: Window, message: Message) -> frozenset[str | None]:
+    """A call that is still unanswered when the user or a new reply speaks will stay so."""
+    goes_on = message.role == "tool" or (message.role == "assistant" and window.is_reply)
+    calls = {part.call_id for part in message.parts if part.kind == "call" and part.call_id and part.path}
+    results = {part.call_id for part in message.parts if part.kind == "result"}
+    return frozenset(calls.union(window.open_calls if goes_on else ()) - results)
