@@ -8,6 +8,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# No framework may send traces. Some read these only once, when they are imported.
+os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OPENAI_AGENTS_DISABLE_TRACING="1")
+
 SLOW_MODULES = (
     "test_corpus.py",
     "test_real_files.py",

@@ -5,12 +5,10 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
-from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage
-from langchain_core.tools import tool
 
 import memcli
 from memcli.analysis.context import Context
@@ -80,36 +78,12 @@ def test_the_settings_example(session):
     assert run("prune", session, "--json").json["strategies"] == ["mask-observations", "balanced"]
 
 
-@pytest.mark.parametrize(
-    "code", [code for code in blocks("docs/library.md", "python") if "assert" in code], ids=range(4)
-)
+EXAMPLES = [code for name in ("library", "agent-loops") for code in blocks(f"docs/{name}.md", "python")]
+
+
+@pytest.mark.parametrize("code", [code for code in EXAMPLES if "assert" in code], ids=count())
 def test_the_librarys_examples_hold(code, session):
     executed(code)
-
-
-def test_the_langgraph_example_keeps_a_real_agent_within_its_budget():
-    sent = []
-
-    class Scripted(GenericFakeChatModel):
-        def bind_tools(self, tools, **options):
-            return self
-
-        def _generate(self, messages, *args, **kwargs):
-            sent.append(messages)
-            return super()._generate(messages, *args, **kwargs)
-
-    @tool
-    def fetch(page: int) -> str:
-        """Fetch a page."""
-        return log(f"page{page}")
-
-    calls = [AIMessage("", tool_calls=[{"name": "fetch", "args": {"page": n}, "id": f"c{n}"}]) for n in range(8)]
-    (code,) = [code for code in blocks("docs/library.md", "python") if "create_agent" in code]
-    state = executed(code, model=Scripted(messages=iter([*calls, "All fine."])), tools=[fetch])["state"]
-    assert [message.content for message in state["messages"][2::2]] == [log(f"page{n}") for n in range(8)]
-    last = Context(memcli.load(write([message.model_dump() for message in sent[-1]])))
-    assert (last.total <= 3000, last.faults) == (True, [])
-    assert (sent[-1][0].content, sent[-1][-1].content) == ("Check every page.", log("page7"))
 
 
 def test_the_architecture_pages_format_strategy_and_rule_work_together(monkeypatch):

@@ -49,8 +49,7 @@ def shrink(
     may_cut = not all(isinstance(strategy, NoPruning) for strategy in settings.strategies)
     if may_cut and view.least_tokens > limits.most:
         unprotected = _view(transcript, replace(settings, keep_last=0), tokens)
-        results = [part for part in unprotected.editable - view.editable if part.kind == "result"]
-        excerpts = _Excerpts(_rooms(view, results, limits))
+        excerpts = _Excerpts(_rooms(view, unprotected.editable - view.editable, limits))
         first = engine.prune(unprotected, replace(settings, strategies=[excerpts]))
         view, cuts = _view(first.after.transcript, settings, tokens), first.cuts
     least = view.least_tokens if may_cut else view.context.total
@@ -91,19 +90,23 @@ def _out_of_reach(view: View, most: int, may_cut: bool) -> BudgetError:
     return BudgetError(problem, budget=most, tokens=view.least_tokens, protected=causes)
 
 
-def _rooms(view: View, results: list[Part], limits: Limits) -> dict[Part, int]:
-    """The tokens that each result may keep. They share half of the free room, and small ones stay whole."""
-    sizes = {part: view.context.tokens.of_part(part) for part in results}
+def _rooms(view: View, kept_as_new: set[Part], limits: Limits) -> dict[Part, int]:
+    """The tokens that each result may keep. They share half of the free room, and small ones stay whole.
+
+    The older steps of `keep_last` are touched only if the newest is not the cause.
+    """
+    context = view.context
+    sizes = {part: context.tokens.of_part(part) for part in kept_as_new if part.kind == "result"}
+    newest = {part for step in context.transcript.steps[-1:] for message in step.messages for part in message.parts}
+    if view.least_tokens - sum(sizes[part] for part in newest & sizes.keys()) <= sum(limits) // 2:
+        sizes = {part: size for part, size in sizes.items() if part in newest}
     fixed = view.least_tokens - sum(sizes.values())
     room = max((limits.target - fixed) // 2, (limits.most - fixed) // 4, 0)
-    rooms = {}
     for left, size in zip(range(len(sizes), 0, -1), sorted(sizes.values()), strict=True):
         if size > room // left:
-            # Equal shares, so that the order of a set decides nothing.
-            rooms = {part: room // left for part in results if sizes[part] >= size}
-            break
+            return {part: room // left for part in sizes if sizes[part] >= size}
         room -= size
-    return rooms
+    return {}
 
 
 @dataclass(frozen=True)

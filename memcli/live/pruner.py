@@ -2,13 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from memcli.analysis.tokens import CountedTokens, Tokens, encoding_for
 from memcli.errors import UsageError
 from memcli.live.histories import Histories, Seen
 from memcli.live.limits import Limits
-from memcli.live.tools import AgentTools
+from memcli.live.tools import AgentTools, definition_of
 from memcli.live.window import Window, Windows
 from memcli.memory.store import Store
 from memcli.memory.summaries import remembered
@@ -68,6 +68,11 @@ class Pruner:
         """`recall` and `show`, which the markers name. Give them to the agent. There are none without an archive."""
         tools = AgentTools(self._store)
         return [tools.recall, tools.show] if self._windows.settings.archive else []
+
+    @property
+    def tool_definitions(self) -> list[dict[str, Any]]:
+        """The `name`, `description` and `parameters` of each tool, for an API that takes JSON Schema."""
+        return list(map(definition_of, self.tools))
 
     def __call__(self, messages: Iterable[M]) -> list[M]:
         """What to send, as a new list. The history is not changed.

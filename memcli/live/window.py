@@ -20,7 +20,7 @@ from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, parse
 from memcli.live.limits import Limits, shrink, warn_of
 from memcli.model import Message
-from memcli.objects import as_transcript, json_of, message_like, rebuilt, record_of
+from memcli.objects import json_of, message_like, rebuilt, record_of
 from memcli.pruning.settings import PruneSettings
 from memcli.reading import FileTranscript, read_one
 
@@ -76,10 +76,14 @@ class Windows:
 
     def after(self, window: Window, record: bytes, history: Sequence[Any]) -> Window:
         """With one more message. It is pruned only where the model would be asked next."""
-        spec = _format_of(record, window.format) or as_transcript(history).spec
+        spec = _format_of(record, window.format) or self._read(list(map(record_of, history))).spec
         if spec.insert is None:
-            raise UsageError(f"{spec.title} are read-only; convert them with memcli.prune(..., to='openai-chat')")
+            raise UsageError(
+                f"the {spec.name} format is read-only; convert it with memcli.prune(..., to='openai-chat')"
+            )
         spec.read(Document(Source.of_bytes(record, "messages")), log := Log(False))
+        if fault := next((fault for fault in log.faults if fault.code == "unreadable-line"), None):
+            raise InputError(f"messages[{window.end}]: {fault.message.removeprefix('unreadable line: ')}")
         detail = sum(part.detail_tokens for message in log.messages for part in message.parts)
         tokens = window.tokens + self.tokens.fresh().total(log.messages) + detail
         window = window._replace(end=window.end + 1, tokens=tokens, format=spec)
@@ -117,16 +121,16 @@ class Windows:
         data = b"\n".join(lines)
         if self.model:  # As a request, since the model decides what images cost and which thinking is valid.
             data = b'{"model": %s, "messages": [\n%s\n]}' % (json_of(self.model), b",\n".join(lines))
-        transcript = read_one(Source.of_bytes(data, "messages"))
-        if unreadable := next((fault for fault in transcript.faults if fault.code == "unreadable-line"), None):
-            raise InputError(f"messages: {unreadable.message.removeprefix('unreadable line: ')}")
-        return transcript
+        return read_one(Source.of_bytes(data, "messages"))
 
 
 def _format_of(record: bytes, known: Format | None) -> Format | None:
     """Plain messages suit several formats, so any message can show that the history is of a more particular one."""
     sample = Sample([parse(record)], {})
-    return next((spec for spec in FORMATS.values() if spec is known or spec.detect(sample)), None)
+    found = next((spec for spec in FORMATS.values() if spec is known or spec.detect(sample)), None)
+    # Alone, an item such as an MCP server's list of tools shows nothing, and it would go uncounted.
+    is_item = found is FORMATS["openai-chat"] and "type" in sample.keys and "role" not in sample.keys
+    return FORMATS["openai-responses"] if is_item else found
 
 
 def _open_calls(window: Window, message: Message) -> frozenset[str | None]:

@@ -1,0 +1,66 @@
+import asyncio
+
+import pytest
+from pydantic_ai import Agent, BinaryContent, UsageLimits
+from pydantic_ai.messages import (
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models.function import FunctionModel
+
+from memcli import Pruner
+from memcli.integrations.pydantic_ai import PruningCapability
+from tests.integrations.support import MOST, TARGET, assert_run, fetch, next_call
+from tests.library.support import count_prunes
+from tests.pruning.support import log
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_capability(is_async):
+    requests = []
+
+    def respond(messages, info):
+        requests.append(list(messages))
+        call = next_call(requests)
+        return ModelResponse([ToolCallPart(*call) if call else TextPart("Fine.")])
+
+    pruning = PruningCapability(Pruner(MOST, TARGET, scope="ada"))
+    agent = Agent(FunctionModel(respond), instructions="Be careful.", tools=[fetch], capabilities=[pruning])
+    options = {"user_prompt": "Check every page.", "usage_limits": UsageLimits(request_limit=200)}
+    result = asyncio.run(agent.run(**options)) if is_async else agent.run_sync(**options)
+    parts = [part for message in result.all_messages() for part in message.parts]
+    assert_run(requests, [part.content for part in parts if isinstance(part, ToolReturnPart)])
+
+
+def test_a_stateless_chat_keeps_its_prefix_from_run_to_run():
+    requests, saved = [], b"[]"
+
+    def respond(messages, info):
+        requests.append(list(messages))
+        return ModelResponse([TextPart(log(f"answer{len(requests)}", 20))])
+
+    agent = Agent(FunctionModel(respond), system_prompt="Be careful.")
+    for n in range(25):
+        history, pruning = ModelMessagesTypeAdapter.validate_json(saved), PruningCapability(Pruner(3000))
+        result = asyncio.run(agent.run(f"Question {n}?", message_history=history, capabilities=[pruning]))
+        saved = result.all_messages_json()
+    assert count_prunes(requests, 3000, 1500, added=330) > 1
+
+
+def test_an_edited_message_keeps_its_other_parts_as_they_were():
+    picture, marker = BinaryContent(b"\x89PNG\xff", media_type="image/png"), object()
+    history = [ModelRequest([UserPromptPart(["Look.", picture])])]
+    for n in range(12):
+        thinking = ThinkingPart(f"Page {n} is next.", signature=f"sig{n}", provider_name="anthropic")
+        history.append(ModelResponse([thinking, ToolCallPart("fetch", {"page": n}, f"c{n}")]))
+        history.append(ModelRequest([ToolReturnPart("fetch", {"rows": log(f"page{n}", 25)}, f"c{n}", metadata=marker)]))
+    sent = Pruner(5500, 4500, strategy="mask-observations")(history)
+    assert (sent[0] is history[0], sent[-2] is history[-2], sent[1].parts) == (True, True, history[1].parts[1:])
+    (masked,) = sent[2].parts
+    assert (type(masked), masked.metadata, "chars cut" in masked.content) == (ToolReturnPart, marker, True)
