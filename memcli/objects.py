@@ -86,7 +86,7 @@ def rebuilt(value: Any, old: Any, new: Any) -> Any:
 
 def message_like(others: Sequence[Any], record: Json) -> Any:
     """A new message, of the same kind as the others. Among the objects of a provider's SDK, that is a dictionary."""
-    first, record = others[0], deepcopy(record)
+    first, record = next((other for other in others if type(other) is not dict), None), deepcopy(record)
     if _is_from("langchain_core", first):
         from langchain_core.messages import messages_from_dict
 
@@ -97,7 +97,7 @@ def message_like(others: Sequence[Any], record: Json) -> Any:
         # Any time that is left out would be read from the clock.
         parts = [{"timestamp": _NO_TIME, **part} if record["kind"] == "request" else part for part in record["parts"]]
         return ModelMessagesTypeAdapter.validate_python([{"timestamp": _NO_TIME, **record, "parts": parts}])[0]
-    if hasattr(first, "model_validate") and all(type(other) is type(first) for other in others):
+    if first is not None and hasattr(first, "model_validate") and all(type(other) is type(first) for other in others):
         return first.model_validate(record)
     return record
 

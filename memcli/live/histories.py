@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cache
@@ -14,6 +14,8 @@ from memcli.objects import record_of
 
 _MOST_HISTORIES = 1000
 _MOST_BYTES = 2**28
+_ATTACHMENTS = ("artifact", "metadata")
+"""Frameworks keep an application's own objects under these names. They are not sent, and may be huge or circular."""
 
 
 class Seen(NamedTuple):
@@ -73,14 +75,14 @@ def _shared(history: list[Seen], messages: Sequence[Any], digest_at: Callable[[i
 
 def _snapshot(value: Any) -> Any:
     """A copy that shows later changes in place. It shares the texts, so comparing with it does not read them."""
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: _snapshot(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return (list if isinstance(value, list) else tuple)(map(_snapshot, value))
     if (hasattr(value, "model_dump") or dataclasses.is_dataclass(value)) and not isinstance(value, type):
-        # Only an application's own attachments are slotted or circular.
-        with suppress(TypeError, RecursionError):
-            vars(twin := copy(value)).update(_snapshot(vars(value)))
+        with suppress(TypeError):  # An object with slots has no `vars`.
+            fields = {name: item for name, item in vars(value).items() if name not in _ATTACHMENTS}
+            vars(twin := copy(value)).update(_snapshot(fields))
             return twin
     return value
 

@@ -1,6 +1,5 @@
 """The maximum and the target of a running loop, and the prune that leads from the one to the other."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -62,10 +61,6 @@ def shrink(
     if cuts := [*cuts, *pruned.cuts]:
         archive_cuts(settings.store, cuts)
     return pruned, error
-
-
-def warn_of(error: BudgetError) -> None:
-    warnings.warn(str(error), RuntimeWarning, stacklevel=2)
 
 
 def _view(transcript: Transcript, settings: PruneSettings, tokens: Tokens) -> View:

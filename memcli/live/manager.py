@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import warnings
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from copy import copy
@@ -16,7 +17,7 @@ from memcli.analysis.tokens import DEFAULT_ENCODING, Tokens, encoding_for
 from memcli.errors import NotTranscriptError, UsageError
 from memcli.formats.steps import HEADER, step_records
 from memcli.jsonfile.values import Json, as_dict, compact_bytes, try_parse
-from memcli.live.limits import Limits, shrink, warn_of
+from memcli.live.limits import Limits, shrink
 from memcli.live.tools import AgentTools
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
@@ -218,7 +219,7 @@ class MemoryManager:
             pruned, error = shrink(self._transcript(), limits, self._settings, self._tokens)
             self._take(pruned.after.transcript)
         if error and error.protected:  # With no-pruning, being over the maximum is what was asked for.
-            warn_of(error)
+            warnings.warn(str(error), RuntimeWarning, stacklevel=3)
 
     def _transcript(self) -> Transcript:
         return Transcript([message for step in self._steps for message in step.messages], source="memory")

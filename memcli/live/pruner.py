@@ -61,6 +61,7 @@ class Pruner:
         )
         tokens = Tokens(encoding_for(model, tokenizer)) if token_counter is None else CountedTokens(token_counter)
         self._windows = Windows(Limits.of(max_tokens, target_tokens), settings, tokens, model)
+        tokens.of_text("")  # Loading a vocabulary stops every thread, which must not happen during a turn.
         self._histories = Histories()
 
     @property
@@ -93,7 +94,7 @@ class Pruner:
             if len(seen) > shared:
                 # Loops often rewrite their last message, to move a cache breakpoint or to drop a reminder.
                 self._histories.keep(seen, known if shared >= len(known) - 1 else None)
-        return self._windows.within_limits(seen[-1].window, history).messages(history)
+        return self._windows.to_send(seen[-1].window, history)
 
     async def acall(self, messages: Iterable[M]) -> list[M]:
         """The same, in a thread, so that the event loop goes on. An async summarizer runs on that loop."""

@@ -6,8 +6,8 @@ arrives at the same output as one that saw every turn.
 
 import json
 import logging
+import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,13 +18,15 @@ from memcli.formats.table import FORMATS
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, parse
-from memcli.live.limits import Limits, shrink, warn_of
+from memcli.live.limits import Limits, shrink
 from memcli.model import Message
 from memcli.objects import json_of, message_like, rebuilt, record_of
 from memcli.pruning.settings import PruneSettings
 from memcli.reading import FileTranscript, read_one
 
 _LOG = logging.getLogger("memcli")
+_LASTING = ("system prompt", "tool definitions", "first task", "keep_first")
+"""What is protected for these reasons stays so, whatever follows."""
 _PLACE = "memcli_place"
 """A key that each record carries through a prune, to tell which message it came from."""
 
@@ -51,6 +53,8 @@ class Window(NamedTuple):
     open_calls: frozenset[str | None] = frozenset()
     is_reply: bool = False
     """Whether the last message is the model's."""
+    excess: BudgetError | None = None
+    """Why it is over the maximum, if it has just been pruned with `best_effort`."""
 
     @property
     def entries(self) -> list[Kept]:
@@ -86,15 +90,27 @@ class Windows:
             raise InputError(f"messages[{window.end}]: {fault.message.removeprefix('unreadable line: ')}")
         detail = sum(part.detail_tokens for message in log.messages for part in message.parts)
         tokens = window.tokens + self.tokens.fresh().total(log.messages) + detail
-        window = window._replace(end=window.end + 1, tokens=tokens, format=spec)
+        window = window._replace(end=window.end + 1, tokens=tokens, format=spec, excess=None)
         for message in log.messages:
             window = window._replace(open_calls=_open_calls(window, message), is_reply=message.role == "assistant")
-        if not (window.is_reply or window.open_calls):
-            with suppress(BudgetError):  # It may fit again after the next message, so nothing is cut in vain.
-                return self.within_limits(window, history)
-        return window
+        if window.is_reply or window.open_calls:
+            return window
+        try:
+            return self._within_limits(window, history)
+        except BudgetError as error:
+            if sum(error.protected.get(cause, 0) for cause in _LASTING) > self.limits.most:
+                raise
+            return window  # It may fit again after the next message, so nothing is cut in vain.
 
-    def within_limits(self, window: Window, history: Sequence[Any]) -> Window:
+    def to_send(self, window: Window, history: Sequence[Any]) -> list[Any]:
+        """The maximum holds wherever the history ends, though no later window builds on a prune that is made here."""
+        if not window.excess:
+            window = self._within_limits(window, history)
+        if window.excess:
+            warnings.warn(str(window.excess), RuntimeWarning, stacklevel=3)
+        return window.messages(history)
+
+    def _within_limits(self, window: Window, history: Sequence[Any]) -> Window:
         if window.tokens <= self.limits.most:
             return window
         entries = window.entries
@@ -103,8 +119,6 @@ class Windows:
         if (before := tokens.total(transcript.messages)) <= self.limits.most:
             return window._replace(tokens=before)
         pruned, error = shrink(transcript, self.limits, self.settings, tokens)
-        if error:
-            warn_of(error)
         kept = []
         for number in range(len(pruned.document.starts)):
             new = json.loads(pruned.document.raw(number))
@@ -114,7 +128,7 @@ class Windows:
                 entry, old = entries[place], json.loads(records[place])
                 kept.append(entry if new == old else Kept(entry.source, new, entry.old or old))
         _LOG.info("pruned from %d to %d tokens at message %d", before, pruned.after.total, window.end)
-        return window._replace(kept=tuple(kept), start=window.end, tokens=pruned.after.total)
+        return window._replace(kept=tuple(kept), start=window.end, tokens=pruned.after.total, excess=error)
 
     def _read(self, records: list[bytes]) -> FileTranscript:
         lines = [b'%s, "%s": %d}' % (record[:-1], _PLACE.encode(), place) for place, record in enumerate(records)]

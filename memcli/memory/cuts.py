@@ -4,7 +4,7 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -81,13 +81,13 @@ def put_cuts(db: sqlite3.Connection, cuts: Iterable[Cut], scope: str, now: str) 
         flush()
 
 
-def cuts_after(db: sqlite3.Connection, last_id: int) -> Iterator[tuple[int, str, Cut]]:
-    """The id, scope and content of each text archived after `last_id`, oldest first, less the excerpts of others."""
-    reader_of = cache(partial(CutReader, db))
-    sql = f"SELECT id, scope, blob, start, size, {_COLUMNS} FROM cuts WHERE id > ? AND kind != ? ORDER BY id"
-    for cut_id, scope, *row in db.execute(sql, (last_id, FOLD)).fetchall():
-        if not reader_of(scope).earlier_ref(cut := reader_of(scope).of_row(*row)):
-            yield cut_id, scope, cut
+def cuts_after(db: sqlite3.Connection, scope: str, last_id: int) -> Iterator[tuple[int, Cut]]:
+    """The id and content of each text that a scope archived after `last_id`, oldest first, less excerpts of others."""
+    reader = CutReader(db, scope)
+    sql = f"SELECT id, blob, start, size, {_COLUMNS} FROM cuts WHERE id > ? AND scope = ? AND kind != ? ORDER BY id"
+    for cut_id, *row in db.execute(sql, (last_id, scope, FOLD)).fetchall():
+        if not reader.earlier_ref(cut := reader.of_row(*row)):
+            yield cut_id, cut
 
 
 class CutReader:

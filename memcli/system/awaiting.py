@@ -2,17 +2,17 @@
 
 import asyncio
 import inspect
+import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
+from functools import cache
 from typing import TypeVar
 
 from memcli.errors import UsageError
 
 T = TypeVar("T")
 
-_WORKERS = ThreadPoolExecutor(32, "memcli")
-"""Not the loop's own pool: a worker may wait for a coroutine that needs that pool, if only to look up a host."""
 _CALLER: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("caller", default=None)
 
 
@@ -20,7 +20,13 @@ async def in_thread(work: Callable[[], T]) -> T:
     """`wait_for` inside `work` runs on this loop, to which the caller's clients and locks are bound."""
     loop, context = asyncio.get_running_loop(), copy_context()
     context.run(_CALLER.set, loop)
-    return await loop.run_in_executor(_WORKERS, context.run, work)
+    return await loop.run_in_executor(_workers(os.getpid()), context.run, work)
+
+
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """Not the loop's own pool, which a coroutine that a worker waits for may need. Threads do not survive a fork."""
+    return ThreadPoolExecutor(32, "memcli")
 
 
 def is_in_loop() -> bool:

@@ -12,12 +12,16 @@ from pathlib import Path
 
 import pytest
 from anthropic.types import TextBlock, ThinkingBlock, ToolUseBlock
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionMessage
+from pydantic import BaseModel
 
 import memcli
 from memcli import Pruner
 from memcli.live import histories as remembering
 from tests.library.support import REF, count_prunes, faults, histories, size
+from tests.pruning import generated
 from tests.pruning.support import log
 from tests.support import SAMPLES, assistant, corpus, exchange, require, user
 
@@ -351,6 +355,44 @@ def assert_replays(history, most):
 )
 def test_every_format_of_messages(name):
     assert_replays(records_of(SAMPLES / name), 400)
+
+
+@pytest.mark.parametrize(
+    "writer",
+    """chat_messages anthropic_messages response_items langchain_records pydantic_messages bedrock_messages
+    google_contents vercel_messages kernel_messages llamaindex_messages haystack_messages""".split(),  # noqa: SIM905
+)
+@settings(max_examples=6)
+@given(seed=st.integers(0, 10**6), most=st.integers(1500, 6000), keep_last=st.integers(0, 3))
+def test_any_history_is_sent_within_the_maximum_with_no_new_fault_or_is_reported(writer, seed, most, keep_last):
+    history = list(getattr(generated, writer)(generated.conversation(seed, 25)))
+    pruner = Pruner(most, keep_last=keep_last)
+    for end in [*sorted(random.Random(seed).sample(range(2, len(history)), 4)), len(history)]:
+        try:
+            sent = pruner(history[:end])
+        except memcli.BudgetError as error:
+            assert error.tokens > most
+            continue
+        assert size(sent) <= most
+        assert {fault.code for fault in faults(sent)} <= {fault.code for fault in faults(history[:end])}
+        assert end < len(history) or sent == Pruner(most, keep_last=keep_last)(history)
+
+
+def test_models_of_one_class_get_digests_of_that_class():
+    class Turn(BaseModel):
+        role: str
+        content: str
+
+    history = [Turn(role=("user", "assistant")[n % 2], content=log(f"turn{n}", 20)) for n in range(21)]
+    sent = Pruner(3000)(history)
+    assert ({type(message) for message in sent}, size(sent) <= 3000) == ({Turn}, True)
+
+
+def test_a_system_prompt_over_the_maximum_is_reported_without_a_replay():
+    counted, history = [], [{"role": "system", "content": log("rule", 400)}, *whole(20)[1:]]
+    with pytest.raises(memcli.BudgetError, match="system prompt"):
+        Pruner(4000, token_counter=lambda text: counted.append(text) or len(text) // 4)(history)
+    assert history[-1]["content"] not in counted
 
 
 @pytest.mark.slow

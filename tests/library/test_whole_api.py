@@ -35,7 +35,13 @@ def test_every_type_in_a_public_signature_is_exported():
                 yield member
 
     exported = [getattr(memcli, name) for name in memcli.__all__]
-    hints = [hint for value in exported for own in annotated(value) for hint in typing.get_type_hints(own).values()]
+    names = {"Transcript": memcli.Transcript}  # `brief` starts faster without importing it.
+    hints = [
+        hint
+        for value in exported
+        for own in annotated(value)
+        for hint in typing.get_type_hints(own, localns=names).values()
+    ]
     named = {cls for cls in classes_in(hints) if cls.__module__.startswith("memcli")}
     assert memcli.Finding in named
     assert named - set(exported) == set()

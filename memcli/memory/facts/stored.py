@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memcli.errors import NotFoundError, UsageError
 from memcli.memory.database import storable, transaction
@@ -13,9 +13,11 @@ from memcli.memory.facts import table
 from memcli.memory.facts.brief import brief
 from memcli.memory.facts.fact import Fact, SecretError, fact_from
 from memcli.memory.store import Store
-from memcli.model.transcript import Transcript, every_message
 from memcli.system.quantities import parse_tokens
 from memcli.system.times import read_stamp
+
+if TYPE_CHECKING:
+    from memcli.model import Transcript
 
 
 class StoredFacts:
@@ -79,8 +81,8 @@ class StoredFacts:
 
     def checkpoint(
         self,
-        transcript: Transcript | str | os.PathLike[str] | Iterable[Any],
-        extractor: Callable[[Transcript], Iterable[str | Mapping[str, Any]]] | str | None = None,
+        transcript: "Transcript | str | os.PathLike[str] | Iterable[Any]",
+        extractor: "Callable[[Transcript], Iterable[str | Mapping[str, Any]]] | str | None" = None,
         *,
         dry_run: bool = False,
     ) -> list[Fact]:
@@ -89,6 +91,7 @@ class StoredFacts:
         `extractor` replaces the offline rules: a callable, or a command to pipe a prompt through.
         """
         from memcli.memory.facts import extraction
+        from memcli.model.transcript import every_message
         from memcli.objects import loaded
 
         transcript = loaded(transcript)

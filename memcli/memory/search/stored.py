@@ -66,8 +66,8 @@ def _cuts(store: Store, after: int, newest: int) -> Iterator[Passage]:
     from memcli.memory.cuts import cuts_after
 
     with store.open() as db:
-        for number, own_scope, cut in cuts_after(db, after):
-            if own_scope == store.scope and number <= newest:
+        for number, cut in cuts_after(db, store.scope, after):
+            if number <= newest:
                 timestamp = read_stamp(cut.timestamp) or ""
                 for _, piece in pieces(readable(cut.text, cut.kind)):
                     yield Passage(piece, cut.role, cut.kind, cut.tool, "", timestamp, cut.source, cut.line, cut.ref)
