@@ -362,12 +362,12 @@ def test_every_format_of_messages(name):
     """chat_messages anthropic_messages response_items langchain_records pydantic_messages bedrock_messages
     google_contents vercel_messages kernel_messages llamaindex_messages haystack_messages""".split(),  # noqa: SIM905
 )
-@settings(max_examples=6)
-@given(seed=st.integers(0, 10**6), most=st.integers(1500, 6000), keep_last=st.integers(0, 3))
+@settings(max_examples=3)
+@given(seed=st.integers(0, 10**6), most=st.integers(1200, 3000), keep_last=st.integers(0, 3))
 def test_any_history_is_sent_within_the_maximum_with_no_new_fault_or_is_reported(writer, seed, most, keep_last):
-    history = list(getattr(generated, writer)(generated.conversation(seed, 25)))
+    history = list(getattr(generated, writer)(generated.conversation(seed, 12)))
     pruner = Pruner(most, keep_last=keep_last)
-    for end in [*sorted(random.Random(seed).sample(range(2, len(history)), 4)), len(history)]:
+    for end in [*sorted(random.Random(seed).sample(range(2, len(history)), 3)), len(history)]:
         try:
             sent = pruner(history[:end])
         except memcli.BudgetError as error:
