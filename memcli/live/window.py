@@ -1,0 +1,155 @@
+"""What to send for a history, worked out one message at a time.
+
+Each window follows from the one before and one message, whenever the caller happens to ask. That is why a new Pruner
+arrives at the same output as one that saw every turn.
+"""
+
+import json
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from memcli.analysis.tokens import Tokens
+from memcli.errors import BudgetError, InputError, UsageError
+from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.table import FORMATS
+from memcli.jsonfile.document import Document
+from memcli.jsonfile.source import Source
+from memcli.jsonfile.values import Json, parse
+from memcli.live.limits import Limits, shrink
+from memcli.model import Message
+from memcli.objects import json_of, message_like, rebuilt, record_of
+from memcli.pruning.settings import PruneSettings
+from memcli.reading import FileTranscript, read_one
+
+_LOG = logging.getLogger("memcli")
+_LASTING = ("system prompt", "tool definitions", "first task", "keep_first")
+"""What is protected for these reasons stays so, whatever follows."""
+_PLACE = "memcli_place"
+"""A key that each record carries through a prune, to tell which message it came from."""
+
+
+class Kept(NamedTuple):
+    """A message that a prune left."""
+
+    source: int | None
+    """Its place in the history. None for a message of ours, such as a digest."""
+    new: Json | None = None
+    """Its record, unless it is unchanged."""
+    old: Json | None = None
+
+
+class Window(NamedTuple):
+    """What the latest prune left, and then the history from `start` to `end`."""
+
+    kept: tuple[Kept, ...] = ()
+    start: int = 0
+    end: int = 0
+    tokens: int = 0
+    """Exact after a prune. Since then it can only have come to be too high."""
+    format: Format | None = None
+    open_calls: frozenset[str | None] = frozenset()
+    is_reply: bool = False
+    """Whether the last message is the model's."""
+    excess: BudgetError | None = None
+    """Why it is over the maximum, if it has just been pruned with `best_effort`."""
+
+    @property
+    def entries(self) -> list[Kept]:
+        return [*self.kept, *map(Kept, range(self.start, self.end))]
+
+    def messages(self, history: Sequence[Any]) -> list[Any]:
+        """The caller's own objects where they are unchanged. All others are new, so the caller may change them."""
+
+        def message(source: int | None, new: Json | None, old: Json | None) -> Any:
+            if source is None:
+                return message_like(history, new or {})
+            return rebuilt(history[source], old, new)
+
+        return [*(message(*kept) for kept in self.kept), *history[self.start : self.end]]
+
+
+@dataclass(frozen=True)
+class Windows:
+    limits: Limits
+    settings: PruneSettings
+    tokens: Tokens
+    model: str | None
+
+    def after(self, window: Window, record: bytes, history: Sequence[Any]) -> Window:
+        """With one more message. It is pruned only where the model would be asked next."""
+        spec = _format_of(record, window.format) or self._read(list(map(record_of, history))).spec
+        if spec.insert is None:
+            raise UsageError(
+                f"the {spec.name} format is read-only; convert it with memcli.prune(..., to='openai-chat')"
+            )
+        spec.read(Document(Source.of_bytes(record, "messages")), log := Log(False))
+        if fault := next((fault for fault in log.faults if fault.code == "unreadable-line"), None):
+            raise InputError(f"messages[{window.end}]: {fault.message.removeprefix('unreadable line: ')}")
+        detail = sum(part.detail_tokens for message in log.messages for part in message.parts)
+        tokens = window.tokens + self.tokens.fresh().total(log.messages) + detail
+        window = window._replace(end=window.end + 1, tokens=tokens, format=spec, excess=None)
+        for message in log.messages:
+            window = window._replace(open_calls=_open_calls(window, message), is_reply=message.role == "assistant")
+        if window.is_reply or window.open_calls:
+            return window
+        try:
+            return self._within_limits(window, history)
+        except BudgetError as error:
+            if sum(error.protected.get(cause, 0) for cause in _LASTING) > self.limits.most:
+                raise
+            return window  # It may fit again after the next message, so nothing is cut in vain.
+
+    def to_send(self, window: Window, history: Sequence[Any]) -> list[Any]:
+        """The maximum holds wherever the history ends, though no later window builds on a prune that is made here."""
+        if not window.excess:
+            window = self._within_limits(window, history)
+        if window.excess:
+            warnings.warn(str(window.excess), RuntimeWarning, stacklevel=3)
+        return window.messages(history)
+
+    def _within_limits(self, window: Window, history: Sequence[Any]) -> Window:
+        if window.tokens <= self.limits.most:
+            return window
+        entries = window.entries
+        records = [json_of(new) if new else record_of(history[source or 0]) for source, new, _ in entries]
+        transcript, tokens = self._read(records), self.tokens.fresh()
+        if (before := tokens.total(transcript.messages)) <= self.limits.most:
+            return window._replace(tokens=before)
+        pruned, error = shrink(transcript, self.limits, self.settings, tokens)
+        kept = []
+        for number in range(len(pruned.document.starts)):
+            new = json.loads(pruned.document.raw(number))
+            if (place := new.pop(_PLACE, None)) is None:
+                kept.append(Kept(None, new))
+            else:
+                entry, old = entries[place], json.loads(records[place])
+                kept.append(entry if new == old else Kept(entry.source, new, entry.old or old))
+        _LOG.info("pruned from %d to %d tokens at message %d", before, pruned.after.total, window.end)
+        return window._replace(kept=tuple(kept), start=window.end, tokens=pruned.after.total, excess=error)
+
+    def _read(self, records: list[bytes]) -> FileTranscript:
+        lines = [b'%s, "%s": %d}' % (record[:-1], _PLACE.encode(), place) for place, record in enumerate(records)]
+        data = b"\n".join(lines)
+        if self.model:  # As a request, since the model decides what images cost and which thinking is valid.
+            data = b'{"model": %s, "messages": [\n%s\n]}' % (json_of(self.model), b",\n".join(lines))
+        return read_one(Source.of_bytes(data, "messages"))
+
+
+def _format_of(record: bytes, known: Format | None) -> Format | None:
+    """Plain messages suit several formats, so any message can show that the history is of a more particular one."""
+    sample = Sample([parse(record)], {})
+    found = next((spec for spec in FORMATS.values() if spec is known or spec.detect(sample)), None)
+    # Alone, an item such as an MCP server's list of tools shows nothing, and it would go uncounted.
+    is_item = found is FORMATS["openai-chat"] and "type" in sample.keys and "role" not in sample.keys
+    return FORMATS["openai-responses"] if is_item else found
+
+
+def _open_calls(window: Window, message: Message) -> frozenset[str | None]:
+    """A call that is still unanswered when the user or a new reply speaks will stay so."""
+    goes_on = message.role == "tool" or (message.role == "assistant" and window.is_reply)
+    calls = {part.call_id for part in message.parts if part.kind == "call" and part.call_id and part.path}
+    results = {part.call_id for part in message.parts if part.kind == "result"}
+    return frozenset(calls.union(window.open_calls if goes_on else ()) - results)
