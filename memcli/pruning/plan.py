@@ -100,7 +100,9 @@ class _Builder:
         made = []
         for fold, saved in zip(folds, savings, strict=True):
             messages = [message for block in fold.blocks for message in block.messages]
-            if any(message.kind == "digest" or (is_crowded and find_cut(message.text)) for message in messages):
+            if saved > 4 * MARKER_TOKENS + LEGEND_TOKENS and len(messages) > 1:
+                is_worth_it = True
+            elif any(message.kind == "digest" or (is_crowded and find_cut(message.text)) for message in messages):
                 is_same = len(messages) == 1 and digest_body(messages[0].text) == fold.body
                 is_worth_it = saved > 0 and ((is_crowded and len(folds) > 1) or not is_same)
             else:

@@ -26,9 +26,15 @@ class Queue:
                 self.taken.append(Message("user", "task", (Part("text", text),), line, timestamp=timestamp))
 
     def unlogged(self, messages: list[Message]) -> list[Message]:
-        """Newer versions log such a message again, as does memcli when it edits the file."""
-        said = [m.text for m in messages if m.role != "assistant" and m.kind != "summary"] if self.taken else []
-        return [message for message in self.taken if not any(message.text in text for text in said)]
+        """Newer versions log such a message again, as does memcli. Some add it to a result, as a reminder."""
+        if not self.taken:
+            return []
+        typed = {part.text for message in messages if message.kind == "task" for part in message.parts}
+        others = (part.text for message in messages if message.kind in ("result", "notice") for part in message.parts)
+        reminders = {text[text.rfind("<system-reminder>") :] for text in others if "</system-reminder>" in text[-30:]}
+        said = "\0".join(typed | reminders)
+        logged = {text for text in {message.text for message in self.taken} if text in said}
+        return [message for message in self.taken if message.text not in logged]
 
 
 def with_queued(messages: list[Message], queued: list[Message]) -> list[Message]:

@@ -19,7 +19,7 @@ from memcli.pruning.selection.splitting import runs_of, split_lines
 from memcli.pruning.view import View
 
 _DETAILED_TOKENS = 300_000
-"""Of tool traffic further back than this, and than three budgets, only records and endings are weighed."""
+"""Of tool traffic further back than this, and than three budgets, only records and endings count, and no names."""
 _NARRATED_SHARE = 0.1
 _RECEIPT_LINES = 4
 _WAITING_CHARS = 80
@@ -190,7 +190,7 @@ class Candidates:
         tokens = self._context.tokens.of_part(part) - part.media_tokens if part else 0
         density = tokens / len(part.text) if part and part.text else _TOKENS_PER_CHAR
         self.texts.setdefault(self._block, []).append(
-            text := Text(self._block, part, style, [], density, self._age, caption)
+            text := Text(self._block, part, style, [], density, self._age, caption, self._is_near)
         )
         return text
 

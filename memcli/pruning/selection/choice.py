@@ -42,7 +42,7 @@ def fit(view: View, budget: int, weights: Weights) -> list[Edit]:
     candidates = Candidates(view, budget)
     intact = list(_intact(view, weights, candidates.open_todo_call))
     large = {item.block: item.large_parts for item in intact if item.part is None}
-    ranked = rank(candidates.pieces, intact, [message.text for message in view.critical], weights, 3 * room)
+    ranked = rank(candidates.pieces, intact, [message.text for message in view.critical], weights, 2 * room)
     dropped = view.drop_thinking("earlier thinking")
 
     @cache

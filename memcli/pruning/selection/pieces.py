@@ -30,6 +30,8 @@ class Text:
     age_steps: int
     caption: str = ""
     """What a digest says before it quotes this, if a call's record alone would mislead."""
+    is_near: bool = True
+    """Whether it is recent enough for its names to count."""
 
 
 @dataclass(slots=True, eq=False)

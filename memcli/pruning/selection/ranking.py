@@ -1,7 +1,7 @@
 """From features to scores. Two features depend on what ranks higher: new names, and repeated lines."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from math import log2
 
 from memcli.analysis.weights import Weights
@@ -18,6 +18,7 @@ _NEGLIGIBLE = 0.003
 _TYPICAL_TOKENS = 60
 _MOST_NAMES = 8
 _WITHOUT_DIGITS = str.maketrans("123456789", "0" * 9)
+_NONE = frozenset[str]()
 _NEWS = ("state", "changed_file", "replied_to")
 """Pieces with these features matter even if all their words have been said."""
 
@@ -67,9 +68,10 @@ class _Scorer:
         self._contents = {
             p: text for p in pieces if p.text.style != "names" and len(text := p.content) <= _LONGEST_CHARS
         }
-        self._names = names = Names(dict(reversed(self._contents.items())))
+        self._names = names = Names({p: text for p, text in reversed(self._contents.items()) if p.text.is_near})
         self._known = {name for text in protected for name in names.in_text(text)}
         self._said = {line for text in protected for line in line_keys(text)}
+        self._keys: dict[Piece, list[str]] = {}
         self._own: dict[Piece, float] = {}
         weight = vars(weights)
         for piece in pieces:
@@ -78,7 +80,7 @@ class _Scorer:
                 found = found.union(*(names.of_piece.get(source, ()) for source in piece.sources))
                 piece.text.segments = names.best_first(found - self._known)[: 4 * _MOST_NAMES]
                 piece.segments = ()
-            elif piece.text.style != "request" and piece.text.style != "prose" and piece in self._contents:
+            elif piece.text.style != "request" and piece.text.style != "prose" and piece in names.of_piece:
                 piece.features["current"] = names.currency(piece)
             self._own[piece] = piece.base + sum([weight[name] * value for name, value in piece.features.items()])
             piece.score = self.score(piece, at_best=True)
@@ -97,16 +99,18 @@ class _Scorer:
         if style == "names":
             listed = piece.text.segments
             piece.segments = [index for index, name in enumerate(listed) if name not in self._known][:_MOST_NAMES]
-            new: Iterable[str] = [listed[index] for index in piece.segments]
+            new: Collection[str] = [listed[index] for index in piece.segments]
             chars = len(piece.content) + 2 * len(piece.segments)
         elif piece in self._contents and (style != "request" or "pasted" in piece.features):
-            new, chars = self._names.of_piece[piece] - self._known, len(self._contents[piece])
+            new, chars = self._names.of_piece.get(piece, _NONE) - self._known, len(self._contents[piece])
         else:
             return own
         is_news, is_run = any(map(piece.features.get, _NEWS)), "run" in piece.features
         is_plain = is_run or (style in ("record", "names") and not is_news)
-        worth = sum(map(self._names.worth, new)) * _TYPICAL_TOKENS / (chars * piece.text.tokens_per_char + 10)
-        total = own + weights.new_names * log2(1 + worth) * (1 if is_plain else min(max(_MEANINGFUL - own, 0) * 5, 1))
+        total = own
+        if new:
+            worth = sum(map(self._names.worth, new)) * _TYPICAL_TOKENS / (chars * piece.text.tokens_per_char + 10)
+            total += weights.new_names * log2(1 + worth) * (1 if is_plain else min(max(_MEANINGFUL - own, 0) * 5, 1))
         if not (at_best or is_news) and ((lines := self._lines(piece)) or is_run):
             new_chars = sum(map(len, set(lines) - self._said))
             total += weights.repeated * (
@@ -117,6 +121,8 @@ class _Scorer:
 
     def _lines(self, piece: Piece) -> list[str]:
         """In a command's output, lines that differ only in their numbers are the same routine line."""
-        content = self._contents.get(piece, "")
-        is_log = piece.features.get("not_file_text") and not piece.features.get("in_hand")
-        return line_keys(content.translate(_WITHOUT_DIGITS) if is_log else content)
+        if piece not in self._keys:
+            content = self._contents.get(piece, "")
+            is_log = piece.features.get("not_file_text") and not piece.features.get("in_hand")
+            self._keys[piece] = line_keys(content.translate(_WITHOUT_DIGITS) if is_log else content)
+        return self._keys[piece]
