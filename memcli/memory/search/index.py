@@ -118,7 +118,7 @@ class Index:
             self._post(batch, tally, "INSERT INTO {0} (rowid, terms) VALUES (?, ?)")
             added += len(batch)
         self._count(tally, 1)
-        self.db.executemany("INSERT OR IGNORE INTO tails VALUES (?, ?)", _tails(tally.words))
+        self.db.executemany("INSERT OR IGNORE INTO tails VALUES (?, ?)", tails(tally.words))
         return added
 
     def empty(self, source: IndexedSource) -> None:
@@ -130,7 +130,7 @@ class Index:
         held = tally.spoken.keys() | tally.logged.keys()
         gone = held - self.counts(held).keys()
         self.db.executemany("DELETE FROM terms WHERE term = ?", ((term,) for term in gone))
-        self.db.executemany("DELETE FROM tails WHERE tail = ? AND term = ?", _tails(gone))
+        self.db.executemany("DELETE FROM tails WHERE tail = ? AND term = ?", tails(gone))
         for table in ("passages", "vectors"):
             self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(source))
 
@@ -229,12 +229,8 @@ class Index:
     def _count(self, tally: _Tally, sign: int) -> None:
         sql = """INSERT INTO terms VALUES (?, ?, ?) ON CONFLICT (term)
             DO UPDATE SET passages = passages + excluded.passages, spoken = spoken + excluded.spoken"""
-        counts = sorted((tally.spoken + tally.logged).items())
-        self.db.executemany(sql, [(term, sign * count, sign * tally.spoken.get(term, 0)) for term, count in counts])
-
-
-def _tails(terms: Iterable[str]) -> list[tuple[str, str]]:
-    return sorted((tail, term) for term in terms for tail in tails(term))
+        for counts, share in ((tally.spoken, sign), (tally.logged, 0)):
+            self.db.executemany(sql, [(term, sign * counts[term], share * counts[term]) for term in sorted(counts)])
 
 
 def _ids(source: IndexedSource) -> tuple[int, int]:

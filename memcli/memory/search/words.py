@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from functools import lru_cache
 
 import Stemmer
@@ -69,11 +69,10 @@ def term_groups(text: str) -> tuple[list[str], list[str]]:
     return " ".join([own for own, _ in stems]).split(), " ".join([other for _, other in stems if other]).split()
 
 
-def tails(term: str) -> list[str]:
-    """Where a later word of a compound may start: `datenbankmigr` has `bankmigr` and `migr`, among others."""
-    if len(term) not in _COMPOUND_LENGTHS or not term.isalpha():
-        return []
-    return [term[at:] for at in range(SHORTEST_PART, len(term) - SHORTEST_PART + 1)]
+def tails(terms: Iterable[str]) -> list[tuple[str, str]]:
+    """Where a later word of a compound may start, with its term: `bankmigr` and `migr` are in `datenbankmigr`."""
+    long = [term for term in terms if len(term) in _COMPOUND_LENGTHS and term.isalpha()]
+    return sorted([(term[at:], term) for term in long for at in range(SHORTEST_PART, len(term) - SHORTEST_PART + 1)])
 
 
 def spans_of(text: str, wanted: Container[str]) -> list[tuple[int, int]]:
