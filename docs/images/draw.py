@@ -13,7 +13,7 @@ from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
 HERE = Path(__file__).parent
-INSPECT = ["inspect", "sample_transcripts/session.jsonl", "--window", "200k"]
+INSPECT = ["inspect", "sample_transcripts/session.jsonl"]
 COLUMNS = 90
 COLOURS = ["14161a", "ff8178", "5fc78f", "e3b341", "6f9fe0", "e08af0", "56c7d9", "e4e7eb"]
 FRAME = """<pre style="width: {columns}ch; padding: 20px; background: {{background}}; color: {{foreground}};

@@ -7,7 +7,7 @@ from textwrap import wrap
 from memcli.operations.inspect import Inspection
 from memcli.render.figures import description, figures, money
 from memcli.render.lines import LEVEL_STYLES, SEVERITY_STYLES, Line, bar, fit, heading, table
-from memcli.render.message_table import MessageTable, path_end, plain
+from memcli.render.message_table import MessageTable, path_end, plain, without_server
 from memcli.render.text import one_line, printable, short_number
 
 _BREAKDOWN_ROWS = 5
@@ -111,7 +111,7 @@ def _breakdown(title: str, totals: dict[str, int], whole: int, width: int, most:
         rest = rows[most - 1 :]
         rows[most - 1 :] = [(f"{len(rest):,} others", sum(tokens for _, tokens in rest))]
     for name, tokens in rows[:most]:
-        shown = path_end(name, width - 11) if title == "By file" else name
+        shown = (path_end if title == "By file" else without_server)(name, width - 11)
         figures = f"{short_number(tokens):>6}{tokens / whole:>5.0%}"
         cells.append((fit(shown, width - 11) + figures, LEVEL_STYLES.get(name, "")))
     return cells

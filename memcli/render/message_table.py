@@ -47,7 +47,7 @@ class MessageTable:
             tokens = short_number(row.tokens) if row.tokens > 99_999 else f"{row.tokens:,}"
             yield [
                 (f"{row.step:>{self._step}} ", "dim"),
-                (f"{fit(_what(row), self._what)} {tokens:>6} ", ""),
+                (f"{fit(without_server(_what(row), self._what), self._what)} {tokens:>6} ", ""),
                 (f"{row.importance:8} ", LEVEL_STYLES[row.importance]),
                 (f"{fit(_why(row.reasons, self._why), self._why)} ", "dim"),
                 (fit(_preview(row, self._preview), self._preview), ""),
@@ -76,6 +76,11 @@ def _why(reasons: Sequence[str], width: int) -> str:
 def path_end(path: str, width: int) -> str:
     """A path is told by its end."""
     return "…" + path[1 - width :] if len(path) > width else path
+
+
+def without_server(text: str, width: int) -> str:
+    """An MCP tool is told by its own name, which comes last."""
+    return re.sub(r"\bmcp__\S+?__", "…", text) if len(text) > width else text
 
 
 def _preview(row: MessageRow, width: int) -> str:

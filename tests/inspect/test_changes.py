@@ -211,3 +211,9 @@ def test_tasks_are_billed_after_a_compaction_that_kept_earlier_messages():
     log.reply("Done.", prompt_tokens=3000)
     tasks = inspect(Context(load(write(log.bytes())))).tasks
     assert [(task.request, task.billed) for task in tasks if task.request] == [("Second.", 2020), ("Third.", 3020)]
+
+
+def test_a_narrow_terminal_tells_the_tools_of_one_server_apart():
+    path = write([user("Go."), *calls(*[(f"mcp__harbour_records__{name}", {}, "ok") for name in ("get", "list")])])
+    out = run("inspect", path).out
+    assert all(text in out for text in ("   …get ", "   …list ", "result …get", "result …list"))

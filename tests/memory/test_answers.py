@@ -102,3 +102,8 @@ def test_a_queued_message_is_the_users_also_if_a_summary_quotes_it():
     path = write(log.bytes())
     assert [(hit.role, hit.line) for hit in recall("kiln", path, kind="task")] == [("user", line)]
     assert run("show", f"{path}:{line}").out == f"--- line {line}: user\nfire the kiln too\n"
+
+
+def test_each_message_with_the_whole_phrase_is_a_hit_of_its_own():
+    path = write([user("Reset the line counter"), *work(2), assistant("I reset the line counter.")])
+    assert sorted(hit.line for hit in recall("reset the line counter", path)) == [1, 6]

@@ -47,6 +47,7 @@ class Found(NamedTuple):
     id: int
     passage: Passage
     copies: int = 1
+    has_phrase: bool = False
 
     @property
     def age_order(self) -> tuple[str, int]:
@@ -58,6 +59,7 @@ class _Match(NamedTuple):
     """What each searched word is worth in a passage, from 0 to about 1."""
     order: float
     """What the passage earns for having them in the order typed."""
+    has_phrase: bool
 
 
 Accept = Callable[[Passage], bool]
@@ -75,7 +77,7 @@ def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Ac
                     worths = map(max, match.worths, candidate.context)
                     score = match.order + sum(w.weight * worth for w, worth in zip(query.searched, worths, strict=True))
                     score *= _passage_weight(passage, query) * _outcome_weight(index, number, passage)
-                    found.append(Found(score, area, number, passage))
+                    found.append(Found(score, area, number, passage, has_phrase=match.has_phrase))
             if len(matches) >= _READ + 2 * wanted:
                 break
     return _favour_newer(found)
@@ -140,7 +142,7 @@ def _match(sequence: list[str], query: Query) -> _Match:
     )
     # Two words side by side are a pair. Only more of them single out a text, even against a weightier kind.
     whole = _PHRASE * phrase * sum(word.weight for word in query.searched) if len(query.words) > 2 else 0
-    return _Match(worths, max(_ADJACENT * pairs, whole))
+    return _Match(worths, max(_ADJACENT * pairs, whole), whole > 0)
 
 
 def _passage_weight(passage: Passage, query: Query) -> float:

@@ -59,10 +59,11 @@ def with_sequels(
 
     `conversations` has the indexes of files, by area. Facts and cuts have no turns.
     In a turn with no tool calls there is no work to tell of, and each message that matches stays a hit of its own.
-    So it does under a filter, which asks for single messages.
+    So it does under a filter, which asks for single messages, and if it holds the whole phrase.
     """
     shown: set[tuple[int, int]] = set()
     leading = {(found.area, found.id) for found in ranked[:wanted]}
+    quoted = {(found.area, found.id) for found in ranked[:wanted] if found.has_phrase}
     for found in ranked:
         if (found.area, found.id) in shown:
             continue
@@ -74,7 +75,7 @@ def with_sequels(
             if not (allowed.roles or allowed.kinds):
                 may_absorb = turn.has_work and not allowed.tools
                 others = [*turn.said(), *turn.commands()]
-                taken = shown if may_absorb else shown | leading
+                taken = shown | (quoted if may_absorb else leading)
                 notes += (note for note in others if (found.area, note.id) not in taken)
             text, whole = _fitted(own.text, notes, query)
             if not any((allowed.roles, allowed.kinds, allowed.tools)):
