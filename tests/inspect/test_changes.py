@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from memcli import prune
 from memcli.analysis.context import Context
 from memcli.analysis.subjects import command_name
 from memcli.operations.inspect import inspect
+from memcli.operations.total import shares_of, total_of
 from memcli.reading import load
 from tests.check.support import calls
 from tests.clients.logs import ClaudeLog, CodexLog, PiLog
@@ -177,11 +179,13 @@ def test_on_a_terminal_the_summary_is_the_last_thing_printed():
 
 @pytest.mark.parametrize("maker", [ClaudeLog, CodexLog, PiLog])
 def test_a_pruned_copy_adds_nothing_to_the_bill(maker):
-    Path("logs").mkdir()
-    path = write(maker().work(12).bytes(), "logs/original.jsonl")
-    alone = run("inspect", "logs", "--total", "--json").json["usage"]
-    run("prune", path, "--strategy", "keep-last-n-steps:n=2", "-o", "logs/copy.jsonl")
-    assert run("inspect", "logs", "--total", "--json").json["usage"] == alone
+    def usage(*paths):
+        shares = (share for path in paths for share in shares_of(Context(load(path, history=True)), ""))
+        return total_of(shares).to_json()["usage"]
+
+    path = write(maker().work(12).bytes())
+    prune(load(path), "keep-last-n-steps:n=2").save("copy.jsonl")
+    assert usage(path, "copy.jsonl") == usage(path)
 
 
 def test_a_range_that_covers_a_file_is_a_whole_read():
