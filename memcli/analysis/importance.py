@@ -25,6 +25,7 @@ _SKILL_OPENINGS = ("Base directory for this skill", "<skill", "The following ski
 _NOTICE_HEADING = f"{HEADINGS['notice']}\n"
 _APPROVED_PLAN = ("User has approved your plan", "User has approved the plan")
 _REPORT_OPENINGS = ("<task-notification>", "<subagent_notification>")
+_LAUNCHED = "Async agent launched"
 _SENTENCE_END = re.compile(r"(?<=\w{3}[.;])\s|\u3002.|\n.")
 
 _BY_STATUS: dict[Status, Purpose] = {
@@ -149,7 +150,8 @@ def _of_call(outcome: Outcome, in_force: bool) -> Purpose:
         return weights.CHANGE
     if outcome.call.files:
         return weights.FILE
-    return weights.REPORT if is_delegation(call.tool) and result and len(result.text) > _SHORT_CHARS else weights.RESULT
+    has_report = result and len(result.text) > _SHORT_CHARS and not result.text.startswith(_LAUNCHED)
+    return weights.REPORT if has_report and is_delegation(call.tool) else weights.RESULT
 
 
 def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Message | None, in_force: bool) -> Purpose:

@@ -44,7 +44,8 @@ def user_words(result: str, tool: str) -> str:
     """The part of a result that the user typed or chose, if there is one."""
     if is_refusal(result):
         opening = _WITH_WORDS.search(result, 0, 500)
-        return _AFTER_WORDS.split(result[opening.end() :])[0].strip() if opening else ""
+        words = _AFTER_WORDS.split(result[opening.end() :])[0].strip() if opening else ""
+        return "" if words.startswith("The user wants to clarify") else words  # The client words that itself.
     if asks_user(tool) and not result.startswith(("Error", "<tool_use_error>")):
         answer = _ANSWER.fullmatch(_AFTER_WORDS.split(result)[0].strip())
         return answer[1] if answer else ""

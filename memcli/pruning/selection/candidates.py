@@ -19,7 +19,7 @@ from memcli.pruning.selection.splitting import runs_of, split_lines
 from memcli.pruning.view import View
 
 _DETAILED_TOKENS = 300_000
-"""Of tool traffic further back than this, and than three budgets, only records and endings count, and no names."""
+"""Of tool traffic further back than this, and than three budgets, only what was done and how it ended counts."""
 _NARRATED_SHARE = 0.1
 _RECEIPT_LINES = 4
 _WAITING_CHARS = 80
@@ -90,26 +90,29 @@ class Candidates:
             if call is self._todos.changes[-1].call:
                 self._add_entry(Entry(records.TODO_LIST, [records.todo_lines(self._todos.items)]))
             return
-        line = records.record_of(outcome, self._processes)
         if outcome.status in ("answered", "refused"):
-            self._add_entry(Entry(line, [split_lines(records.words_of_user(outcome))]))
+            self._add_entry(Entry(records.record_of(outcome, {}), [split_lines(records.words_of_user(outcome))]))
             return
         is_write, has_failed = outcome.call.effect == "write", bool(result and result.failed)
+        looks = not is_write and records.only_looks(outcome)
+        if not self._is_near and (looks or (outcome.status in ("duplicate", "polled") and not is_write)):
+            return
+        line = records.record_of(outcome, self._processes)
         # A call is no less worth recording because its result is out of date or said again.
         usual = weights.CHANGE if is_write else weights.FILE if outcome.call.files else weights.RESULT
         is_usual = outcome.status in ("edited", "duplicate", "referenced") and not has_failed
         is_usual = is_usual or records.found_nothing(outcome)
         score = self._score(usual if is_usual else rating.purpose)
-        pieces = self._call(line, score, outcome.call.files, acted=not (is_write or records.only_looks(outcome)))
+        pieces = self._call(line, score, outcome.call.files, acted=not (is_write or looks))
         if outcome.status == "polled" and len(pieces.remark) == 1 and pieces.remark[0].text.block is self._block:
             pieces.remark[0].features["announcement"] = len(pieces.remark[0].content) <= _WAITING_CHARS
-        if self._is_near and (is_write or not records.only_looks(outcome)):
+        if self._is_near and not looks:
             written, pieces.replaced = records.written_and_replaced(outcome)
             caption = "" if is_write and not has_failed else "Its input was"
             pieces.written = self._quote(pieces.record, None, written, min(score, self._score(usual)), caption)
         content = without_marker(result.text) if result else ""
         if has_failed or not (is_write and content.count("\n") < _RECEIPT_LINES):
-            has_verdict = has_failed or not (is_write or records.only_looks(outcome))
+            has_verdict = has_failed or not (is_write or looks)
             pieces.output = self._quote(pieces.record, result, content, rating.score, "", has_verdict)
         if sources := [piece for piece in (*pieces.written, *pieces.output) if "run" in piece.features]:
             self._add_names(pieces.record, sources, "")
