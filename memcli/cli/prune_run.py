@@ -26,6 +26,7 @@ from memcli.errors import MemcliError, UsageError
 from memcli.jsonfile.source import STDIN, Source
 from memcli.operations.batch import BadRowError, Skipped
 from memcli.operations.discovery import locate
+from memcli.operations.prune import store_facts
 from memcli.operations.prune_files import Event, archive, output_of, prune_file, prune_folder, write
 from memcli.operations.redact import Redaction, without_secrets
 from memcli.pruning.engine import Pruned
@@ -80,6 +81,8 @@ def _run_file(opened: Source, settings: PruneSettings, display: Display, reporte
         write_report(str(settings.html), prune_page(result).encode(errors="replace"))
     if not settings.dry_run:
         _write(opened, original, earlier, result, settings, display)
+        if settings.checkpoint and isinstance(result, Pruned):
+            store_facts(result, settings)
     if redaction:
         reporter.redactions.append(redaction)
 

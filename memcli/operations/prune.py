@@ -38,10 +38,6 @@ def prune_conversation(transcript: FileTranscript, settings: PruneSettings, *, o
         transcript = read_one(_converted(transcript, target, one_line, notes), target)
     brief = partial(_brief, transcript, settings) if settings.checkpoint else None
     pruned = engine.prune(settings.view_of(transcript), settings, brief)
-    if settings.checkpoint and not settings.dry_run:
-        from memcli.memory.facts.stored import StoredFacts
-
-        StoredFacts(settings.store).checkpoint(_with_history(transcript))
     pruned.report.repaired, pruned.report.notes = repaired, notes + pruned.report.notes
     if settings.to:
         pruned.report.faults = Context(unconverted).faults
@@ -50,6 +46,15 @@ def prune_conversation(transcript: FileTranscript, settings: PruneSettings, *, o
     if path and (settings.resumable or (settings.in_place and pruned.report.edits)):
         _prepare_for_client(pruned, path, settings.in_place)
     return pruned
+
+
+def store_facts(pruned: Pruned, settings: PruneSettings) -> None:
+    """For `--checkpoint`, once the output is written."""
+    from memcli.memory.facts.stored import StoredFacts
+
+    transcript = pruned.before.transcript
+    assert isinstance(transcript, FileTranscript)
+    StoredFacts(settings.store).checkpoint(_with_history(transcript))
 
 
 def _refusal(transcript: FileTranscript, settings: PruneSettings) -> str | None:

@@ -130,7 +130,7 @@ def _prune_in_folder(
 
 def _prune_row(settings: PruneSettings, transcript: FileTranscript) -> tuple[bytes, PruneReport, list[Cut]]:
     pruned = prune_conversation(transcript, settings, one_line=True)
-    pruned.report.line = transcript.document.first_line
+    pruned.report.line, pruned.report.is_row = transcript.document.first_line, True
     return b"".join(pruned.output.chunks()).rstrip(), pruned.report, pruned.cuts
 
 

@@ -56,11 +56,12 @@ class PruneReport:
     repaired: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     line: int = 1
+    is_row: bool = False
     """Where the conversation starts, which matters in a dataset."""
 
     @property
     def place(self) -> str:
-        return self.source if self.line == 1 else f"{self.source}:{self.line}"
+        return f"{self.source}:{self.line}" if self.is_row else self.source
 
     @property
     def budget_met(self) -> bool:

@@ -1,6 +1,7 @@
 """Standard streams that outlast their reader, so that `| head` neither hides a failure nor abandons a write."""
 
 import io
+import os
 import sys
 from typing import Any, TextIO
 
@@ -16,8 +17,10 @@ class _Pipe(io.FileIO):
             return len(data)
 
 
-def outlasting(stream: TextIO) -> TextIO:
+def outlasting(stream: TextIO | None) -> TextIO:
     """A stream to use in place of a standard one. What it is given after its reader has gone is dropped."""
+    if stream is None:  # It was closed from the start, as by `2>&-`.
+        return open(os.devnull, "w", errors="backslashreplace")  # noqa: PTH123
     if not isinstance(stream, io.TextIOWrapper):
         return stream
     stream.reconfigure(errors="backslashreplace")

@@ -93,5 +93,6 @@ def test_the_report_covers_the_files_that_were_written_when_another_failed():
 
 
 def test_a_row_that_misses_its_budget_is_named():
-    rows = [{"messages": [user(text)]} for text in ("Hello.", log("huge task"), "Hello.")]
+    rows = [{"messages": [user(text)]} for text in (log("huge task"), log("huge task"), "Hello.")]
+    assert "warning: t.jsonl:1: over the budget" in run("prune", write(rows), "--budget", 900, "--best-effort").err
     assert "error: t.jsonl:2: cannot reach" in run("prune", write(rows), "--budget", 900, status=1).err

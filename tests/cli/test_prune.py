@@ -74,7 +74,7 @@ def test_a_missed_budget_writes_nothing_unless_asked_to():
     assert "are protected" in done.err
     assert not Path("out.jsonl").exists()
     assert "over the budget" in run("prune", "t.jsonl", "--budget", 10, "--best-effort", "-o", "out.jsonl").err
-    assert len(memcli.load("out.jsonl").messages) == 3
+    assert [message.kind for message in memcli.load("out.jsonl").messages] == ["task", "digest", "notice", "reply"]
 
 
 def test_above_leaves_a_small_transcript_alone():
@@ -113,6 +113,14 @@ def test_checkpoint_puts_in_one_scratchpad_that_later_prunes_replace():
     assert "kestrel" not in note.text
     assert report["tokens_after"] <= 5000
     assert restored("2.jsonl") == SESSION.read_bytes()
+
+
+def test_checkpoint_stores_facts_only_once_the_output_is_written():
+    path = write([user("Never deploy on Fridays."), *work(2)])
+    run("prune", path, "--checkpoint", "-o", "missing/out.jsonl", status=2)
+    assert memcli.Facts().current() == []
+    run("prune", path, "--checkpoint", "-o", "out.jsonl")
+    assert "Never deploy on Fridays." in [fact.text for fact in memcli.Facts().current()]
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

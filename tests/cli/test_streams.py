@@ -46,6 +46,17 @@ def test_every_file_is_written_with_nobody_reading():
     assert [path for path in paths if GITHUB in path.read_text()] == []
 
 
+def test_a_stream_that_is_closed_from_the_start_changes_neither_the_other_nor_the_verdict():
+    (path,) = folder("word " * 200)
+
+    def closed(number, *arguments):
+        return subprocess.run([*MEMCLI, *arguments], capture_output=True, preexec_fn=lambda: os.close(number))
+
+    assert closed(2, "prune", path).stdout == path.read_bytes()
+    done = closed(1, "check", path, "--select", "budget", "--budget", "100")
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 def test_a_view_stops_early_but_keeps_the_status_of_what_it_read():
     folder("Hello.", "Hello.")
     done = unread("inspect", "missing-1.jsonl", "logs", "missing-2.jsonl", "--json")
