@@ -12,6 +12,8 @@ from memcli.model import Message, Transcript
 
 _BEDROCK_ID = re.compile(r"(?:[a-z-]+\.)?[a-z]{2,}(?:21)?\.[a-z]")
 """A maker, perhaps after a region, and then the model: `us.anthropic.claude-...`."""
+_HOST = re.compile(r"^[a-z-]+:(?=[a-z])")
+"""As in `bedrock:us.anthropic...` or `openai:gpt-5`."""
 
 
 class Cost(NamedTuple):
@@ -44,7 +46,7 @@ def cost_of(transcript: Transcript, model: str = "") -> Cost:
             cache_write_tokens=request.cache_write,
             cache_write_1h_tokens=request.cache_write_1h,
         )
-        short = name.rpartition("/")[2]
+        short = _HOST.sub("", name.rpartition("/")[2])
         provider = "aws" if _BEDROCK_ID.match(short) else None
         try:
             price = calc_price(usage, short, provider_id=provider, genai_request_timestamp=started).total_price

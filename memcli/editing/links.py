@@ -1,6 +1,7 @@
-"""Ids that tie two records together, found without asking the reader, which may not know what they mean."""
+"""Ids that tie records together, found without asking the reader, which may not know what they mean."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -19,17 +20,18 @@ _LABEL = re.compile(
 """Keys that say where a record belongs, or what it is about. Two records may share such an id by chance."""
 
 Links = dict[bytes, list[int]]
-"""The two records of each id."""
+"""The records that have each id."""
 
 
 def links_in(transcript: Transcript) -> Links:
-    """The ids that exactly two live records have, outside what was said."""
+    """The ids that live records share, outside what was said: any that two have, and that of one call or record."""
     if not isinstance(transcript, FileTranscript):
         return {}
     by_record: dict[int | None, list[Message]] = {}
     for message in transcript.messages:
         by_record.setdefault(message.record, []).append(message)
     call_ids = {part.call_id for message in transcript.messages for part in message.parts}
+    calls = Counter(part.call_id for message in transcript.messages for part in message.parts if part.kind == "call")
     reply_ids = {message.reply_id for message in transcript.messages}
 
     @cache
@@ -37,16 +39,25 @@ def links_in(transcript: Transcript) -> Links:
         return set(_outside_text(transcript, record, by_record[record]))
 
     def is_link(name: str, records: list[int]) -> bool:
-        return name in call_ids or (name not in reply_ids and all(name in outside_text(at) for at in records))
+        if len(records) == 2 and name in call_ids:
+            return True
+        # What many records share is most often a label. A client's format sees to what goes along with its calls.
+        if len(records) > 2 and (transcript.spec.link_keys or (calls[name] or owners(name, records)) != 1):
+            return False
+        return name not in reply_ids and all(name in outside_text(at) for at in records)
 
-    pairs = ((name, records) for name, records in _places(transcript).items() if len(records) == 2)
-    return {name: records for name, records in pairs if is_link(name.decode(errors="replace"), records)}
+    def owners(name: str, records: list[int]) -> int:
+        return sum((b"id", name.encode()) in _ids(transcript.document, at) for at in records)
+
+    shared = ((name, records) for name, records in _places(transcript).items() if len(records) > 1)
+    return {name: records for name, records in shared if is_link(name.decode(errors="replace"), records)}
 
 
 def broken_link(links: Links, output: Transcript) -> str | None:
-    """An id of which the output has one end alone."""
+    """An id that the output has in only some of its records."""
     places = _places(output) if links and isinstance(output, FileTranscript) else {}
-    return next((name.decode(errors="replace") for name in links if len(places.get(name, ())) == 1), None)
+    broken = (name for name, records in links.items() if 0 < len(places.get(name, ())) < len(records))
+    return next((name.decode(errors="replace") for name in broken), None)
 
 
 def _places(transcript: FileTranscript) -> Links:

@@ -39,6 +39,7 @@ ADVISED = {
         ({"cache_creation_input_tokens": 100_000}, "claude-haiku-4-5", 0.125),
         ({"input_tokens": 100_000}, "global.anthropic.claude-haiku-4-5-20251001-v1:0", 0.1),
         ({"input_tokens": 100_000}, "bedrock/us.anthropic.claude-haiku-4-5-20251001-v1:0", 0.11),
+        ({"input_tokens": 100_000}, "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0", 0.11),
         ({"inputTokens": 100_000}, "amazon.nova-pro-v1:0", 0.08),
         ({"prompt_tokens": 100_000}, "gpt-4.1", 0.2),
     ],

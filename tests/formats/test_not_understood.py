@@ -180,6 +180,16 @@ def test_an_id_that_links_two_records_is_in_both_or_neither(key, steps):
     assert json.dumps(result.messages).count("T-77") in (0, 2)
 
 
+@pytest.mark.parametrize("steps", range(1, 9))
+@pytest.mark.parametrize("target", ["c0", "T-77"], ids=["a call", "a record"])
+def test_an_id_that_later_records_refer_to_is_in_all_or_none(target, steps):
+    messages = work()
+    messages[1]["id"] = "T-77"
+    messages[5]["follows_id"] = messages[9]["follows_id"] = target
+    result = memcli.prune(messages, f"keep-last-n-steps:n={steps}")
+    assert json.dumps(result.messages).count(f'"{target}"') in (0, json.dumps(messages).count(f'"{target}"'))
+
+
 def test_the_output_is_refused_if_planning_missed_such_a_link(monkeypatch):
     monkeypatch.setattr(view.View, "needed", frozenset())
     with pytest.raises(memcli.MemcliError, match="the id T-77 links two records"):
@@ -190,6 +200,7 @@ def test_ids_in_what_was_said_and_labels_link_nothing():
     calls = [Call(f"c{n}", "run", {"order_id": f"o{n // 2}"}, log(f"out{n}"), False) for n in range(6)]
     messages = list(anthropic_messages(["Go.", *(Reply("", "", [call]) for call in calls)]))
     messages[1]["run_id"] = messages[-1]["run_id"] = "r"
+    messages[1]["team_id"] = messages[3]["team_id"] = messages[5]["team_id"] = "t"
     assert [m["role"] for m in memcli.prune(messages, "keep-last-n-steps:n=1").messages] == [
         "user",
         "assistant",
