@@ -115,6 +115,14 @@ def test_checkpoint_puts_in_one_scratchpad_that_later_prunes_replace():
     assert restored("2.jsonl") == SESSION.read_bytes()
 
 
+def test_checkpoint_stores_facts_only_once_the_output_is_written():
+    path = write([user("Never deploy on Fridays."), *work(2)])
+    run("prune", path, "--checkpoint", "-o", "missing/out.jsonl", status=2)
+    assert memcli.Facts().current() == []
+    run("prune", path, "--checkpoint", "-o", "out.jsonl")
+    assert "Never deploy on Fridays." in [fact.text for fact in memcli.Facts().current()]
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_dataset_keeps_its_order_its_other_keys_and_its_bad_lines(jobs):
     rows = [jsonl([{"id": n, "messages": work(2, 900 + n)}]) for n in range(40)]
