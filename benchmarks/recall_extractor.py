@@ -1,7 +1,7 @@
 """The precision of `checkpoint`'s offline rules, against the model-labelled verdicts in recall_extractor.tsv.
 
 A fact is good if it stands alone, is true to the transcript, and would still help after a compaction.
-Lists of open tasks and changed files are copied from tool calls, not judged, so they are left out.
+Open tasks, changed files and the last request are copied, not judged, so they are left out.
 Facts are named by a hash, so that no transcript text is kept here. Those with no verdict yet are printed.
 """
 
@@ -13,7 +13,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from memcli.errors import InputError
-from memcli.memory.facts.extraction import FILES_CHANGED, OPEN_TASKS, by_rules
+from memcli.memory.facts.extraction import by_rules
+from memcli.memory.facts.fact import SESSION_KEYS
 from memcli.operations.discovery import files_under
 from memcli.reading import load_all
 
@@ -23,7 +24,7 @@ def extracted(folder):
         with suppress(InputError):
             for transcript in load_all(file, history=True):
                 yield from (
-                    (file, fact) for fact in by_rules(transcript) if fact["key"] not in (FILES_CHANGED, OPEN_TASKS)
+                    (file, fact) for fact in by_rules(transcript) if fact.get("key") not in SESSION_KEYS
                 )
 
 

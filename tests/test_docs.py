@@ -52,9 +52,10 @@ def session():
 
 def test_the_readmes_first_command_and_its_excerpt():
     shutil.copytree(SAMPLES, "sample_transcripts")
-    shell(blocks("README.md", "sh")[0].removeprefix("uv run --no-dev "))
+    shell(blocks("README.md", "sh")[1].removeprefix("uv run --no-dev "))
     pruned = "\n".join(message.text for message in memcli.load("pruned.jsonl").messages)
-    assert blocks("README.md", "text")[0] in pruned + "\n"
+    lines = iter(pruned.splitlines())
+    assert [line for line in blocks("README.md", "text")[0].splitlines() if line and line not in lines] == []
 
 
 def test_the_readmes_tour(session):
@@ -70,7 +71,7 @@ def test_the_memory_tour():
 
 
 def test_ci_runs_the_readmes_test_command():
-    assert f"\n{blocks('README.md', 'sh')[1]}" in page(".ci/run")
+    assert f"\n{blocks('README.md', 'sh')[2]}" in page(".ci/run")
 
 
 def test_the_settings_example(session):

@@ -69,5 +69,6 @@ def answers_to(call: Part, words: str) -> list[tuple[str, str]]:
             return [(" ".join(as_str(question.get("question")) for question in questions), words)]
         options = map(as_dict, as_list(question.get("options")))
         meaning = next((as_str(option.get("description")) for option in options if option.get("label") == answer), "")
+        answer = answer.removesuffix(" (Recommended)")
         pairs.append((asked, f"{answer} ({meaning})" if meaning else answer))
     return pairs

@@ -64,6 +64,8 @@ def test_checkpoint_finds_decisions_answers_and_refusals():
         user("I decided to use DuckDB instead of pandas."),
         *exchange("q", "AskUserQuestion", question, 'User has answered your questions: "Which glaze?"="Ash"'),
         *exchange("r", "Bash", {"command": "rm -r old"}, refusal + "keep the old logs"),
+        *exchange("s", "Bash", {"command": "rm -r new"}, refusal + "is that really needed?"),
+        assistant("I'll use the review skill because you asked for a review."),
         assistant("I chose Parquet for the cache. That avoids parsing twice."),
     ]
     assert {fact.text for fact in Facts().checkpoint(write(records)) if fact.kind == "decision"} == {

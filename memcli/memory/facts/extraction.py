@@ -9,7 +9,7 @@ from textwrap import shorten
 from typing import Any
 
 from memcli.analysis.calls import describe
-from memcli.analysis.tasks import group_tasks
+from memcli.analysis.tasks import group_tasks, is_question
 from memcli.analysis.todos import todo_list
 from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
 from memcli.errors import MemcliError
@@ -109,7 +109,9 @@ def _answers(exchanges: list[Exchange]) -> Iterator[Json]:
         if not (result and message and (words := user_words(result.text, call.tool))):
             continue
         if is_refusal(result.text):
-            texts = [f"The user stopped a use of {call.tool} and said: {words}"]
+            # A question was answered there and then.
+            has_statement = any(s.count(" ") > 2 and not is_question(s) for s in re.split(r"(?<=[.!?])\s+", words))
+            texts = [f"The user stopped a use of {call.tool} and said: {words}"] * has_statement
         elif asks_user(call.tool):
             texts = [f"{question} The user answered: {answer}" for question, answer in answers_to(call, words)]
         else:

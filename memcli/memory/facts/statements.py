@@ -87,7 +87,7 @@ _AGENTS_DECISION = re.compile(
     r"(?P<label>\W{0,2}Decision\W{0,2}:\W{0,2})"
     r"|(?:We|I)(?:'ve| have)? (?:decided|agreed|chose|chosen|opted|went with|settled on) "
     r"|(?:We|I)(?:'ll| will|'m|'re| am| are)? (?:used?|using|go(?:ing)? with|kept|keep(?:ing)?|switch(?:ed|ing)? to) "
-    r"(?!it\b|th(?:is|at)\b).{2,200}\b(?:instead of|rather than|because)\b"
+    r"(?!it\b|th(?:is|at)\b|\w+ing\b|.{0,40}\b(?:skill|workflow|tool)\b).{2,200}\b(?:instead of|rather than|because)\b"
 )
 _REASON = re.compile(
     r"(?:Th(?:is|at) (?:avoids|keeps|way|means|lets|is because)|It(?:'s| is| has| \w+s)|The reason|Because)\b"
