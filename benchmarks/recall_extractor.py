@@ -23,9 +23,7 @@ def extracted(folder):
     for file in files_under(folder):
         with suppress(InputError):
             for transcript in load_all(file, history=True):
-                yield from (
-                    (file, fact) for fact in by_rules(transcript) if fact.get("key") not in SESSION_KEYS
-                )
+                yield from ((file, fact) for fact in by_rules(transcript) if fact.get("key") not in SESSION_KEYS)
 
 
 def main():

@@ -30,8 +30,12 @@ JSON_COMMANDS = [
     "memory gc --older-than 2999-01-01 --dry-run",
     "forget indent",
     "sessions",
+    "inspect session.jsonl --total --cost",
+    "eval session.jsonl --strategy balanced --above 20k --budget 8k",
+    "setup pi",
+    "setup pi --status",
 ]
-NAMED_BY_DATA = ("by_kind", "by_tool", "by_model", "unpriced")
+NAMED_BY_DATA = ("by_kind", "by_tool", "by_model", "by_file", "by_command", "unpriced")
 
 
 def commands(command=None, name="memcli"):

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working. `surface.json` records the release: never regenerate it."""
+"""A program written against a release keeps working. Each `surface.json` records one: never regenerate it."""
 
 import json
 import os
@@ -13,8 +13,12 @@ import memcli
 from tests.released import surface
 from tests.support import SAMPLES, run, user
 
-RELEASED = json.loads((Path(__file__).with_name("version-1") / "surface.json").read_text())
 HOOK_COMMAND = f"{shlex.quote(sys.executable)} -P -m memcli hook"
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("version-*")), ids=lambda path: path.name)
+def release(request):
+    return json.loads((request.param / "surface.json").read_text())
 
 
 def missing(released, present):
@@ -27,8 +31,8 @@ def missing(released, present):
 
 
 @pytest.mark.parametrize("subject", ["commands", "members", "strategies"])
-def test_nothing_has_gone(subject):
-    assert missing(RELEASED[subject], getattr(surface, subject)()) == []
+def test_nothing_has_gone(release, subject):
+    assert missing(release[subject], getattr(surface, subject)()) == []
 
 
 def test_instances_keep_their_attributes():
@@ -37,18 +41,18 @@ def test_instances_keep_their_attributes():
     assert memcli.Facts("ada").scope == "ada"
 
 
-def test_no_json_key_has_gone():
-    assert missing(RELEASED["json_keys"], surface.json_keys(Path(os.environ["HOME"]))) == []
+def test_no_json_key_has_gone(release):
+    assert missing(release["json_keys"], surface.json_keys(Path(os.environ["HOME"]))) == []
 
 
-def test_named_tuples_unpack_as_they_did():
+def test_named_tuples_unpack_as_they_did(release):
     present = surface.tuples()
-    assert {name: present[name] for name in RELEASED["tuples"]} == RELEASED["tuples"]
+    assert {name: present[name] for name in release["tuples"]} == release["tuples"]
 
 
-def test_every_call_that_was_valid_still_is():
+def test_every_call_that_was_valid_still_is(release):
     present = surface.signatures()
-    for name, released in RELEASED["signatures"].items():
+    for name, released in release["signatures"].items():
         positional = [parameter for parameter in released if parameter[1].startswith("POSITIONAL")]
         assert present[name][: len(positional)] == positional, name
         assert [parameter for parameter in released if parameter not in present[name]] == [], name
