@@ -40,6 +40,7 @@ class Subject(NamedTuple):
 def subjects(context: Context) -> Iterator[Subject]:
     """One for each call. What is later read from a command that kept running counts as that command's."""
     folder = f"{cwd}/" if (cwd := context.transcript.session.cwd) else ""
+    context.tokens.of_messages(context.transcript.messages)  # In batches, which is far quicker than call by call.
     is_shell: dict[str, bool] = {}
     running: dict[str, tuple[str, str]] = {}
     for outcome in context.outcomes:

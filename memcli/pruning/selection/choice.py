@@ -35,15 +35,15 @@ def fit(view: View, budget: int, weights: Weights) -> list[Edit]:
     """The edits that get as near to `budget` as is allowed."""
     if view.context.total <= budget:
         return []
-    if thinking := _only_thinking(view, budget):
+    dropped = view.drop_thinking("earlier thinking")
+    if thinking := _only_thinking(view, dropped, budget):
         return thinking
     if (room := budget - view.least_tokens) <= 0:
         return view.deepest_cut()
     candidates = Candidates(view, budget)
-    intact = list(_intact(view, weights, candidates.open_todo_call))
+    intact = list(_intact(view, weights, candidates.open_todo_call, budget))
     large = {item.block: item.large_parts for item in intact if item.part is None}
     ranked = rank(candidates.pieces, intact, [message.text for message in view.critical], weights, 2 * room)
-    dropped = view.drop_thinking("earlier thinking")
 
     @cache
     def proposal(tokens: int) -> list[Edit]:
@@ -58,7 +58,7 @@ def fit(view: View, budget: int, weights: Weights) -> list[Edit]:
     return proposal(_longest_fit(size, 0, room, budget))
 
 
-def _intact(view: View, weights: Weights, todo_call: Part | None) -> Iterator[Intact]:
+def _intact(view: View, weights: Weights, todo_call: Part | None, budget: int) -> Iterator[Intact]:
     """A step's score falls with its distance from the end, so that spare room goes to the newest steps."""
     context = view.context
     distance = 0
@@ -68,7 +68,14 @@ def _intact(view: View, weights: Weights, todo_call: Part | None) -> Iterator[In
         falling = weights.intact + weights.distance * doublings(tokens, 1000)
         return max(falling, weights.least_intact + (falling - weights.least_intact) / 100)
 
+    wanted = {
+        context.message_of[part]
+        for part, rating in context.ratings.items()
+        if rating.purpose in _KEPT_WHOLE or part is todo_call
+    }
     for block in reversed(view.blocks):
+        if distance > 20 * budget and block.is_removable and wanted.isdisjoint(block.messages):
+            continue  # No unbroken run reaches this far.
         parts = [p for m in block.messages if m not in view.critical for p in m.parts if not p.signed]
         if not parts or block.messages[0].kind == "digest":
             continue
@@ -176,9 +183,8 @@ class _Chooser:
         return sum(len(text.segments[index]) for index in indexes) * text.tokens_per_char + around
 
 
-def _only_thinking(view: View, budget: int) -> list[Edit]:
+def _only_thinking(view: View, edits: list[Edit], budget: int) -> list[Edit]:
     """The oldest signed thinking, if that is enough. Any other edit would invalidate all that follows it."""
-    edits = view.drop_thinking("earlier thinking")
     at_most = sum(view.context.tokens.of_part(part) + FRAMING_TOKENS for part in view.context.signed)
     if view.context.total - at_most > budget or view.size_after(edits) > budget:
         return []
