@@ -47,4 +47,6 @@ def todo_list(exchanges: Iterable[Exchange]) -> TodoList:
 
 def _item(item: Json) -> tuple[str, str]:
     text = next(filter(None, (as_str(item.get(key)) for key in ("content", "step", "subject", "description"))), "")
+    if item.get("subject") and (detail := as_str(item.get("description"))):
+        text = f"{text}: {detail}"
     return " ".join(text.split())[:_ITEM_CHARS].rstrip("."), as_str(item.get("status")) or "pending"

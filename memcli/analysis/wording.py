@@ -7,7 +7,7 @@ ERROR_LINE = re.compile(
     r"|[Cc]annot|timed out)\b|\w(?:Error|Exception)\b"
 )
 DECISION = re.compile(
-    r"\b(?:decided?|decision|chose|instead|because|root cause|the (?:issue|problem|bug|fix|cause) (?:is|was)"
+    r"\b(?:decided?|decision|chose|instead|because|since|root cause|the (?:issue|problem|bug|fix|cause) (?:is|was)"
     r"|turns out|going with|agreed|switch(?:ed|ing) to|changed to|let's use|we'll use)\b",
     re.IGNORECASE,
 )
