@@ -122,11 +122,11 @@ def export(
 
 @app.command("import")
 def import_file(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="JSONL; - is standard input.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="JSONL or a JSON list; - is standard input.")],
     scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
-    """Add facts from an export, or from {"text": ...} lines.
+    """Add facts from an export, {"text": ...} lines, Mem0's records or Letta's blocks.
 
     \b
     Examples:
