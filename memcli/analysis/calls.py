@@ -1,6 +1,8 @@
 """What a tool call does, and to what, judged from its shape so that unknown tools work too."""
 
 import re
+import shlex
+from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -46,6 +48,7 @@ _POLL_WORDS = frozenset({"wait", "poll", "sleep", "output", "status"})
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULTILINE)
+_IN_A_SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
 _LEADING_CD = re.compile(r"\s*cd \S+ *(?:&&|;)\s*")
 _COMMAND_SEPARATOR = re.compile(r" *(?:&&|; |\n) *")
 _MOST_COMMAND_CHARS = 1000
@@ -130,6 +133,9 @@ def _first(arguments: Json, keys: tuple[str, ...]) -> str:
 
 
 def _shell(command: str, signature: str) -> CallInfo:
+    if _IN_A_SHELL.match(command):
+        with suppress(ValueError):  # A quote is left open.
+            command = argv[2] if len(argv := shlex.split(command)) == 3 else command
     if leading := _LEADING_CD.match(command):
         command = command[leading.end() :]
     command = command.strip()

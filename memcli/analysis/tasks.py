@@ -11,7 +11,7 @@ class Task:
     """A task is completed once the agent has ended a turn after it, unless it is waiting for an answer."""
 
     request: str = ""
-    """What the user typed. It is empty for work that goes on from a summary."""
+    """What the user typed. It is empty for work that goes on from a summary, or whose log omits it."""
     steps: list[Step] = field(default_factory=list)
     is_completed: bool = False
 

@@ -53,7 +53,7 @@ def _spending(report: Inspection, width: int) -> Iterator[Line]:
             "-" if task.billed is None else short_number(task.billed),
             *(money(task.usd) for _ in priced),
             task.status,
-            task.request or "(goes on from a summary)",
+            task.request or "(no request in this context)",
         )
         for task in tasks
     ]

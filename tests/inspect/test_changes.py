@@ -47,6 +47,15 @@ def test_a_command_is_named_by_the_program_that_does_the_work(script, name):
     assert command_name(script) == name
 
 
+def test_a_script_that_is_handed_to_a_shell_counts_as_its_own_commands():
+    report = report_of(
+        ("exec_command", {"cmd": "/bin/zsh -lc 'cd app && cargo test'"}, rows(50)),
+        ("exec_command", {"cmd": 'bash -c "cat a.py"'}, rows(20)),
+        ("exec_command", {"cmd": "sh -c 'make"}, "unterminated quoted string"),
+    )
+    assert (list(report.by_command), list(report.by_file)) == (["cargo test", "cat", "sh"], ["a.py"])
+
+
 def test_tokens_go_to_files_and_commands_and_a_result_names_its_own():
     report = report_of(
         ("Read", {"path": "a.py"}, rows(50)),
