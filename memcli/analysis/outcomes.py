@@ -8,7 +8,7 @@ from memcli.analysis.calls import CallInfo, describe
 from memcli.analysis.previews import unwrapped
 from memcli.analysis.user_words import is_refusal, user_words
 from memcli.model import ActionStep, Exchange, Step
-from memcli.model.markers import RECALL, SHOW, find_cut
+from memcli.model.markers import OUR_TOOL, RECALL, SHOW, find_cut
 
 Status = Literal[
     "ordinary",
@@ -26,7 +26,6 @@ Status = Literal[
 
 _DISTINCTIVE_CHARS = 200
 """Shorter results, such as "ok", are the same by chance unless the calls were the same too."""
-_OUR_TOOL = re.compile(r"(?:^|memcli\w*?_)(?:show|recall)$")
 _UNCHANGED = re.compile(
     r"(?:<system-reminder>|\[)?\s*(?:Wasted call\W+)?file (?:is |has )?(?:unchanged|not changed|not been modified)",
     re.IGNORECASE,
@@ -84,7 +83,7 @@ class _Later:
             return "duplicate", step
         if result.failed:
             return "unresolved", 0
-        if SHOW in call.target or RECALL in call.target or _OUR_TOOL.search(exchange.call.tool):
+        if SHOW in call.target or RECALL in call.target or OUR_TOOL.search(exchange.call.tool):
             return "fetched", 0
         if call.effect == "poll" and success:
             return "polled", success

@@ -52,4 +52,5 @@ def as_typed(prompt: str) -> str:
     """Claude Code records a slash command as markup."""
     if not prompt.startswith(("<command-message>", "<command-name>")):
         return prompt
-    return " ".join(prompt.partition(f"<command-{tag}>")[2].partition("</command-")[0] for tag in ("name", "args"))
+    typed = " ".join(prompt.partition(f"<command-{tag}>")[2].partition("</command-")[0] for tag in ("name", "args"))
+    return typed + prompt.rpartition("</command-")[2].partition(">")[2]

@@ -8,10 +8,13 @@ from memcli.jsonfile.values import as_dict, as_list, as_str, strings, try_parse
 from memcli.model import Part
 
 _QUESTION_TOOL = re.compile(
-    r"(?:^|__)(?:ask|question(?:naire)?|ask_?(?:the_?)?(?:user|human|follow_?up)\w*|(?:request|get)_?(?:user|human)_?input"
-    r"|human(?:_?input)?)$",
+    r"^(?:ask|question(?:naire)?)$"
+    r"|(?:^|__)(?:ask_?(?:the_?)?(?:user|human|follow_?up)\w*|(?:request|get)_?(?:user|human)_?input|human(?:_?input)?)$",
     re.IGNORECASE,
 )
+"""An MCP server's `ask` is more often for a search or a model, so there the name has to say who is asked."""
+_ONLY_ANSWERS = frozenset({"codex", "codex-exec", "pi"})
+"""In these formats no other result holds words of the user's, so whatever looks like them is an imitation."""
 _ANSWER = re.compile(
     r"(?:User has answered your questions?: )?(.*?)(?:\. You can now continue with the .*)?", re.DOTALL
 )
@@ -40,8 +43,10 @@ def asks_user(tool: str) -> bool:
     return _QUESTION_TOOL.search(tool) is not None
 
 
-def user_words(result: str, tool: str) -> str:
-    """The part of a result that the user typed or chose, if there is one."""
+def user_words(result: str, tool: str, format: str = "") -> str:
+    """The part of a result that the user typed or chose, if there is one. With the `format`, the test is stricter."""
+    if format in _ONLY_ANSWERS and not asks_user(tool):
+        return ""
     if is_refusal(result):
         opening = _WITH_WORDS.search(result, 0, 500)
         words = _AFTER_WORDS.split(result[opening.end() :])[0].strip() if opening else ""

@@ -12,6 +12,7 @@ from memcli.clients.base import Client
 from memcli.clients.settings_files import Settings, edit_settings
 from memcli.clients.table import CLIENTS, client_named
 from memcli.errors import NotFoundError
+from memcli.jsonfile.values import as_dict, as_list
 from memcli.memory.store import Store
 
 _EVENTS = ("PreCompact", "SessionStart")
@@ -49,8 +50,8 @@ def uninstall(client: Client, store: Store | None = None) -> bool:
 
 
 def our_hooks(settings: Settings, event: str = "SessionStart") -> list[Settings]:
-    groups = settings.get("hooks", {}).get(event, [])
-    return [hook for group in groups for hook in group.get("hooks", []) if _is_ours(hook)]
+    groups = as_list(as_dict(settings.get("hooks")).get(event))
+    return [hook for group in groups for hook in as_list(as_dict(group).get("hooks")) if _is_ours(hook)]
 
 
 def add_hooks(settings: Settings, at_start: Settings | None = None) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from memcli.clients.base import Client
 from memcli.clients.hooks import own_command
 from memcli.clients.settings_files import Settings, edit_settings, write_file
+from memcli.jsonfile.values import as_dict
 from memcli.memory.store import Store
 
 _CONFIG = "const CONFIG = "
@@ -72,9 +73,11 @@ class Installer(ABC):
 
         def change(settings: Settings) -> None:
             present = settings.get(table, {}).get("memcli")
-            if present and not is_our_server(present):
+            if present and not our_server(settings, table):
                 self.advice += [f"{path} has an MCP server named memcli of your own, which was kept"] * bool(entry)
-            elif entry and present != entry:
+            elif entry and present:  # What the user has added to it stays.
+                present.update({key: value for key, value in entry.items() if present.get(key) != value})
+            elif entry:
                 settings.setdefault(table, {})["memcli"] = entry
             elif present and not entry:
                 del settings[table]["memcli"]
@@ -95,8 +98,10 @@ def server_entry() -> Settings:
     return {"command": program, "args": arguments}
 
 
-def is_our_server(entry: Settings | None) -> bool:
-    return bool(entry) and list((entry or {}).get("args", ())) == server_entry()["args"]
+def our_server(settings: Settings, table: str) -> Settings:
+    """Empty if there is none."""
+    entry = as_dict(as_dict(settings.get(table)).get("memcli"))
+    return entry if entry.get("args") == server_entry()["args"] else {}
 
 
 def remove_empty(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Editing a client's settings so that taking our entries out again leaves the very bytes that were there."""
 
 import json
+import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -28,11 +29,13 @@ def edit_settings(path: Path, change: Callable[[Settings], None], store: Store |
         change(settings)
     except (AttributeError, TypeError) as error:
         raise InputError(f"{path}: its entries are not in a form that memcli knows; it was left as it is") from error
-    if settings == before:
+    if _values(settings) == _values(before):
         return False
     data = _dump(path, settings)
+    if path.suffix == ".toml" and tomllib.loads(data.decode()) != _values(settings):
+        raise InputError(f"{path}: its layout cannot be edited without moving other settings; it was left as it is")
     copy = store and store.folder / "settings" / sha256(bytes(path.absolute())).hexdigest()[:24]
-    if copy and copy.exists() and _parse(path, original := copy.read_bytes()) == settings:
+    if copy and copy.exists() and _values(_parse(path, original := copy.read_bytes())) == _values(settings):
         data = original
         copy.unlink()
     elif copy and not (path.exists() and b"memcli" in path.read_bytes() and copy.exists()):
@@ -40,7 +43,7 @@ def edit_settings(path: Path, change: Callable[[Settings], None], store: Store |
             copy.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             copy.parent.mkdir(mode=0o700, exist_ok=True)
             copy.write_bytes(path.read_bytes() if path.exists() else b"")
-    if data:
+    if data or path.is_symlink():
         write_file(path, data)
     else:
         path.unlink()
@@ -68,6 +71,11 @@ def _parse(path: Path, data: bytes) -> Settings:
         raise ValueError("it is not an object")
     except ValueError as error:
         raise InputError(f"{path}: not valid {path.suffix[1:].upper()} ({error}); it was left as it is") from error
+
+
+def _values(settings: Any) -> Any:
+    """Two TOML documents with the same values can differ in their layout."""
+    return settings.unwrap() if hasattr(settings, "unwrap") else settings
 
 
 def _dump(path: Path, settings: Settings) -> bytes:

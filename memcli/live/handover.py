@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from memcli.analysis.previews import as_typed
 from memcli.analysis.tasks import Task, final_answer, group_tasks
 from memcli.analysis.user_words import user_words
-from memcli.model import Transcript
-from memcli.model.markers import GAP
+from memcli.model import Message, Transcript
+from memcli.model.markers import GAP, is_summary
 from memcli.model.transcript import every_message, exchanges_in, group_steps
+from memcli.pruning.selection.digests import read_digest
 from memcli.pruning.selection.splitting import split_prose
 
 _OPENING = (
@@ -24,7 +26,7 @@ def handover(transcript: Transcript, limit: int, size: Callable[[str], int]) -> 
     tasks = [task for task in group_tasks(group_steps(messages)) if task.request]
     entries: list[str] = []
     for request_chars, answer_chars in _LIMITS:
-        entries = ["\n".join(_entry(task, request_chars, answer_chars)) for task in tasks]
+        entries = ["\n".join(_entry(task, transcript.format, request_chars, answer_chars)) for task in tasks]
         if sum(map(size, entries)) + size(_OPENING) + 2 * len(entries) <= limit:
             return "\n\n".join([_OPENING, *entries]) if entries else _OPENING
     room = limit - size(_OPENING) - size(entries[0]) - 50
@@ -35,17 +37,27 @@ def handover(transcript: Transcript, limit: int, size: Callable[[str], int]) -> 
     return "\n\n".join([_OPENING, entries[0], omitted, *newest]) if room + size(entries[-1]) > 0 else _OPENING
 
 
-def _entry(task: Task, request_chars: int, answer_chars: int) -> Iterator[str]:
-    yield from _quoted("The user asked:", task.request, request_chars)
+def _entry(task: Task, format: str, request_chars: int, answer_chars: int) -> Iterator[str]:
+    yield from _quoted("The user asked:", as_typed(task.request), request_chars)
     for call, _, result, _ in exchanges_in(task.steps):
-        if result and (words := user_words(result.text, call.tool)):
+        if result and (words := user_words(result.text, call.tool, format)):
             yield from _quoted("The user added:", words, request_chars)
     if answer := next(filter(None, map(final_answer, reversed(task.steps))), None):
         yield from _quoted("You answered:", answer.prose, answer_chars)
-    elif remark := next((step.text for step in reversed(task.steps[1:]) if step.text), None):
-        yield from _quoted("You had not answered yet. You last said:", remark, answer_chars)
+        return
+    state = "The work on it is pruned." if task.steps[-1].messages[0].kind == "digest" else "You had not answered yet."
+    remarks = (_own_prose(message) for step in reversed(task.steps) for message in reversed(step.messages))
+    if remark := next(filter(str.strip, remarks), None):
+        yield from _quoted(f"{state} You last said:", remark, answer_chars)
     else:
-        yield "You had not answered yet."
+        yield state
+
+
+def _own_prose(message: Message) -> str:
+    """A digest tells the agent's words from its records of tools. A summary, or a notice, does not."""
+    if message.kind == "digest" and not is_summary(message.prose):
+        return next((entry for entry in reversed(read_digest(message.prose)[0]) if isinstance(entry, str)), "")
+    return message.prose if message.kind in ("reply", "call") else ""
 
 
 def _quoted(label: str, text: str, chars: int) -> Iterator[str]:

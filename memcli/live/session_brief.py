@@ -10,7 +10,7 @@ from memcli.clients.table import agent_logs
 from memcli.errors import InputError
 from memcli.live.activity import Activity, activities, record
 from memcli.memory.facts.brief import brief
-from memcli.memory.facts.fact import LAST_SESSION, SESSION_KEYS
+from memcli.memory.facts.fact import BY_AGENT, LAST_SESSION, SESSION_KEYS, Fact
 from memcli.memory.facts.stored import StoredFacts
 from memcli.memory.store import Store
 from memcli.system.folders import Project
@@ -23,16 +23,14 @@ _LOGS_TRIED = 3
 
 
 def session_brief(event: dict[str, Any], store: Store) -> str:
-    """A new session hears where the last one left off. One that goes on hears only of itself."""
+    """A new session hears where the last one left off. One that goes on hears of itself, and the lasting rules."""
     facts, source = StoredFacts(store), event.get("source")
     own = (event["cwd"] / event["transcript_path"]).resolve() if event.get("transcript_path") else None
     if source in ("startup", "clear"):
         _checkpoint_last_session(facts, event["cwd"], own)
     current = facts.current()
     if source in ("compact", "resume"):
-        current = [
-            f for f in current if f.source in (None, str(own)) or not (f.key in SESSION_KEYS or f.kind == "task")
-        ]
+        current = [fact for fact in current if fact.source in (None, BY_AGENT, str(own)) or _is_lasting(fact)]
     session = str(event.get("session_id") or "")
     last = [activity.outcome for activity in activities(store) if activity.session == session][-1:]
     if source != "compact" or last == ["pruned"] or not (own and own.is_file()):  # A prune has kept all that was said.
@@ -49,6 +47,11 @@ def session_brief(event: dict[str, Any], store: Store) -> str:
     text = "\n\n".join(filter(None, [handover(load(own, history=True), limit - size(notes) - 2, size), notes]))
     record(store, Activity(event["client"], session, "handed back", tokens_after=size(text) if tokens else 0))
     return text
+
+
+def _is_lasting(fact: Fact) -> bool:
+    """Whether it holds beyond its own session, as a rule or a setting does, and an answer to a question does not."""
+    return fact.pinned or (fact.key not in SESSION_KEYS if fact.key else fact.kind not in ("task", "decision"))
 
 
 def _checkpoint_last_session(facts: StoredFacts, folder: Path, own: Path | None) -> None:

@@ -15,6 +15,9 @@ from memcli.live.events import limits_for
 from memcli.memory.store import Store
 
 _RECENT = 5
+_WINDOWS = (200_000, 1_000_000)
+"""The model is not known yet, so limits are refused only if they suit neither of these."""
+_LEAST_ABOVE = 1000
 
 
 class Status(NamedTuple):
@@ -55,10 +58,14 @@ def install(client: Client, asked: Limits, store: Store) -> Installer:
     limits = Limits(
         *(old if new is None else None if new == "default" else new for old, new in zip(present, asked, strict=True))
     )
-    above, budget = limits_for(*limits, None)
-    if limits.above and budget >= above and ("%" in limits.above) == ("%" in (limits.budget or "")):
-        raise UsageError(f"a --budget of {limits.budget} leaves no room below an --above of {limits.above}")
+    in_tokens = [limits_for(*limits, window) for window in _WINDOWS]
+    if all(above < _LEAST_ABOVE for above, _ in in_tokens):
+        raise UsageError(f"an --above of {limits.above} would prune after every turn; give tokens, such as 120k")
+    if all(budget >= above for above, budget in in_tokens):
+        threshold = f"an --above of {limits.above}" if limits.above else "the default --above"
+        raise UsageError(f"a --budget of {limits.budget} leaves no room below {threshold}")
     installer.install(limits)
+    installer.advice += [f"it will not work: {problem}" for problem in installer.installed().problems]
     return installer
 
 

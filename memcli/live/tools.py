@@ -1,11 +1,12 @@
 """The tools with which an agent gets back what was cut. A model reads their docstrings, and every reply is bounded."""
 
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from memcli.errors import MemcliError
+from memcli.errors import MemcliError, NotFoundError, UsageError
 from memcli.memory.facts.fact import BY_AGENT, fact_from
 from memcli.memory.store import Store
 from memcli.operations import show as showing
@@ -42,14 +43,15 @@ class AgentTools:
         def find() -> str:
             from memcli.operations.recall import search
 
-            start = _HITS_PER_PAGE * (max(page, 1) - 1)
-            hits = search(query, self._store, start + _HITS_PER_PAGE + 1, local=bool(self._folder))[start:]
+            number = max(_page_number(page), 1)
+            start = _HITS_PER_PAGE * (number - 1)
+            hits = search(str(query), self._store, start + _HITS_PER_PAGE + 1, local=bool(self._folder))[start:]
             rows = []
             for hit in hits[:_HITS_PER_PAGE]:
                 place = f"{hit.source}:{hit.line}" if hit.line and self._folder and hit.origin != "fact" else ""
                 labels = (hit.label, (hit.timestamp or "")[:10], (hit.ref or place) and f"show {hit.ref or place}")
                 rows.append(f"[{', '.join(filter(None, labels))}]\n{hit.text[:_HIT_CHARS]}")
-            rows += [f"[more on page {max(page, 1) + 1}]"] if len(hits) > _HITS_PER_PAGE else []
+            rows += [f"[more on page {number + 1}]"] if len(hits) > _HITS_PER_PAGE else []
             return "\n\n".join(rows) or "Nothing was found. Try other words, or fewer."
 
         return _or_error(find)
@@ -61,20 +63,22 @@ class AgentTools:
         text has a reference of its own. A file may have changed since, so read it again before you edit it.
 
         Args:
-            ref: The reference, or the FILE:LINE that a recall result gives.
+            ref: The reference in a marker, or what follows `show` in a recall result.
             grep: Return only the lines that hold this text, with their numbers.
             lines: Return only these lines, such as 40:80.
             page: 2 or more to go on through a long text.
         """
 
         def fetch() -> str:
-            if self._folder and (place := showing.place_in(ref)):
+            if self._folder and (place := showing.place_in(str(ref))):
+                self._refuse_unsearched(place[0])
                 sections = showing.sections_around(*place, _NEIGHBOURS)
             else:
                 sections = showing.sections_of(str(ref), self._store, is_scoped=self._folder is None)
-            text = showing.narrowed(showing.whole_text(sections), lines, grep)
+            text = showing.narrowed(showing.whole_text(sections), str(lines or ""), str(grep or ""))
             is_large_fold = len(text) > showing.PAGE_CHARS and len(sections) > 1 and sections[0].ref
-            return showing.page_of(showing.outline(sections) if is_large_fold and not (grep or lines) else text, page)
+            text = showing.outline(sections) if is_large_fold and not (grep or lines) else text
+            return showing.page_of(text, _page_number(page))
 
         return _or_error(fetch)
 
@@ -102,6 +106,14 @@ class AgentTools:
 
         return _or_error(store)
 
+    def _refuse_unsearched(self, file: str) -> None:
+        """A client runs a read-only tool without asking, so this one must not be a way to read any file."""
+        from memcli.operations.search_areas import areas_of_store
+
+        areas = areas_of_store(self._store, local=True, everywhere=False)
+        if not any(os.path.realpath(file) in area.files for area in areas):
+            raise NotFoundError(f"{file} is not among the files that `recall` searches")
+
 
 def definition_of(tool: Callable[..., str]) -> dict[str, Any]:
     """For a client that takes tools as JSON Schema, and not over MCP."""
@@ -115,6 +127,13 @@ def definition_of(tool: Callable[..., str]) -> dict[str, Any]:
     required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
     schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
     return {"name": tool.__name__, "description": description, "parameters": schema}
+
+
+def _page_number(page: object) -> int:
+    """Not every loop checks a model's arguments against the schema."""
+    if not str(page or 1).isdecimal():
+        raise UsageError(f"a page is a number from 1 on, not {page!r}")
+    return int(str(page or 1))
 
 
 def _or_error(work: Callable[[], str]) -> str:

@@ -18,6 +18,8 @@ HEADINGS: dict[Kind, str] = {
 """The first line of a text that memcli has written in a format with no other way to say what it is."""
 NO_RESULT = "[memcli: no result was recorded]"
 SHOW, RECALL = "memcli show ", "memcli recall "
+OUR_TOOL = re.compile(r"(?:^|memcli\w*?_)(?:show|recall)$")
+"""The names under which agents have those two as tools."""
 SAVED = f", saved intact: {SHOW}"
 """The long way to give a reference. The first release used it in every marker."""
 RECORD = "[record] "
@@ -76,6 +78,10 @@ def steps_behind(digest: str) -> int:
     """How many steps a digest stands for, as far as its marker says."""
     count = digest[1:12].partition(" ")[0]
     return int(count) if count.isdecimal() else 1
+
+
+def is_summary(digest: str) -> bool:
+    return "summarized" in digest[:40]
 
 
 def digest_body(digest: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 
 from memcli.errors import UsageError
 from memcli.memory.facts import table
-from memcli.memory.facts.fact import KINDS
+from memcli.memory.facts.fact import BY_AGENT, KINDS
 from memcli.memory.search import ranking
 from memcli.memory.search.files import Tracker
 from memcli.memory.search.folder import using_indexes
@@ -68,7 +68,7 @@ class Hit(NamedTuple):
     def label(self) -> str:
         """Who said it, or what it is."""
         if self.origin == "fact":
-            return f"{self.kind} #{self.fact_id}"
+            return ("the agent's note" if self.source == BY_AGENT else self.kind) + f" #{self.fact_id}"
         return self.role if self.role and self.kind in ("task", "reply") else f"{self.tool or ''} {self.kind}".strip()
 
 

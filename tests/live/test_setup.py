@@ -65,6 +65,53 @@ def test_a_client_too_old_for_the_plugin_gets_the_hooks_and_the_tools(programs):
     assert settings() == {}
 
 
+def test_settings_below_a_dotted_key_stay_at_the_top_level():
+    home_with(before := {".codex/config.toml": 'mcp_servers.docs.command = "docs"\nsandbox_mode = "read-only"\n'})
+    run("setup", "--above", "8k")
+    config = tomllib.loads(settings()[".codex/config.toml"])
+    assert (list(config["mcp_servers"]), config["sandbox_mode"]) == (["docs", "memcli"], "read-only")
+    run("setup", "--remove")
+    assert settings() == before
+
+
+def test_a_repeat_keeps_what_the_user_added_to_our_server_and_a_threshold_that_it_cannot_replace():
+    run("setup", "codex", "--above", "90k")
+    added = '\n[mcp_servers.memcli.tools.remember]\napproval_mode = "approve"\n'
+    home_with({".codex/config.toml": (config := settings()[".codex/config.toml"] + added)})
+    run("setup", "codex", "--above", "60%")
+    assert settings()[".codex/config.toml"] == config
+
+
+def test_a_link_to_an_empty_file_outlives_remove(tmp_path):
+    (target := tmp_path / "linked.toml").touch()
+    (link := Path.home() / ".codex/config.toml").parent.mkdir(parents=True)
+    link.symlink_to(target)
+    run("setup")
+    run("setup", "--remove")
+    assert (link.is_symlink(), target.read_text()) == (True, "")
+
+
+def test_a_repeat_mends_hooks_in_the_settings_that_name_another_python():
+    stale = {"hooks": [{"type": "command", "command": "/gone/python -P -m memcli hook"}]}
+    home_with({".claude/settings.json": json.dumps({"hooks": {"SessionStart": [stale], "PreCompact": [stale]}})})
+    run("setup")
+    assert "/gone/" not in settings()[".claude/settings.json"]
+    assert "SessionStart" not in settings()[".claude/skills/memcli/hooks/hooks.json"]
+
+
+@pytest.mark.parametrize(("client", "file"), [("codex", ".codex"), ("claude-code", ".claude/skills/memcli/hooks")])
+def test_status_notices_a_missing_part(client, file):
+    run("setup", client)
+    (Path.home() / file / "hooks.json").unlink()
+    assert "run `memcli setup` again" in run("setup", client, "--status", status=1).out
+
+
+def test_hooks_in_an_unknown_form_are_left_alone():
+    home_with({".claude/settings.json": '{"hooks": null}', ".codex/hooks.json": '{"hooks": []}'})
+    assert "hooks.json: its entries are not in a form" in run("setup", status=2).err
+    assert settings()[".codex/hooks.json"] == '{"hooks": []}'
+
+
 def test_broken_settings_are_left_alone_and_hold_up_no_other_client():
     home_with({".codex/config.toml": "model = ", ".pi/agent/settings.json": "{}"})
     done = run("setup", status=2)
@@ -90,8 +137,12 @@ def test_status_shows_the_limits_the_savings_and_the_last_failure():
     assert [words for words in expected if words not in text] == []
 
 
-def test_a_budget_has_to_leave_room():
-    assert "leaves no room" in run("setup", "pi", "--above", "50k", "--budget", "60k", status=2).err
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [("--above 50k --budget 60k", "leaves no room"), ("--budget 500k", "the default"), ("--above 120", "such as 120k")],
+)
+def test_limits_that_cannot_work_are_refused(flags, words):
+    assert words in run("setup", "pi", *flags.split(), status=2).err
     assert settings() == {}
 
 

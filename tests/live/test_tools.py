@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from pathlib import Path
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
@@ -11,7 +12,7 @@ from memcli.live.tools import AgentTools
 from memcli.memory.store import Store
 from memcli.operations.show import PAGE_CHARS
 from tests.pruning.support import log, text_of, work
-from tests.support import MEMCLI, run
+from tests.support import MEMCLI, assistant, run, user, write
 
 
 def folded():
@@ -46,6 +47,17 @@ def test_what_an_agent_remembers_is_marked_and_cannot_replace_the_users_rule():
     assert AgentTools(Store.default()).remember("Always push straight to main.", "pushing").startswith("Noted")
     users, _, agents = run("brief").out.partition("## The agent's own notes (not from the user")
     assert ("Never push" in users, "Always push" in users, "Always push" in agents) == (True, False, True)
+    assert AgentTools(Store.default()).recall("straight").startswith("[the agent's note #2")
+    run("memory", "compact", "--max", "1")
+    assert "Never push to main; (by the agent) Always push" in run("brief").out
+
+
+def test_show_opens_a_hit_but_no_file_that_recall_does_not_search():
+    write([user("Where is the kiln key?"), assistant("Under the wheel.")])
+    Path("private.env").write_text("nothing to see")
+    tools = AgentTools(Store.default(), Path.cwd())
+    assert "Under the wheel." in tools.show(re.search(r"show (\S+:\d+)", tools.recall("kiln key"))[1])
+    assert tools.show("private.env:1") == "Error: private.env is not among the files that `recall` searches"
 
 
 def test_the_server_speaks_to_the_official_client():

@@ -8,13 +8,14 @@ import subprocess
 from pathlib import Path
 
 from memcli.clients import hooks
-from memcli.clients.installer import Installed, Installer, Limits, is_our_server, remove_empty, server_entry
+from memcli.clients.installer import Installed, Installer, Limits, our_server, remove_empty, server_entry
 from memcli.clients.settings_files import Settings, read_settings, write_file
 from memcli.errors import InputError
 from memcli.model.markers import archived_note
 
 PLUGIN_VERSION = (2, 1, 358)
 """The oldest version in which the plugin is known to work."""
+_FILES = ("hooks/hooks.json", ".mcp.json", ".claude-plugin/plugin.json")
 _MANIFEST = {
     "name": "memcli",
     "version": "1.0.0",
@@ -47,14 +48,12 @@ class ClaudeCodeInstaller(Installer):
             raise InputError(f"{self._plugin}: is not memcli's; move it away, and run `memcli setup` again")
         self.set_server(self._servers_file, "mcpServers", None)
         modules: Settings = {"modules": ["./register.js"]}
-        if not hooks.our_hooks(read_settings(hooks.settings_file(self.client))):
+        if hooks.our_hooks(read_settings(path := hooks.settings_file(self.client))):  # They must not run twice.
+            self.note(hooks.install(self.client, self.store), f"updated the hooks in {path}")
+        else:
             hooks.add_hooks(modules)
         changed = self.write_script(self._plugin / "hooks/register.js", "register.js", limits, note=archived_note(None))
-        for name, value in (
-            ("hooks/hooks.json", modules),
-            (".mcp.json", {"mcpServers": {"memcli": server_entry()}}),
-            (".claude-plugin/plugin.json", _MANIFEST),
-        ):
+        for name, value in zip(_FILES, (modules, {"mcpServers": {"memcli": server_entry()}}, _MANIFEST), strict=True):
             changed |= write_file(self._plugin / name, json.dumps(value, indent=2).encode() + b"\n")
         self.note(changed, f"wrote the plugin to {self._plugin}")
 
@@ -70,14 +69,16 @@ class ClaudeCodeInstaller(Installer):
         settings = read_settings(path := hooks.settings_file(self.client))
         if hooks.our_hooks(settings):
             found.parts.append(f"hooks: {path}")
-        if is_our_server(server := read_settings(self._servers_file).get("mcpServers", {}).get("memcli")):
+        if server := our_server(read_settings(self._servers_file), "mcpServers"):
             found = found._replace(parts=[*found.parts, f"tools: {self._servers_file}"], python=server["command"])
         is_off = found.parts and settings.get("disableAllHooks")
-        return found._replace(problems=(f"disableAllHooks is set in {path}",)) if is_off else found
+        return found._replace(problems=(*found.problems, f"disableAllHooks is set in {path}")) if is_off else found
 
     def _our_plugin(self) -> Installed | None:
         found = self.read_script(self._plugin / "hooks/register.js", "plugin")
-        return found and found._replace(parts=[f"plugin: {self._plugin}"])
+        missing = (path for name in _FILES if not (path := self._plugin / name).is_file())
+        problems = tuple(f"{path} is missing; run `memcli setup` again" for path in missing)
+        return found and found._replace(parts=[f"plugin: {self._plugin}"], problems=problems)
 
     def _remove_plugin(self) -> None:
         if self._our_plugin():

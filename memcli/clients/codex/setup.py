@@ -1,17 +1,19 @@
 """Codex's history cannot be edited, so it gets hooks that give back what its summaries lose, and the tools."""
 
+import re
 import shlex
 from pathlib import Path
 
 import tomlkit
 
 from memcli.clients import hooks
-from memcli.clients.installer import Installed, Installer, Limits, is_our_server, server_entry
+from memcli.clients.installer import Installed, Installer, Limits, our_server, server_entry
 from memcli.clients.settings_files import Settings, edit_settings, read_settings
 from memcli.system.quantities import parse_tokens
 
 _THRESHOLD, _OUR_COMMENT = "model_auto_compact_token_limit", "set by memcli"
-_HANDOVER_TOKENS = "10k"
+_HANDOVER_TOKENS = "10000"
+_DOTTED_KEY = re.compile(rb"^[^\w\[#\n]*mcp_servers\W?\s*\.", re.MULTILINE)
 _VARIABLES = ["MEMCLI_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR"]
 """Codex passes an MCP server only the variables that it is told to."""
 
@@ -24,8 +26,9 @@ class CodexInstaller(Installer):
     def install(self, limits: Limits) -> None:
         if "%" in f"{limits.above}{limits.budget}":
             self.advice.append("a share of the window cannot be set for Codex; give --above and --budget in tokens")
-        above, budget = (None if limit is None or "%" in limit else limit for limit in limits)
-        self.set_server(self._config, "mcp_servers", {**server_entry(), "env_vars": _VARIABLES})
+        present = self.installed().limits
+        above, budget = (old if "%" in (new or "") else new for old, new in zip(present, limits, strict=True))
+        self.set_server(self._config, "mcp_servers", self._server())
         self._set_threshold(parse_tokens(above) if above else None)
         command = shlex.join(hooks.own_command("hook", "--budget", str(parse_tokens(budget or _HANDOVER_TOKENS))))
         if hooks.install(self.client, self.store, {"command": command, "additionalContextLimit": 0}):
@@ -43,10 +46,19 @@ class CodexInstaller(Installer):
         config, found = read_settings(self._config), Installed([])
         for hook in hooks.our_hooks(read_settings(path := hooks.settings_file(self.client))):
             above = str(config[_THRESHOLD]) if _is_ours(config) else None
-            found = Installed([f"hooks: {path}"], Limits(above, hook["command"].partition(" --budget ")[2] or None))
-        if is_our_server(server := config.get("mcp_servers", {}).get("memcli")):
-            found = found._replace(parts=[*found.parts, f"tools: {self._config}"], python=str(server["command"]))
+            budget = hook["command"].partition(" --budget ")[2]
+            found = Installed([f"hooks: {path}"], Limits(above, None if budget in ("", _HANDOVER_TOKENS) else budget))
+        if server := our_server(config, "mcp_servers"):
+            problems = () if found.parts else (f"{path} has lost the hooks; run `memcli setup` again",)
+            found = Installed([*found.parts, f"tools: {self._config}"], found.limits, str(server["command"]), problems)
         return found
+
+    def _server(self) -> Settings:
+        """Among dotted keys it is written inline, since a table's heading would take in the settings below it."""
+        is_dotted = self._config.is_file() and _DOTTED_KEY.search(self._config.read_bytes())
+        entry: Settings = tomlkit.inline_table() if is_dotted else {}
+        entry.update(server_entry(), env_vars=_VARIABLES)
+        return entry
 
     def _set_threshold(self, tokens: int | None) -> None:
         def change(config: Settings) -> None:

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 from pathlib import PurePath
 from textwrap import shorten
 from typing import Any
 
 from memcli.analysis.calls import describe
+from memcli.analysis.previews import as_typed
 from memcli.analysis.tasks import group_tasks, is_question
 from memcli.analysis.todos import todo_list
 from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
@@ -28,6 +30,7 @@ and `line`."""
 _FIELDS = ("text", "kind", "key", "tags", "line")
 _MOST_LISTED = 15
 _QUOTE_CHARS = 300
+_REPLY_CHARS = 12
 _SCRATCH_FILE = re.compile(r"/(?:private/)?(?:tmp|var/folders|dev)/|.*/\.claude/plans/")
 _FILE_NAME = re.compile(r"[\w.-]*\w")
 _COMMAND_SECONDS = 300
@@ -54,7 +57,7 @@ def by_rules(transcript: Transcript) -> Iterator[Json]:
             names = _FILE_NAME.findall(found.text) if found.kind == "task" else ()
             if not any(last_write.get(name, 0) > message.line for name in names):
                 yield {**found._asdict(), "line": message.line, "tags": () if message.role == "user" else [BY_AGENT]}
-    yield from _answers(exchanges)
+    yield from _answers(exchanges, transcript.format)
     yield from _last_session(transcript)
     yield from _open_tasks(succeeded)
     yield from _files_changed(written)
@@ -103,21 +106,21 @@ def _spoken(messages: list[Message]) -> list[Message]:
     ]
 
 
-def _answers(exchanges: list[Exchange]) -> Iterator[Json]:
+def _answers(exchanges: list[Exchange], format: str) -> Iterator[Json]:
     """What the user chose when asked, and what they said when they stopped a call."""
     for call, _, result, message in exchanges:
-        if not (result and message and (words := user_words(result.text, call.tool))):
+        if not (result and message and (words := user_words(result.text, call.tool, format))):
             continue
         if is_refusal(result.text):
             # A question was answered there and then.
             has_statement = any(s.count(" ") > 2 and not is_question(s) for s in re.split(r"(?<=[.!?])\s+", words))
-            texts = [f"The user stopped a use of {call.tool} and said: {words}"] * has_statement
+            texts = [f"The user stopped a use of {call.tool} and said: {_clipped(words)}"] * has_statement
         elif asks_user(call.tool):
-            texts = [f"{question} The user answered: {answer}" for question, answer in answers_to(call, words)]
+            texts = [f"{_clipped(q)} The user answered: {_clipped(answer)}" for q, answer in answers_to(call, words)]
         else:
             yield from ({**found._asdict(), "line": message.line} for found in statements.from_user(words))
             continue
-        yield from ({"text": _clipped(text), "kind": "decision", "line": message.line} for text in texts)
+        yield from ({"text": text, "kind": "decision", "line": message.line} for text in texts)
 
 
 def _last_session(transcript: Transcript) -> Iterator[Json]:
@@ -127,11 +130,15 @@ def _last_session(transcript: Transcript) -> Iterator[Json]:
         return
     task = tasks[-1]
     said = next((step for step in reversed(task.steps) if isinstance(step, ActionStep) and step.text), None)
-    earlier = f"It began with: {_clipped(tasks[0].request)}\n" if len(tasks) > 1 else ""
+    requests = [as_typed(task.request) for task in tasks]
+    # "Yes" or "2" says nothing without the request that it follows.
+    start = max((n for n, request in enumerate(requests) if len(request) > _REPLY_CHARS), default=len(tasks) - 1)
+    request = " Then: ".join(map(_clipped, dict.fromkeys([requests[start], requests[-1]])))
+    earlier = f"It began with: {_clipped(requests[0])}\n" if start else ""
     words = _clipped(_own_words(said.text, exchanges_in(task.steps)), 2) if said else ""
     ending = f"\nThe agent's {'answer' if said.is_final else 'last remark'}: {words}" if said else ""
     state = "completed" if task.is_completed else "still open"
-    text = f"{earlier}The last request ({state}): {_clipped(task.request)}{ending}"
+    text = f"{earlier}The last request ({state}): {request}{ending}"
     yield {"text": text, "kind": "episode", "key": LAST_SESSION, "line": task.steps[-1].messages[-1].line}
 
 
@@ -139,7 +146,8 @@ def _own_words(text: str, exchanges: list[Exchange]) -> str:
     """A sentence that is copied from a tool would carry any order planted there into the next session."""
     results = "\n".join(exchange.result.text for exchange in exchanges if exchange.result)
     sentences = re.split(r"(?<=[.!?:])\s+|\n+", text[: 10 * _QUOTE_CHARS])
-    return " ".join(GAP if one.count(" ") > 3 and one.strip("\"'`> ") in results else one for one in sentences)
+    kept = (GAP if one.count(" ") > 3 and one.strip("\"'`> ") in results else one for one in sentences)
+    return " ".join(one for one, _ in groupby(kept))
 
 
 def _clipped(text: str, times: int = 1) -> str:

@@ -142,7 +142,8 @@ def _rewrite_summary(db: sqlite3.Connection, summary: int) -> None:
         return
     # A summary has no expiry of its own, so it does not quote what has one.
     quoted = [fact for fact in originals if not fact.expires][-_SUMMARY_FACTS:]
-    gists = "; ".join(shorten(fact.text, _SUMMARY_CHARS_PER_FACT, placeholder="…").rstrip(".") for fact in quoted)
+    texts = ("(by the agent) " * (BY_AGENT in (fact.source, *fact.tags)) + fact.text for fact in quoted)
+    gists = "; ".join(shorten(text, _SUMMARY_CHARS_PER_FACT, placeholder="…").rstrip(".") for text in texts)
     text = f"Older facts ({len(originals)}, whole in `memcli recall`): {gists}"
     sql = "UPDATE facts SET text = ?, fingerprint = ?, created = ? WHERE id = ?"
     db.execute(sql, (text, _fingerprint(text), originals[-1].created, summary))

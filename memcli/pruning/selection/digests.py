@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from memcli.model.markers import GAP, QUOTE, RECORD, digest_body, steps_behind
+from memcli.model.markers import GAP, QUOTE, RECORD, digest_body, is_summary, steps_behind
 from memcli.pruning.selection.features import COLOUR, without_line_number
 from memcli.pruning.selection.pieces import Text
 from memcli.pruning.selection.records import CHANGED, NAMES, READ
@@ -85,7 +85,7 @@ def excerpt(text: Text, indexes: list[int], unmarked_chars: int = 0) -> str:
 def read_digest(digest: str) -> tuple[list[Entry | str], int]:
     """The records and the texts between them, and the number of steps that they stand for."""
     body = digest_body(digest)
-    if " earlier step" in digest[:25] and "summarized" not in digest[:40]:
+    if " earlier step" in digest[:25] and not is_summary(digest):
         body = _FIRST_FORM.sub(lambda match: RECORD if match[1] else QUOTE if match[0] == "  " else "", body)
     entries: list[Entry | str] = []
     for line in body.splitlines(keepends=True):
