@@ -4,7 +4,9 @@ Its scanner is not used. That runs every rule over every line, and some rules ar
 Its entropy and IP address rules are left out too, as transcripts are full of hashes, ids and addresses.
 """
 
+import logging
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
@@ -44,8 +46,12 @@ class Pattern(NamedTuple):
 @cache
 def patterns() -> list[Pattern]:
     """The most specific first. Built on first use, since detect-secrets takes 0.3 s to import."""
+    show_warning = warnings.showwarning
     from detect_secrets.plugins.jwt import JwtTokenDetector
     from detect_secrets.plugins.keyword import DENYLIST
+
+    if warnings.showwarning is not show_warning:  # The import sends all of the program's warnings to a silent log.
+        logging.captureWarnings(False)
 
     def is_jwt(token: str) -> bool:
         return JwtTokenDetector.is_formally_valid(token.rpartition(".")[0] if token.count(".") > 1 else token)

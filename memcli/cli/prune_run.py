@@ -78,7 +78,7 @@ def _run_file(opened: Source, settings: PruneSettings, display: Display, reporte
     if settings.html and isinstance(result, Pruned):
         from memcli.render.html.pages import prune_page
 
-        write_report(str(settings.html), prune_page(result).encode(errors="replace"))
+        write_report(str(settings.html), prune_page(result, settings).encode(errors="replace"))
     if not settings.dry_run:
         _write(opened, original, earlier, result, settings, display)
         if settings.checkpoint and isinstance(result, Pruned):

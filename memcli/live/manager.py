@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
-from memcli.analysis.tasks import Task, group_tasks
+from memcli.analysis.tasks import Task, final_answer, group_tasks
 from memcli.analysis.tokens import DEFAULT_ENCODING, Tokens, encoding_for
 from memcli.errors import NotTranscriptError, UsageError
 from memcli.formats.steps import HEADER, step_records
@@ -22,6 +22,7 @@ from memcli.live.tools import AgentTools
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
+from memcli.model.markers import SCRATCHPAD_HEADING
 from memcli.model.transcript import group_steps
 from memcli.operations.prune_api import retrieval_for
 from memcli.pruning import engine
@@ -33,7 +34,7 @@ from memcli.system.files import atomic_write
 
 S = TypeVar("S", bound=Step)
 
-_SAVED_OPTIONS = ("max_tokens", "target_tokens", "tokenizer", "scope")
+_SAVED_OPTIONS = ("max_tokens", "target_tokens", "tokenizer", "scope", "archive")
 _CALLBACKS: set[asyncio.Task[None]] = set()
 """Those that are still running. A loop holds its tasks only weakly."""
 
@@ -83,6 +84,8 @@ class MemoryManager:
         )
         self._tokens = Tokens(encoding_for(model, tokenizer))
         self._prunes = self._tokens_saved = 0
+        self._pruned_while_open: set[str] = set()
+        """The requests of those tasks. A digest does not tell whether its steps ended with an answer."""
         self._hold([])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -102,7 +105,11 @@ class MemoryManager:
     @property
     def tasks(self) -> list[Task]:
         """Each request of the user's with its steps, oldest first. `is_completed` tells those that are open."""
-        return group_tasks(self.steps)
+        with self._lock:
+            tasks = group_tasks(self._steps)
+            for task in tasks:
+                task.is_completed &= task.request not in self._pruned_while_open
+        return tasks
 
     @property
     def tools(self) -> list[Callable[..., str]]:
@@ -127,10 +134,11 @@ class MemoryManager:
         """
         with self._lock:
             held = self._append(step)
-            for callback in self.step_callbacks:
-                if isinstance(result := callback(held), Awaitable):
-                    _start(result)
-            self._keep_within_limits()
+            results = [callback(held) for callback in self.step_callbacks]
+        for result in results:  # Without the lock, since one may wait for a thread that uses the manager.
+            if isinstance(result, Awaitable):
+                _start(result)
+        self._keep_within_limits()
         return held
 
     async def aadd(self, step: S) -> S:
@@ -172,9 +180,12 @@ class MemoryManager:
             self._hold([message for step in kept for message in step.messages])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a step file, which every command reads. It also holds the limits, the tokenizer and the scope."""
+        """Write a step file, which every command reads. It also holds the limits, tokenizer, scope and `archive`."""
         tokenizer = None if self._tokens.encoding == DEFAULT_ENCODING else self._tokens.encoding
-        values = zip(_SAVED_OPTIONS, (self.max_tokens, self.target_tokens, tokenizer, self._scope), strict=True)
+        archive = None if self._settings.archive else False
+        values = zip(
+            _SAVED_OPTIONS, (self.max_tokens, self.target_tokens, tokenizer, self._scope, archive), strict=True
+        )
         header, *records = step_records(self.steps)
         if options := {name: value for name, value in values if value is not None}:
             header["manager"] = options
@@ -207,19 +218,29 @@ class MemoryManager:
         held = copy(step)
         with self._lock:
             held._fill(self._with_unused_ids(list(map(_prunable, step.messages))), len(self._steps) + 1)
-            self._size += self._tokens.total(held.messages)
+            self._size += self._tokens.total(held.messages) + self._heading_tokens(held.messages)
             self._steps.append(held)
+            if final_answer(held):
+                self._pruned_while_open.clear()
         return held
 
     def _keep_within_limits(self) -> None:
         with self._lock:
             if self.max_tokens is None or self._size <= self.max_tokens:
                 return
-            limits = Limits(self.max_tokens, self.target_tokens or 0)
-            pruned, error = shrink(self._transcript(), limits, self._settings, self._tokens)
+            transcript = self._transcript()
+            headings = self._heading_tokens(transcript.messages)
+            limits = Limits(*(max((limit or 0) - headings, 0) for limit in (self.max_tokens, self.target_tokens)))
+            pruned, error = shrink(transcript, limits, self._settings, self._tokens)
             self._take(pruned.after.transcript)
         if error and error.protected:  # With no-pruning, being over the maximum is what was asked for.
-            warnings.warn(str(error), RuntimeWarning, stacklevel=3)
+            note = f"; the notes' headings take the other {headings:,}" if headings else ""
+            warnings.warn(f"{error}{note}", RuntimeWarning, stacklevel=3)
+
+    def _heading_tokens(self, messages: Iterable[Message]) -> int:
+        """What `to_messages` puts before the notes."""
+        notes = [m for m in messages if m.kind == "scratchpad" and not m.text.startswith(SCRATCHPAD_HEADING)]
+        return len(notes) * self._tokens.of_text(f"{SCRATCHPAD_HEADING}\n") if notes else 0
 
     def _transcript(self) -> Transcript:
         return Transcript([message for step in self._steps for message in step.messages], source="memory")
@@ -227,6 +248,7 @@ class MemoryManager:
     def _take(self, pruned: Transcript) -> None:
         if list(pruned.messages) != self._transcript().messages:
             before = self._size
+            self._pruned_while_open = {task.request for task in self.tasks if not task.is_completed}
             self._hold(pruned.messages)
             self._prunes += 1
             self._tokens_saved += before - self._size
@@ -235,7 +257,7 @@ class MemoryManager:
         messages = list(map(_prunable, messages))
         self._steps = group_steps(messages)
         self._tokens = self._tokens.fresh()  # The old one remembers every part that was cut.
-        self._size = self._tokens.total(messages)
+        self._size = self._tokens.total(messages) + self._heading_tokens(messages)
         self._call_ids = {part.call_id for message in messages for part in message.parts}
 
     def _with_unused_ids(self, messages: Sequence[Message]) -> list[Message]:

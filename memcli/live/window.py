@@ -53,6 +53,8 @@ class Window(NamedTuple):
     open_calls: frozenset[str | None] = frozenset()
     is_reply: bool = False
     """Whether the last message is the model's."""
+    is_whole_reply: bool = False
+    """Whether that reply says something, and waits for no result."""
     excess: BudgetError | None = None
     """Why it is over the maximum, if it has just been pruned with `best_effort`."""
 
@@ -88,13 +90,20 @@ class Windows:
         spec.read(Document(Source.of_bytes(record, "messages")), log := Log(False))
         if fault := next((fault for fault in log.faults if fault.code == "unreadable-line"), None):
             raise InputError(f"messages[{window.end}]: {fault.message.removeprefix('unreadable line: ')}")
+        if window.is_whole_reply and any(map(_opens_reply, log.messages[:1])):
+            window = self._settled(
+                window, history
+            )  # It was asked again after its own reply, as when agents take turns.
         detail = sum(part.detail_tokens for message in log.messages for part in message.parts)
         tokens = window.tokens + self.tokens.fresh().total(log.messages) + detail
         window = window._replace(end=window.end + 1, tokens=tokens, format=spec, excess=None)
         for message in log.messages:
-            window = window._replace(open_calls=_open_calls(window, message), is_reply=message.role == "assistant")
-        if window.is_reply or window.open_calls:
-            return window
+            open_calls, is_reply = _open_calls(window, message), message.role == "assistant"
+            is_whole = is_reply and bool(message.prose) and not open_calls
+            window = window._replace(open_calls=open_calls, is_reply=is_reply, is_whole_reply=is_whole)
+        return window if window.is_reply or window.open_calls else self._settled(window, history)
+
+    def _settled(self, window: Window, history: Sequence[Any]) -> Window:
         try:
             return self._within_limits(window, history)
         except BudgetError as error:
@@ -145,6 +154,11 @@ def _format_of(record: bytes, known: Format | None) -> Format | None:
     # Alone, an item such as an MCP server's list of tools shows nothing, and it would go uncounted.
     is_item = found is FORMATS["openai-chat"] and "type" in sample.keys and "role" not in sample.keys
     return FORMATS["openai-responses"] if is_item else found
+
+
+def _opens_reply(message: Message) -> bool:
+    """A bare call is taken to belong to the text before it."""
+    return message.role == "assistant" and (message.kind != "call" or bool(message.prose))
 
 
 def _open_calls(window: Window, message: Message) -> frozenset[str | None]:

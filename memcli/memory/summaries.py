@@ -1,6 +1,7 @@
 """Asking a program for a summary, and remembering its replies so that a prune can be repeated exactly."""
 
 import hashlib
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from memcli.system.files import atomic_write
 from memcli.system.programs import ask
 
 _FOLDER = "summaries"
+_WRITING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,10 @@ def remembered(store: Store, name: str, summarize: Callable[[str], str], prompt:
     with suppress(OSError, UnicodeError):
         return path.read_bytes().decode()
     reply = summarize(prompt)
-    with suppress(OSError, UnicodeError):  # Another thread or process was asking at the same time.
-        return path.read_bytes().decode()
-    if isinstance(reply, str) and reply.strip():
-        with suppress(OSError, UnicodeError, MemcliError):  # A read-only home only costs the cache.
+    with _WRITING, suppress(OSError, UnicodeError, MemcliError):  # A read-only home only costs the cache.
+        if path.exists():  # Another thread or process was asking at the same time.
+            return path.read_bytes().decode()
+        if isinstance(reply, str) and reply.strip():
             store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(mode=0o700, exist_ok=True)
             with atomic_write(path) as file:

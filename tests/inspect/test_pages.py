@@ -231,3 +231,9 @@ def test_a_shortened_text_is_its_original_in_kept_and_cut_stretches():
         ("\nitem 2\n", False),
         ("item 3\n", True),
     ]
+
+
+@pytest.mark.parametrize(("flags", "is_said"), [(["--dry-run"], True), (["-o", "out.jsonl"], False)])
+def test_the_commands_page_says_whether_it_was_a_dry_run(flags, is_said):
+    run("prune", write(long_session()), "--html", "page.html", *flags)
+    assert ("dry run" in Path("page.html").read_text()) == is_said

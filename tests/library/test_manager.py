@@ -142,3 +142,27 @@ def test_a_manager_can_still_be_copied_and_pickled():
     for twin in (copy.deepcopy(memory), pickle.loads(pickle.dumps(memory))):
         twin.add(action(2))
         assert (memory.action_count, twin.action_count) == (2, 3)
+
+
+def test_notes_are_counted_as_they_are_sent():
+    memory = MemoryManager()
+    for number in range(40):
+        memory.add(ScratchpadStep(f"Berth {number} is free."))
+    assert memory.stats.tokens == memcli.inspect(memory.to_messages()).tokens
+
+
+def test_a_prune_completes_no_task_and_an_answer_does():
+    memory = filled()
+    memory.add(TaskStep("Check the berths too."))
+    memory.add(action(7))
+    memory.prune(budget=memory.stats.tokens // 4)
+    assert [task.is_completed for task in memory.tasks] == [False, False]
+    memory.add(ActionStep("Both are done."))
+    assert [task.is_completed for task in memory.tasks] == [True, True]
+
+
+def test_an_async_callback_can_save_from_a_thread_and_no_archive_is_saved_too():
+    memory = MemoryManager(archive=False)
+    memory.step_callbacks.append(lambda step: asyncio.wait_for(asyncio.to_thread(memory.save, "m.jsonl"), 60))
+    memory.add(TaskStep("Go."))
+    assert (len((loaded := MemoryManager.load("m.jsonl")).steps), loaded.tools) == (1, [])

@@ -4,9 +4,11 @@ import json
 import logging
 import os
 import random
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, pairwise
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -434,3 +436,36 @@ def test_what_is_no_history_is_refused_at_once(messages):
     with pytest.raises((memcli.UsageError, memcli.InputError)):
         Pruner(4000)(messages)
     assert Pruner(4000)([]) == []
+
+
+def test_agents_that_take_turns_with_no_user_between_keep_their_prefix():
+    pruner, history, sent = Pruner(3000), [user("Draft the audit.")], []
+    for turn in range(30):
+        sent.append(pruner(history))
+        history.append(assistant(log(f"draft{turn}", 20)))
+    changes = sum(now[: len(before)] != before for before, now in pairwise(sent))
+    assert 0 < changes <= 6
+    assert Pruner(3000)(history) == pruner(history)
+
+
+def test_a_huge_shell_output_is_excerpted_inside_its_outcome():
+    outcome = {"stdout": log("job", 2000), "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}
+    call = {"type": "shell_call", "call_id": "c", "action": {"commands": ["cat log"]}}
+    sent = Pruner(3000)([user("Go."), call, {"type": "shell_call_output", "call_id": "c", "output": [outcome]}])
+    (kept,) = sent[-1]["output"]
+    assert (memcli.show(kept["stdout"][-40:]), kept["outcome"]) == (outcome["stdout"], outcome["outcome"])
+
+
+def test_an_earlier_search_ranks_below_what_it_found_and_odd_arguments_are_no_crash():
+    found = exchange("a", "run", {"command": "audit"}, log("job", 300) + "\ninvoice 217 is overdue by a week")
+    echo = exchange("b", "recall", {"query": "invoice 217"}, "invoice 217 is overdue\n" + log("other", 300))
+    recall, show = (pruner := Pruner(1500)).tools
+    pruner([user("Go."), *found, *echo, assistant("Done."), user("Next.")])
+    assert recall("invoice 217", page="1").startswith("[run result")
+    assert recall("invoice", page="two").startswith("Error: a page is a number")
+    assert show(7, grep=131, page=None).startswith("Error: nothing is archived")
+
+
+def test_a_check_for_secrets_leaves_the_programs_warnings_alone():
+    program = "import memcli, warnings; memcli.check([{'role': 'user', 'content': 'Hi'}]); warnings.warn('heard')"
+    assert "heard" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr

@@ -21,6 +21,7 @@ from memcli.formats.common.unread import unread_fields, unread_record
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Fault, JsonPath, Message, Part
 
+_STREAMS = ("stdout", "stderr")
 _UNSENT = ("ghost_snapshot", "compaction_trigger")
 _FIXED = ("item_reference", "mcp_list_tools", "configuration_update")
 """These stand for something that the server holds, or change what the model can use."""
@@ -118,7 +119,17 @@ def _result(item: Json, item_type: str, path: JsonPath) -> Part:
     if "output" not in item:
         return Part("result", readable(item.get("tools")), call_id=as_id(item.get("call_id")))
     result = result_part(item.get("call_id"), item["output"], (*path, "output"))
-    return result.seal() if item_type == "shell_call_output" else result  # It has to stay a list of outcomes.
+    return _shell_result(result, as_list(item["output"])) if item_type == "shell_call_output" else result
+
+
+def _shell_result(result: Part, outcomes: list[Json]) -> Part:
+    """It has to stay a list of outcomes, so it can be shortened only if all its text is in one of their streams."""
+    streams = [(at, key) for at, own in enumerate(outcomes) for key in _STREAMS if as_str(as_dict(own).get(key))]
+    if len(streams) != 1 or not result.path:
+        return result.seal()
+    at, key = streams[0]
+    failed = bool(as_dict(outcomes[at].get("outcome")).get("exit_code"))
+    return replace(result, text=outcomes[at][key], path=(*result.path, at, key), failed=failed)
 
 
 def _own_result(item: Json) -> list[Part]:

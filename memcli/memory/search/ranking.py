@@ -11,6 +11,7 @@ from memcli.memory.search.index import LOGGED, Filter, Index
 from memcli.memory.search.passages import WORKED, Passage
 from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
+from memcli.model.markers import OUR_TOOL
 
 _READ = 40
 """How many different passages are scored beyond those asked for."""
@@ -22,12 +23,15 @@ _NAMED_SPEAKER = 1.5
 """A query that names someone is mostly answered by what they said."""
 _QUESTION = 0.9
 """A question has the words of its answer, and not the answer. In an agent's log, its hit shows the answer too."""
+_ECHO = 0.3
+"""An earlier search has the words of this one, and only repeats what it found."""
 _FAILED_CALL = 0.75
 _DISPUTED = 0.75
 _DISPUTE = re.compile(
     r"\W*(?:(?:no|nope|hm+|wait|but|sorry|ok|okay|actually)\W+)*"
     r"(?:(?:it|that|this)(?:'s| is| was)? )?(?:still |did(?:n't| not) (?:work|help|fix)|does(?:n't| not) (?:work|help)"
-    r"|(?:is|was)n't (?:it|the)|not (?:it|the (?:cause|problem|issue))|wrong\b|same (?:error|problem|issue|failure)"
+    r"|(?:is|was)n't (?:it|the)|not (?:it|the (?:cause|problem|issue))|wrong\b"
+    r"|same (?:error|problem|issue|failure|thing|result|as before)"
     r"|I was wrong|my (?:earlier |previous |first )?(?:diagnosis|theory|guess|assumption) was)",
     re.IGNORECASE,
 )
@@ -148,7 +152,8 @@ def _match(sequence: list[str], query: Query) -> _Match:
 def _passage_weight(passage: Passage, query: Query) -> float:
     is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query.words)
     is_chat_question = passage.text.endswith("?") and not passage.beside % LOGGED
-    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if is_chat_question else 1)
+    weight = kind_weight(passage) * (_ECHO if OUR_TOOL.search(passage.tool) else 1)
+    return weight * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if is_chat_question else 1)
 
 
 def _outcome_weight(index: Index, number: int, passage: Passage) -> float:

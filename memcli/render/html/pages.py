@@ -49,7 +49,7 @@ def prune_page(pruned: Pruned, settings: PruneSettings | None = None) -> str:
         after=inspect(pruned.after),
         show_file="" if is_renumbered else _file(pruned.before),
         is_dry_run=is_dry_run,
-        is_archived=not is_dry_run,
+        is_archived=not is_dry_run and (settings is None or settings.archive),
     )
 
 
