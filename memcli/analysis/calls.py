@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -21,6 +20,8 @@ class CallInfo(NamedTuple):
     files: tuple[str, ...] = ()
     whole: bool = False
     """Whether it reads, or writes, all of its files."""
+    changed_first: tuple[str, ...] = ()
+    """The files that a script writes before it goes on to its `target`."""
 
 
 _PATH_KEYS = (
@@ -54,7 +55,10 @@ _COMMAND_SEPARATOR = re.compile(r" *(?:&&|; |\n) *")
 _MOST_COMMAND_CHARS = 1000
 _FILE = r"""['"]?([\w~./@+-]*[./][\w./@+-]+|(?<=['"])[\w~./@+ -]*\.\w+(?=['"]))['"]?"""
 _SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {_FILE}\s*(\|.*)?")
-_SHELL_WRITE = re.compile(rf"(?:cat (?:<<\s?\S+ )?>(>?) ?{_FILE}|sed -i .* {_FILE}\s*$)")
+_CAT_WRITE = re.compile(rf"cat (?:<<\s?\S+ )?>(>?) ?{_FILE}")
+_HERE_DOCUMENT = re.compile(r"""[^\n]*?<<-?\s?['"]?(\w+)['"]?[^\n]*+.*?\n\t*\1$""", re.DOTALL | re.MULTILINE)
+_SED_WRITE = re.compile(r"""sed -i(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^;&|\n'"])++""", re.DOTALL)
+_PLAIN_PATH = re.compile(r"[\w~./@+ -]+")
 _MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)\n?</parameter>", re.DOTALL)
 
 
@@ -134,18 +138,49 @@ def _first(arguments: Json, keys: tuple[str, ...]) -> str:
 
 def _shell(command: str, signature: str) -> CallInfo:
     if _IN_A_SHELL.match(command):
-        with suppress(ValueError):  # A quote is left open.
-            command = argv[2] if len(argv := shlex.split(command)) == 3 else command
+        command = argv[2] if len(argv := _split(command)) == 3 else command
     if leading := _LEADING_CD.match(command):
         command = command[leading.end() :]
     command = command.strip()
-    first_line = command[:500].partition("\n")[0]
-    if write := _SHELL_WRITE.match(first_line):
-        path = write[2] or write[3]
-        return CallInfo("write", command, signature, (path,), whole=write[1] == "")
+    changed, rest, whole = _leading_writes(command)
+    if changed and rest:
+        return CallInfo("other", rest, signature, changed_first=changed)
+    if changed:
+        return CallInfo("write", command, signature, changed, whole)
     pieces = _COMMAND_SEPARATOR.split(command) if len(command) < _MOST_COMMAND_CHARS else []
     if reads := [read for piece in pieces if (read := _SHELL_READ.fullmatch(piece))]:
         whole = len(pieces) == 1 and reads[0][1].startswith(("cat", "nl")) and not reads[0][3]
         effect: Effect = "read" if len(reads) == len(pieces) else "other"
         return CallInfo(effect, command, signature, tuple(dict.fromkeys(read[2] for read in reads)), whole)
     return CallInfo("poll" if command.startswith("sleep ") else "other", command, signature)
+
+
+def _leading_writes(script: str) -> tuple[tuple[str, ...], str, bool]:
+    """The files that `cat >` and `sed -i` write at its start, the script after those, and whether all are whole."""
+    files: list[str] = []
+    whole = True
+    while True:
+        if cat := _CAT_WRITE.match(script, 0, 500):
+            document = _HERE_DOCUMENT.match(script)
+            files.append(cat[2])
+            end, whole = document.end() if document else len(script), whole and not cat[1]
+        elif (sed := _SED_WRITE.match(script)) and (named := _files_of_sed(sed[0])):
+            files += named
+            end, whole = sed.end(), False
+        else:
+            return tuple(dict.fromkeys(files)), script, whole
+        script = script[end:].lstrip("&; \n")
+
+
+def _files_of_sed(command: str) -> list[str]:
+    """None unless all are named outright, with no glob or variable."""
+    words = _split(command)
+    files = [word for word in words[1:] if word and not word.startswith("-")][max(words.count("-e"), 1) :]
+    return files if all(map(_PLAIN_PATH.fullmatch, files)) else []
+
+
+def _split(command: str) -> list[str]:
+    try:
+        return shlex.split(command)
+    except ValueError:  # A quote is left open.
+        return []

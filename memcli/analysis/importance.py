@@ -21,6 +21,8 @@ _RECENT_STEPS = 3
 _SHORT_CHARS = 200
 _TASKS_IN_FORCE = 3
 """A skill or an approved plan guides the work for this many requests, counting the one that brought it in."""
+_REPLY_CHARS = 80
+"""So short an answer to the agent's question is no new request."""
 _SKILL_OPENINGS = ("Base directory for this skill", "<skill", "The following skills were invoked")
 _NOTICE_HEADING = f"{HEADINGS['notice']}\n"
 _APPROVED_PLAN = ("User has approved your plan", "User has approved the plan")
@@ -89,8 +91,11 @@ def rate_parts(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> dict[Part,
     ratings: dict[Part, Rating] = {}
     said_later: dict[str, int] = {}
     age = 0
-    for later_tasks, task in enumerate(reversed(tasks)):
-        in_force = later_tasks < _TASKS_IN_FORCE
+    later_requests, reply = 0, ""
+    for task in reversed(tasks):
+        is_answered = task is not tasks[-1] and (last := final_answer(task.steps[-1])) and is_question(last.prose)
+        later_requests += task is not tasks[-1] and not (is_answered and len(reply) <= _REPLY_CHARS)
+        in_force, reply = later_requests < _TASKS_IN_FORCE, task.request
         for step in reversed(task.steps):
             answer = final_answer(step)
             for message in reversed(step.messages):

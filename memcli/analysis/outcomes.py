@@ -102,6 +102,7 @@ class _Later:
         if call.effect == "read" and call.files and _UNCHANGED.match(result.text):
             self.unchanged[call.files[0]] = step
             return
+        self.edited_files.update(dict.fromkeys(call.changed_first, step))
         # An excerpt no longer holds what an earlier result said.
         is_whole = find_cut(result.text) is None
         if is_whole:

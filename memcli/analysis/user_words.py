@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Any
 
 from memcli.analysis.calls import arguments_of
 from memcli.jsonfile.values import as_dict, as_list, as_str, strings, try_parse
@@ -72,8 +73,18 @@ def answers_to(call: Part, words: str) -> list[tuple[str, str]]:
         listed = ", ".join(text for _, text in strings(by_id.get(as_str(question.get("id")))))
         if not (answer := (quoted[1] if quoted else listed) or (words if len(questions) == 1 else "")):
             return [(" ".join(as_str(question.get("question")) for question in questions), words)]
-        options = map(as_dict, as_list(question.get("options")))
-        meaning = next((as_str(option.get("description")) for option in options if option.get("label") == answer), "")
-        answer = answer.removesuffix(" (Recommended)")
-        pairs.append((asked, f"{answer} ({meaning})" if meaning else answer))
+        pairs.append((asked, _explained(answer, as_list(question.get("options")))))
     return pairs
+
+
+def _explained(answer: str, options: list[Any]) -> str:
+    """An answer in the user's own words may point at any option, as "the second one" does."""
+    told = {}
+    for option in options:
+        label, meaning = as_str(as_dict(option).get("label") or option), as_str(as_dict(option).get("description"))
+        told[label] = label.removesuffix(" (Recommended)") + f" ({meaning})" * bool(meaning)
+    labels = [answer] if answer in told else answer.split(", ")
+    if all(label in told for label in labels):
+        return ", ".join(map(told.__getitem__, labels))
+    offered = "; ".join(f"{number}. {text}" for number, text in enumerate(told.values(), 1))
+    return f"{answer} (typed in place of a choice from: {offered})" if offered else answer

@@ -80,6 +80,8 @@ class Weights:
     """It then says what a change is for, which the record of it does not. Half, before any other action."""
     replied_to: float = 0.04
     """It is a question or a list, and the user's next message answers it."""
+    serves_protected: float = 0.11
+    """It is the outcome of a request that no prune may cut, such as the first, or what such a request answers."""
     pasted: float = -0.03
     """It is inside a user's message that is too long to have been typed; 2 once the task is completed."""
     standing_order: float = 0.02
@@ -103,7 +105,8 @@ class Weights:
     worked_around: float = -0.08
     """The call failed, but a like one then worked, or it only looked for something."""
     state: float = 0.2
-    """It says where the work stands: the newest run of a test or build, the to-do list, a process still running."""
+    """It says where the work stands: the newest run of a test or build, the to-do list, a process still running.
+    Half for a test or build that still fails, since an open error scores high already."""
 
     # Of a tool's output, or of text that the agent wrote into a file:
     ending: float = 0.05

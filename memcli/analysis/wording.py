@@ -6,6 +6,7 @@ ERROR_LINE = re.compile(
     r"\b(?:[Ee]rror|ERROR|FAIL(?:ED|URE)?|[Ff]ailed|[Ff]atal|FATAL|CRITICAL|panic|denied|refused|not found|No such"
     r"|[Cc]annot|timed out)\b|\w(?:Error|Exception)\b"
 )
+FAILURES = re.compile(r"\b(?:[1-9]\d* (?:failed|failing|errors?)|FAIL(?:ED)?)\b")
 DECISION = re.compile(
     r"\b(?:decided?|decision|chose|instead|because|since|root cause|the (?:issue|problem|bug|fix|cause) (?:is|was)"
     r"|turns out|going with|agreed|switch(?:ed|ing) to|changed to|let's use|we'll use)\b",

@@ -97,7 +97,9 @@ class Policy:
         return Ruling(ActionTier.CONFIRM, None)
 
     def _about(self, tool: str, tier: ActionTier) -> list[_PolicyEntry]:
-        return [entry for entry in self._entries[tier] if fnmatchcase(tool.lower(), entry.tool)]
+        """Semantic Kernel calls a function `plugin-function`, and to block it its own name is enough."""
+        names = [tool.lower(), *tool.lower().split("-", 1)[1:] * (tier is ActionTier.BLOCKED)]
+        return [entry for entry in self._entries[tier] if any(fnmatchcase(name, entry.tool) for name in names)]
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,8 @@ class _Action:
 
     @cached_property
     def _files(self) -> tuple[str, ...]:
-        return describe(Part("call", json.dumps(dict(self.arguments), default=str), tool=self.tool)).files
+        call = describe(Part("call", json.dumps(dict(self.arguments), default=str), tool=self.tool))
+        return call.files + call.changed_first
 
     def _forms(self, path: str) -> list[str]:
         """The path without `..`, and as seen from the session's folder."""

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memcli.analysis.weights import Weights
-from memcli.analysis.wording import CONSTRAINT, DECISION
+from memcli.analysis.wording import CONSTRAINT, DECISION, FAILURES
 from memcli.model.markers import GAP, digest_body
 from memcli.pruning.edits import Block
 from memcli.pruning.selection import records
@@ -125,10 +125,12 @@ def _call_items(call: CallPieces) -> Iterator[_Item]:
         is_change = line.startswith(records.CHANGED)
         for file in call.files:
             yield _Item("Files touched", f"{file} ({'changed' if is_change else 'read'})", 0.75 if is_change else score)
-    elif records.RUNNING in line and call.record.features["state"]:
-        yield _Item("Open", line, score)
+    elif records.RUNNING in line:
+        yield from [_Item("Open", line, score)] if call.record.features["state"] else []
     elif verdict and (verdict.is_verdict or "depth" in verdict.features):
-        yield _Item("Done", f"{line} → {_clip(_last_lines(verdict))}", max(score, verdict.score) + 0.05)
+        # Piped into `tail`, a failing test exits 0.
+        heading = "Open" if call.record.features["state"] and FAILURES.search(verdict.content) else "Done"
+        yield _Item(heading, f"{line} → {_clip(_last_lines(verdict))}", max(score, verdict.score) + 0.05)
 
 
 def _last_lines(verdict: Piece) -> str:

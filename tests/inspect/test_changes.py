@@ -230,3 +230,8 @@ def test_a_narrow_terminal_tells_the_tools_of_one_server_apart():
     path = write([user("Go."), *calls(*[(f"mcp__harbour_records__{name}", {}, "ok") for name in ("get", "list")])])
     out = run("inspect", path).out
     assert all(text in out for text in ("   …get ", "   …list ", "result …get", "result …list"))
+
+
+def test_a_command_that_prints_one_long_line_is_noisy_too():
+    (advice,) = report_of(("shell", {"command": "curl localhost"}, rows(800).replace("\n", " "))).advice
+    assert (advice.subject, "`jq`" in advice.next_step) == ("curl", True)

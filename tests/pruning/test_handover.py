@@ -354,3 +354,61 @@ def test_a_closing_question_never_stays_without_what_it_points_to():
     texts = [pruned(assistant(answer), user("Not before the backup is in."), budget=b) for b in range(75, 200, 15)]
     assert any("Shall I" in text for text in texts)
     assert all("A repack would" in text for text in texts if "Shall I" in text)
+
+
+def test_a_pass_never_stays_without_the_failure_that_followed_it():
+    runs = [*ran("pytest tests", "40 passed"), *ran("pytest tests -q", "Error: 2 failed")]
+    later = [*ran("pytest --version", "pytest 8.1"), *reads(20, "The totals are rounded twice.")]
+    texts = [pruned(*runs, *later, budget=budget) for budget in range(60, 500, 40)]
+    assert any("40 passed" in text for text in texts)
+    assert all("2 failed" in text for text in texts if "40 passed" in text)
+
+
+def test_a_failure_stays_open_until_the_same_job_works():
+    runs = [*ran("npm test", "Error: 3 failed"), *ran("npm ls react", "18.2"), *ran("pytest", "Error: not found")]
+    runs += ran("uv run pytest | tail", "Tests: 2 failed, 5 passed")
+    opened = pruned(*runs, strategy="summarize", budget="50%").partition("Open:")[2].partition("src/")[0]
+    assert [words in opened for words in ("`npm test`", "2 failed", "`pytest`")] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("write", "changed"),
+    [("sed -i 's/a/b/' src/a.py b.py && ", "src/a.py, b.py"), ("cat > c.yml <<'EOF'\nport: 80\nEOF\n", "c.yml")],
+)
+def test_a_script_that_writes_and_then_runs_is_recorded_as_both(write, changed):
+    text = pruned(*ran(f"{write}pytest tests/test_a.py", "Error: 3 failed"))
+    assert re.search(f"Changed {changed}[:\n]", text)
+    assert "Ran `pytest tests/test_a.py`; it failed" in text
+
+
+def test_a_process_that_was_stopped_is_never_left_running():
+    started = ran("npm run dev", "Command running in background with ID: b12")
+    stopped = exchange("k", "KillShell", {"shell_id": "b12"}, "Killed.")
+    texts = [pruned(*started, *reads(2), *stopped, budget=budget) for budget in range(100, 4000, 300)]
+    assert any("has since been stopped" in text for text in texts)
+    assert all("has since been stopped" in text for text in texts if "went on running" in text)
+
+
+@pytest.mark.parametrize("answer", ["Ash, Tin", "the second one"])
+def test_an_answer_keeps_the_options_that_it_points_to(answer):
+    options = [{"label": "Ash", "description": "matt"}, {"label": "Tin", "description": "glossy"}]
+    question = {"questions": [{"question": "Glaze?", "options": options}]}
+    asked = exchange("q", "AskUserQuestion", question, f'User has answered your questions: "Glaze?"="{answer}"')
+    assert "Tin (glossy)" in pruned(*asked)
+
+
+def test_words_with_a_refusal_keep_the_line_that_they_point_to():
+    assert "git push --force" in pruned(*ran("git commit\ngit push --force", REFUSAL + "never that last line"))
+
+
+def test_answers_to_a_skills_questions_do_not_end_it():
+    skill = exchange("s", "Skill", {"skill": "tidy"}, "Base directory for this skill: /s\n" + log("rule", 12))
+    turns = [m for _ in range(4) for m in (*reads(2), assistant("Shall I continue?"), user("yes"))]
+    assert log("rule", 12) in pruned(*skill, *turns, budget="20%")
+
+
+def test_the_first_request_keeps_its_outcome_and_the_latest_its_options():
+    turns = [m for n in range(30) for m in (user(f"Look at kiln {n}, please."), assistant(f"Kiln {n} holds {n * 7}."))]
+    offer = "Two ways:\n\n**1. Fast** at once, with no checks.\n\n**2. Slow** with a review.\n\nWhich?"
+    text = pruned(*reads(2), assistant("The report is mended."), *turns, assistant(offer), user("1"), budget=250)
+    assert [words for words in ("The report is mended.", "1. Fast", "2. Slow") if words not in text] == []

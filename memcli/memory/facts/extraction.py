@@ -165,7 +165,7 @@ def _written(exchanges: list[Exchange], cwd: str) -> dict[str, int]:
     lines: dict[str, int] = {}
     for exchange in exchanges:
         call = describe(exchange.call)
-        for name in call.files if call.effect == "write" else ():
+        for name in call.files if call.effect == "write" else call.changed_first:
             if cwd and PurePath(name).is_relative_to(cwd):
                 lines[str(PurePath(name).relative_to(cwd))] = exchange.call_message.line
             elif not _SCRATCH_FILE.match(name):

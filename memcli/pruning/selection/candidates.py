@@ -98,6 +98,9 @@ class Candidates:
         if not self._is_near and (looks or (outcome.status in ("duplicate", "polled") and not is_write)):
             return
         line = records.record_of(outcome, self._processes)
+        if changed := outcome.call.changed_first:
+            change = self._call(records.CHANGED + ", ".join(changed), self._score(weights.CHANGE), changed, acted=False)
+            self._add_written(change, outcome, self._score(weights.CHANGE), "")
         # A call is no less worth recording because its result is out of date or said again.
         usual = weights.CHANGE if is_write else weights.FILE if outcome.call.files else weights.RESULT
         is_usual = outcome.status in ("edited", "duplicate", "referenced") and not has_failed
@@ -106,10 +109,9 @@ class Candidates:
         pieces = self._call(line, score, outcome.call.files, acted=not (is_write or looks))
         if outcome.status == "polled" and len(pieces.remark) == 1 and pieces.remark[0].text.block is self._block:
             pieces.remark[0].features["announcement"] = len(pieces.remark[0].content) <= _WAITING_CHARS
-        if self._is_near and not looks:
-            written, pieces.replaced = records.written_and_replaced(outcome)
+        if not (looks or changed):
             caption = "" if is_write and not has_failed else "Its input was"
-            pieces.written = self._quote(pieces.record, None, written, min(score, self._score(usual)), caption)
+            self._add_written(pieces, outcome, min(score, self._score(usual)), caption)
         content = without_marker(result.text) if result else ""
         if has_failed or not (is_write and content.count("\n") < _RECEIPT_LINES):
             has_verdict = has_failed or not (is_write or looks)
@@ -122,6 +124,11 @@ class Candidates:
             elif rating.purpose is not weights.REPORT:
                 piece.features["bulk"] = weights.RESULT.new < rating.score and outcome.status != "fetched"
                 piece.features["before_edit"] = rating.score < weights.FILE.old and outcome.status == "edited"
+
+    def _add_written(self, pieces: CallPieces, outcome: Outcome, score: float, caption: str) -> None:
+        if self._is_near:
+            written, pieces.replaced = records.written_and_replaced(outcome)
+            pieces.written = self._quote(pieces.record, None, written, score, caption)
 
     def _add_digest(self, digest: str) -> None:
         entries, steps = read_digest(digest)
@@ -141,6 +148,8 @@ class Candidates:
         if entry.record.startswith(records.NAMES) and self.calls:
             self._add_names(self.calls[-1].record, (), entry.record)
             return
+        command, _, process = entry.record.partition(records.AS_PROCESS)
+        self._processes.update({process: command.removeprefix(records.RAN)} if process else {})
         purpose, files, acted = records.meaning_of(entry.record, has_quote=any(entry.runs))
         score = self._score(purpose)
         is_whole = any(entry.runs) and entry.record.startswith((records.BY_USER, records.TODO_LIST))

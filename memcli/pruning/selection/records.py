@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from memcli.analysis import weights
 from memcli.analysis.calls import COMMENT_KEYS, SHELL_KEYS, arguments_of
 from memcli.analysis.outcomes import Outcome
+from memcli.analysis.previews import has_exited
+from memcli.analysis.subjects import command_name
 from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
 from memcli.jsonfile.values import as_str, compact, strings
 from memcli.model.markers import GAP
@@ -13,6 +15,7 @@ from memcli.pruning.selection.features import is_silent
 
 CHANGED, READ, RAN, USED, BY_USER = "Changed ", "Read ", "Ran ", "Used ", "The user "
 FAILED, RUNNING = "; it failed", "; it went on running"
+AS_PROCESS = f"{RUNNING} as process "
 TODO_LIST = "The to-do list then stood as follows"
 NAMES = "Names in it: "
 NOTICE = "The client added a notice"
@@ -23,7 +26,9 @@ _PROCESS = re.compile(r"(?:running in (?:the )?background with ID:|Process runni
 _LOOKS = re.compile(
     r"(?:ls|ll|cat|rg|grep|find|fd|head|tail|wc|pwd|echo|printf|tree|nl|which|type|stat|file|jq|awk|sed -n"
     r"|sort|diff|cd|true|ps|pgrep|git (?:-C \S+ |--no-pager )?(?:status|log|diff|show|blame|grep|ls-files|rev-parse))\b"
+    r"|[\w ./-]+ --(?:version|help)\b"
 )
+_STOPS = re.compile(r"kill|stop|cancel|terminate", re.IGNORECASE)
 _SEARCH = re.compile(r"(?:.*[|;&] *)?(?:rg|grep|git grep|pgrep)\b")
 _LOOKING_TOOL = re.compile(r"search|find|get|read|list|look|grep|glob|think|view|fetch|ls$", re.IGNORECASE)
 _CHECKS = re.compile(
@@ -38,9 +43,14 @@ def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
     if asks_user(call.tool) and outcome.status == "answered" and not is_refusal(text):
         return f"{BY_USER}answered the agent's question"
     if is_refusal(text):
-        words = ", and said" if outcome.status == "answered" else ""
-        target = f": {_clipped(info.target, _ARGUMENT_CHARS // 2)}" if info.target else ""
-        return f"{BY_USER}stopped this use of {call.tool}{target}{words}"
+        if outcome.status == "answered":  # Their words may point at any line of it.
+            lines = filter(None, map(str.strip, info.target[: 4 * _COMMAND_CHARS].splitlines()))
+            target, words = _clipped(" \u23ce ".join(lines), 2 * _COMMAND_CHARS), ", and said"
+        else:
+            target, words = _clipped(info.target, _ARGUMENT_CHARS // 2), ""
+        return f"{BY_USER}stopped this use of {call.tool}{': ' * bool(target)}{target}{words}"
+    if info.target in processes and _STOPS.search(call.tool) and not (result and result.failed):
+        return f"{RAN}{processes[info.target]}; it has since been stopped"
     if info.files and info.effect in ("read", "write") and not (info.effect == "read" and len(info.files) > 1):
         line = (CHANGED if info.effect == "write" else READ) + ", ".join(info.files)
         line = (
@@ -48,7 +58,7 @@ def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
             if result and result.failed and info.effect == "write"
             else line
         )
-    elif info.effect == "poll" and info.target in processes:
+    elif info.target in processes and (info.effect == "poll" or has_exited(text)):
         line = f"{RAN}{processes[info.target]}"
     elif is_command(outcome):
         line = f"{RAN}`{_clipped(info.target, _COMMAND_CHARS)}`"
@@ -56,12 +66,12 @@ def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
         line = f"{USED}{call.tool}{_about(outcome)}"
     if process := _PROCESS.search(text, 0, 300):
         processes[process[1]] = line.removeprefix(RAN)
-        return f"{line}{RUNNING} as process {process[1]}"
+        return line + AS_PROCESS + process[1]
     if found_nothing(outcome):
         return f"{line}; it found nothing"
     if result and result.failed:
         return line + FAILED + (", and a later run worked" if outcome.status == "resolved" else "")
-    return line + ("; it has finished since" if info.effect == "poll" and info.target in processes else "")
+    return line + ("; it has finished since" if info.target in processes and line.startswith(RAN) else "")
 
 
 def found_nothing(outcome: Outcome) -> bool:
@@ -93,6 +103,14 @@ def is_check(record: str) -> bool:
     return record.startswith(RAN) and _CHECKS.search(record[:100]) is not None
 
 
+def jobs_of(subject: str) -> list[str]:
+    """What other forms of the same call share: `pytest -q` and `uv run pytest` do one job, and `npm ls` another."""
+    if not subject.startswith(RAN):
+        return [" ".join(subject.split(" ", 2)[:2])]
+    names = command_name(subject.removeprefix(RAN).strip("`")).split(", ")
+    return [name.rpartition(" ")[2].rstrip("0123456789.") for name in names]
+
+
 def written_and_replaced(outcome: Outcome) -> tuple[str, str]:
     """What the call put into a file, or else the long arguments that its record leaves out; and what it took out."""
     is_write = outcome.call.effect == "write"
@@ -107,7 +125,7 @@ def written_and_replaced(outcome: Outcome) -> tuple[str, str]:
 
 
 def words_of_user(outcome: Outcome) -> str:
-    """With the questions that they answer. Options that were turned down go, lest they be read as answers."""
+    """With the questions that they answer. After a choice the other options go, lest they be read as answers."""
     call, _, result, _ = outcome.exchange
     words = user_words(result.text if result else "", call.tool)
     if not (result and asks_user(call.tool)) or is_refusal(result.text):

@@ -18,6 +18,9 @@ _CHOICE_CHARS = 12
 """A request this short picks from what was offered, in any language."""
 _WORD = re.compile(r"[^\W\d]+")
 _POINTER = re.compile(r"(?<![\w.#])(?:\d|[A-D]|all|both)(?!\w)")
+_OPTION = re.compile(r"\W*(?:\w+ )?[1-9A-D][.):]")
+"""An option can be a paragraph of its own, and no item of a list."""
+_MOST_OPTIONS = 10
 _SHORT_VERDICT_CHARS = 100
 _IN_HAND_STEPS = 8
 
@@ -34,6 +37,7 @@ def relate_tasks(tasks: list[TaskPieces]) -> None:
         if outcome := _opening(findings[-1]) if findings else next(reversed(task.records), None):
             for piece in (*task.requests, *(piece for said in findings[:-1] for piece in said)):
                 piece.needs.append(outcome)
+            _serve_protected(task, [outcome] * task.task.is_completed)
         for piece in [piece for piece in task.records if piece.content.startswith(records.CHANGED)][-1:]:
             piece.features["last_change"] = 1
         routine = sum(counts[word] > max(len(tasks) / 4, 2) for word in own) / (len(own) or 1)
@@ -49,11 +53,20 @@ def relate_tasks(tasks: list[TaskPieces]) -> None:
             # "Yes" means nothing without its question, nor "B" without the options.
             question = answer[-1].content if is_question(answer[-1].content) else ""
             needed = answer[-2:] if 0 < len(question) <= POINTING_CHARS else answer[-1:] * bool(question)
-            needed += offered[-2:] if len(reply) <= _CHOICE_CHARS else ()
+            if len(reply) <= _CHOICE_CHARS:
+                needed += offered[-2:] + [piece for piece in answer[-_MOST_OPTIONS:] if _OPTION.match(piece.content)]
+            _serve_protected(following, needed)
             for piece in following.requests:
                 piece.needs += (
                     Piece(p.text, p.segments, ONLY_IF_NEEDED) for p in needed if len(p.content) <= 3 * _OUTCOME_CHARS
                 )
+
+
+def _serve_protected(task: TaskPieces, needed: list[Piece]) -> None:
+    """A request that no prune may cut is never chosen, so what it needs has to rank by itself."""
+    if task.task.request and not any(piece.text.block.is_removable for piece in task.requests):
+        for piece in (piece for piece in needed if len(piece.content) <= 3 * _OUTCOME_CHARS):
+            piece.features = {**piece.features, "serves_protected": 1}
 
 
 def relate_calls(calls: list[CallPieces], is_unreported: bool) -> None:
@@ -89,10 +102,14 @@ def _mark_latest(calls: list[CallPieces]) -> None:
     """From the newest back: only the last word on a command or a file says where the work stands."""
     seen: set[object] = set()
     worked: dict[str, CallPieces] = {}
+    newest: dict[str, CallPieces] = {}
     has_check = False
     for call in reversed(calls):
         subject = call.line.partition("; it ")[0]
-        program, features = " ".join(subject.split(" ", 2)[:2]), call.record.features
+        features, acted = call.record.features, bool(call.record.features["acted"])
+        # A look such as `pytest --version` replaces only another look.
+        jobs = [subject, *(f"{job} {acted}" for job in records.jobs_of(subject))]
+        program = f"{subject.split(' ', 2)[:2]} {acted}"
         verdicts = [piece for piece in call.output if piece.is_verdict]
         is_latest, has_failed = subject not in seen, records.FAILED in call.line
         is_open_error = has_failed and call.record.base > weights.RESULT.new
@@ -102,17 +119,23 @@ def _mark_latest(calls: list[CallPieces]) -> None:
         is_check = bool(features["acted"]) and records.is_check(subject)
         is_state = subject == records.TODO_LIST or records.RUNNING in call.line
         is_state = is_latest and (is_state or (is_check and not (has_check and call.task.task.is_completed)))
-        replacement = (worked.get(subject) or worked.get(program)) if has_failed else None
+        replacement = next(filter(None, map(worked.get, jobs)), None) if has_failed else None
+        has_verdict = acted and records.is_check(subject)
+        last = next(filter(None, map(newest.get, jobs if has_verdict else jobs[:1])), None)
+        if last and (has_verdict or records.RUNNING in call.line):
+            call.record.needs.append(last.record)  # Alone, it would be read as the last word.
+        is_failing = has_verdict and is_open_error and not (replacement or last)
         for piece in (call.record, *verdicts):
             piece.features.update(
                 acted=features["acted"],
-                state=is_state,
+                state=is_state or is_failing / 2,
                 worked_around=is_open_error and bool(replacement or features["searched"]),
             )
-        if replacement:
-            call.record.needs.append(replacement.record)
-        elif not has_failed:
-            worked[subject] = worked[program] = call
+        if not has_failed:
+            worked.update(dict.fromkeys([*jobs, program], call))
+        elif instead := replacement or worked.get(program):
+            call.record.needs.append(instead.record)
+        newest.update({job: call for job in (jobs if has_verdict else jobs[:1]) if job not in newest})
         # That a command was run says little without what came of it.
         if verdicts and (is_check or has_failed or len(verdicts[0].content) <= _SHORT_VERDICT_CHARS):
             call.record.needs += verdicts[: 1 + (has_failed and is_latest)]
