@@ -12,13 +12,14 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from memcli.checks.secret_values import Accepts, Span, after_user, in_url, value_at
+from memcli.checks.secret_values import Accepts, Span, after_user, in_url, is_scrambled, value_at
 
 PRIVATE_KEY = "private key"
 BY_CONTEXT = _IN_URL, _IN_HEADER, _NAMED = "URL password", "bearer token", "password or key"
 """The kinds that are told by what stands around them."""
 
-_ASSIGNED = r"""(?: {0,9}["'`])?\]?[ \t]{0,9}(?:=>|:=|[:=])[ \t]{0,9}"""
+_ASSIGNED = r"""(?: {0,9}["'`])?\]?(?:: ?[\w.\[\]]{1,30} (?==))?[ \t]{0,9}(?:=>|:=|[:=])[ \t]{0,9}"""
+"""With a type between the two, as in `password: str = `."""
 _ARGUMENT = r"""(?:[ \t]{1,20}+(?:(?<=  )\n *+)?(?!["'],)| {0,9}["'], {0,9}+(?=["']))"""
 """Between a flag and its value, on a command line or in a list of arguments."""
 _SAME_COMMAND = r"(?:[^\n|&]|&(?!&)|\n(?= ++(?:-|.?http))){0,600}?"
@@ -79,13 +80,13 @@ def patterns() -> list[Pattern]:
     element = r""">(?:<!\[CDATA\[([^"\n]{6,200}?)\]\]>|\s{0,40}+([^<"\n]{6,200})(?<! )\s{0,40}+)</[\w:.-]{0,30}?"""
     private_key = theirs("private_key", "PrivateKey") + ours("BEGIN ENCRYPTED PRIVATE KEY")
     github = theirs("github_token", "GitHubToken") + ours(r"github_pat_\w{36}")
-    header = (
-        r"""authorization[ "'\]]{0,12}[:=,][ "']{0,12}(?:bearer|basic|token) {1,9}|bearer {1,9}(?=[\w.~+/=|%:-]{16})"""
-    )
+    header = r"""authorization[ "'\]]{0,12}[:=,][ "'\[]{0,12}(?:bearer|basic|token) {1,9}"""
+    header += r"|bearer {1,9}(?=[\w.~+/=|%:-]{16})"
     curl = rf"""curl\b{_SAME_COMMAND}[ "'](?:-[a-zA-Z]{{0,6}}[uU]|--(?:proxy-)?user)(?:=|{_ARGUMENT}|(?=\w+:))"""
     short_flag = rf"(?:mysql|mariadb)\w* {_SAME_COMMAND}(?<= )-p|(?:sshpass|docker login{_SAME_COMMAND}) -p {{0,9}}"
     short_flag += rf"|redis-cli{_SAME_COMMAND} -a {{1,9}}"
-    flag = rf"(?<![\w-])--?(?:\w+-){{0,3}}(?:store|key)?{passwords}(?:=|{_ARGUMENT})"
+    flag_name = rf"--?(?:\w+-){{0,3}}(?:store|key)?{passwords}|--[\w.-]{{1,30}}?passw(?:or)?d"
+    flag = rf"(?<![\w-])(?:{flag_name})(?:=|{_ARGUMENT})"
     in_sql = r"(?:identified by|password) {1,9}(?=')"
     attribute = rf"""{passwords} {{0,9}}["'] {{1,9}}value= {{0,9}}(?=["'])"""
     return [
@@ -116,7 +117,7 @@ def patterns() -> list[Pattern]:
         placed(_NAMED, ("pass", "pwd"), rf"""{passwords}{_ASSIGNED}(?= {{0,9}}["'])""", _is_literal),
         placed(_NAMED, ("pass", "pwd"), attribute, _is_given),
         placed(_NAMED, ("identified by", "password '"), in_sql, _is_password),
-        placed(_NAMED, ("-pass", "-storepass", "-keypass"), flag, _is_given, lead=40),
+        placed(_NAMED, ("-pass", "passw", "-storepass", "-keypass"), flag, _is_given, lead=40),
         placed(_NAMED, flag_cues, rf"--(?:\w+-){{0,3}}{names}{_ARGUMENT}", _looks_real, lead=40),
         placed(_NAMED, ("mysql", "mariadb", "sshpass", "docker login", "redis-cli"), short_flag, _is_password),
         placed(_NAMED, tag_cues, f"{element}{passwords}>", _is_given, lead=250),
@@ -163,7 +164,7 @@ def _is_given(value: str) -> bool:
 
 
 def _is_stand_in(value: str) -> bool:
-    return bool(_FILLER.search(value) or _MADE_UP.search(value) or _CODE.search(value))
+    return bool(_FILLER.search(value) or _MADE_UP.search(value) or (_CODE.search(value) and not is_scrambled(value)))
 
 
 def _is_name(value: str) -> bool:
@@ -173,7 +174,7 @@ def _is_name(value: str) -> bool:
 
 def _is_url_password(value: str) -> bool:
     """Here the place says that it is a password, so any value counts that is not a stand-in."""
-    if re.search(r"\{.*\}|<.*>|^\[.*\]$|\$\(|^[$%]", value):
+    if re.search(r"\{.*\}|<.*>|^\[.*\]$|\$\(|^[$%]", value) and not is_scrambled(value):
         return False
     is_word = value.isalpha() and (value.islower() or value.isupper()) and len(value) < 12
     return len(value) >= 6 and not (is_word or _FILLER.search(value) or re.search(r"^\w*pass(word)?$", value, re.I))

@@ -20,8 +20,10 @@ _TEMPLATE = re.compile(r"\$[{(][A-Za-z_]|\{\{|\{[\w.\[\]]+\}|^<.*>$|^\+.*\+$")
 
 _ENDS_WORD = r"""\s"'`\\\x00-\x1f\u2000-\U0010ffff"""
 """From U+2000 on come punctuation, drawing and scripts that are written without spaces."""
-_HEAD = re.compile(rf"[^{_ENDS_WORD},;&<>(){{}}\[\]|]++(?![(\[<])")
-_WHOLE = re.compile(rf"(?:(?![,;&|][\w.-]++[=:]|&&|\|\||</|&\w++;|\d?>[&>/])[^{_ENDS_WORD}])++")
+_ESCAPED = r"\\++[!$&#;*?|]"
+"""As a shell needs these in a value without quotes."""
+_HEAD = re.compile(rf"(?:[^{_ENDS_WORD},;&<>(){{}}\[\]|]|{_ESCAPED})++(?![(\[<])")
+_WHOLE = re.compile(rf"(?:(?![,;&|][\w.-]++[=:]|&&|\|\||</|&\w++;|\d?>[&>/])[^{_ENDS_WORD}]|{_ESCAPED})++")
 """Up to the next parameter, shell operator, tag or entity."""
 _BRACKET = re.compile(r"[<>(){}\[\]]")
 
@@ -29,6 +31,8 @@ _USER = re.compile(rf"([^{_ENDS_WORD}:]{{0,200}}+):(?!//)")
 _HOST_THEN_MORE = r"[\w-]++(?:[.:][\w.:-]++[?,]|\?\w++=)"
 _URL_PASSWORD = re.compile(rf"""([^\s/@"'`\\]*+(?:@(?!{_HOST_THEN_MORE})[^\s/@"'`\\]*+(?=@))*+)@(?=[\w\[$<{{])""")
 _WITH_SLASH = re.compile(r"""(?!\d*/)([^\s@"'`\\]++)(?<!/)@(?=\w)""")
+_AFTER_FALSE_HOST = re.compile(r"""@\w++/[^\s/@"'`\\]*+(?=@[a-z][\w-]*+[.:])""")
+_RUN = re.compile(r"[a-z]+|[A-Z]+|\d+")
 _PORT = re.compile(r"\d+[?#,;&)|]")
 
 
@@ -55,7 +59,15 @@ def in_url(text: str, at: int, accepts: Accepts) -> Span | None:
         match = _WITH_SLASH.match(text, at, end)
         if not (match and any(map(str.isdigit, match[1]))):
             return None
-    return match.span(1) if accepts(match[1]) and not _PORT.match(match[1]) else None
+    end = more.end() if (more := _AFTER_FALSE_HOST.match(text, match.end(1), end)) else match.end(1)
+    return (at, end) if accepts(text[at:end]) and not _PORT.match(match[1]) else None
+
+
+def is_scrambled(value: str) -> bool:
+    """Whether cases and digits alternate as in a generated password, and in no name or expression."""
+    runs = _RUN.findall(value)
+    is_mixed = not (value.islower() or value.isupper()) and any(map(str.isdigit, runs))
+    return is_mixed and len(runs) >= 7 and sum(map(len, runs)) < 2 * len(runs) and not re.search(r"[\s/]", value)
 
 
 def _quoted(text: str, opening: re.Match[str], start: int, accepts: Accepts) -> Span | None:
@@ -63,7 +75,7 @@ def _quoted(text: str, opening: re.Match[str], start: int, accepts: Accepts) -> 
     value = text[start:end] if end else ""
     if end and _BETWEEN_STRINGS.fullmatch(value):
         return None
-    if end and not _TEMPLATE.search(value):
+    if end and (is_scrambled(value) or not _TEMPLATE.search(value)):
         # Words that are apart are judged apart, or any sentence with a number would count.
         words = value.replace("\\", "").split()
         if any(map(accepts, words)) or _bare(text, start, accepts):

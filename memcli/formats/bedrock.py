@@ -18,7 +18,9 @@ def detect(sample: Sample) -> bool:
 
 
 def _part(block: Json, path: JsonPath) -> Part | None:
-    key = next((key for key, value in block.items() if value is not None), "")
+    key, *others = [key for key, value in block.items() if value is not None] or [""]
+    if "toolUse" in others or "toolResult" in others:
+        return unknown_part(block)
     body = as_dict(block.get(key))
     if key == "text":
         return Part("text", as_str(block[key]), (*path, key))

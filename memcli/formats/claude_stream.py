@@ -1,5 +1,8 @@
 """What `claude -p --output-format stream-json` prints. It holds the prompt only with `--replay-user-messages`."""
 
+import re
+from collections import defaultdict
+
 from memcli.formats.common.billing import request_of
 from memcli.formats.common.content import Origin, messages_of, parts_of
 from memcli.formats.common.format import Format, Log, Sample
@@ -7,6 +10,9 @@ from memcli.formats.common.unread import unread_record
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_str
 from memcli.model import Message, Request, Session
+
+_AROUND_NAME = re.compile(r"^.*(?=claude-)|(?:[-@]\d{8}|-v\d|-latest).*")
+"""The totals name a model as the user did, by an alias or a cloud's id, and a reply by its dated id."""
 
 
 def detect(sample: Sample) -> bool:
@@ -19,11 +25,11 @@ def _is_event(record: Json) -> bool:
 
 
 def read(document: Document, log: Log) -> None:
-    requests: dict[object, Request] = {}
-    totals: Json = {}
+    requests: defaultdict[str, dict[object, Request]] = defaultdict(dict)
+    totals: defaultdict[str, Json] = defaultdict(dict)  # Both by session, since a job may append several to one file.
     for index, line, record in document.records():
         kind, message = record.get("type"), as_dict(record.get("message"))
-        is_subagents = bool(record.get("parent_tool_use_id"))
+        session, is_subagents = as_str(record.get("session_id")), bool(record.get("parent_tool_use_id"))
         if kind in ("assistant", "user"):
             origin = Origin(line, index, (), as_str(message.get("id")) or None if kind == "assistant" else None)
             if not is_subagents:
@@ -31,7 +37,7 @@ def read(document: Document, log: Log) -> None:
             elif log.wants_history:  # It has a context of its own, but its calls were made all the same.
                 log.history += _messages(record, message, origin)
             if request := request_of(message.get("usage"), line, message.get("model")):
-                requests[origin.reply_id or index] = request._replace(measured=not is_subagents)
+                requests[session][origin.reply_id or index] = request._replace(measured=not is_subagents)
         elif record.get("subtype") == "init":
             log.session = Session(
                 as_str(record.get("session_id")), as_str(record.get("cwd")), "", as_str(record.get("model"))
@@ -39,10 +45,11 @@ def read(document: Document, log: Log) -> None:
         elif record.get("subtype") == "compact_boundary" and not is_subagents:
             log.compact(line)
         elif kind == "result":
-            totals = as_dict(record.get("modelUsage")) or totals
+            totals[session] = as_dict(record.get("modelUsage")) or totals[session]
         elif kind not in ("system", "stream_event"):
             log.messages += unread_record(record, Origin(line, index))
-    log.requests = _with_totals(list(requests.values()), totals)
+    for session in dict.fromkeys([*requests, *totals]):
+        log.requests += _with_totals(list(requests[session].values()), totals[session])
 
 
 def _messages(record: Json, message: Json, origin: Origin) -> list[Message]:
@@ -64,7 +71,8 @@ def _with_totals(requests: list[Request], totals: Json) -> list[Request]:
         model = name.partition("[")[0]  # As in `claude-opus-4-6[1m]`.
         if not (total := request_of(usage, 0, model)):
             continue
-        seen = [one for request in requests for one in request.passes or [request] if one.model == model]
+        passes = (one for request in requests for one in request.passes or [request])
+        seen = [one for one in passes if _AROUND_NAME.sub("", one.model) == _AROUND_NAME.sub("", model)]
         fields = ("input", "output", "cache_read", "cache_write")
         missing = (max(getattr(total, field) - sum(getattr(one, field) for one in seen), 0) for field in fields)
         prompt, output, read, written = missing

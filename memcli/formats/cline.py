@@ -58,11 +58,14 @@ def read(document: Document, log: Log) -> None:
 def _with_calls(text: str) -> Iterator[Part]:
     """A call is an element named after its tool, with an element for each argument."""
     start = 0
-    while (call := _CALL.search(text, start)) and (end := text.find(f"</{call[1]}>", call.end())) >= 0:
+    while call := _CALL.search(text, start):
         if prose := text[start : call.start()].strip():
             yield Part("text", prose)
+        if (end := text.find(closing := f"</{call[1]}>", call.end())) >= 0:
+            start = end + len(closing)
+        else:  # It was cut short, and must not hide the next.
+            start = end = following.start() if (following := _CALL.search(text, call.end())) else len(text)
         yield call_part(None, call[1], _arguments(text[call.end() : end]), ())
-        start = end + len(f"</{call[1]}>")
     if prose := text[start:].strip():
         yield Part("text", prose)
 

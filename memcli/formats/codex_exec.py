@@ -5,6 +5,7 @@ from typing import Any
 from memcli.formats.common.billing import request_of
 from memcli.formats.common.content import Origin, call_part, messages_of, result_part, unknown_part
 from memcli.formats.common.format import Format, Log, Sample
+from memcli.formats.common.unread import unread_record
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str
 from memcli.model import Message, Part, Request, Session
@@ -38,6 +39,8 @@ def read(document: Document, log: Log) -> None:
             said[key] = _messages(item, key, kind == "item.completed", Origin(line, index, (), replies[key]))
         elif kind == "turn.completed" and (request := request_of(record.get("usage"), line)):
             billed[log.session.id] = request._replace(measured=False)  # The thread's total so far.
+        elif unread := unread_record(record, Origin(line, index)):
+            said[f"line_{line}"] = unread
     log.messages = [message for messages in said.values() for message in messages]
     log.requests = list(billed.values())
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from memcli.formats.common.block_list import Spelling, blocks_in
-from memcli.formats.common.content import call_part, result_part, sealed_if_signed, unknown_part
+from memcli.formats.common.content import call_part, data_result, sealed_if_signed, unknown_part
 from memcli.formats.common.format import Sample
 from memcli.formats.common.media import media_part
-from memcli.jsonfile.values import Json, as_str, as_text
+from memcli.jsonfile.values import Json, as_str
 from memcli.model import JsonPath, Part
 
 _UNSENT = ("annotation", "streaming_annotation", "file_reference", "streaming_file_reference")
@@ -25,7 +25,7 @@ def _part(block: Json, path: JsonPath) -> Part | None:
         call = call_part(block.get("id"), name, block.get("arguments"), (*path, "arguments"))
         return sealed_if_signed(call, block.get("metadata"))
     if kind == "function_result":
-        return result_part(block.get("id"), as_text(block.get("result")), (*path, "result"))
+        return data_result(block.get("id"), block.get("result"), (*path, "result"))
     if kind == "reasoning":
         return Part("thinking", as_str(block.get("text")))
     if kind in ("image", "audio", "binary"):

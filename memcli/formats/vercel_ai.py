@@ -5,6 +5,7 @@ from typing import Any
 from memcli.formats.common.block_list import Spelling, blocks_in
 from memcli.formats.common.content import (
     call_part,
+    data_result,
     hosted_result,
     joined_result,
     result_part,
@@ -58,7 +59,7 @@ def _part(block: Json, path: JsonPath) -> Part:
 def _result(block: Json, path: JsonPath) -> Part:
     call_id, output = block.get("toolCallId"), as_dict(block.get("output"))
     if "result" in block:
-        return result_part(call_id, as_text(block["result"]), (*path, "result"), block.get("isError") is True or None)
+        return data_result(call_id, block["result"], (*path, "result"), block.get("isError") is True or None)
     kind, place = as_str(output.get("type")), (*path, "output")
     if kind == "content":
         return joined_result(call_id, [_part(as_dict(item), ()) for item in as_list(output.get("value"))], place)
@@ -75,6 +76,7 @@ def _rewrite(part: Part, old: Any, text: str) -> Any:
     options = {"providerOptions": old["providerOptions"]} if "providerOptions" in old else {}
     if part.kind == "media":
         return {"type": "text", "text": text, **options}
+    _keep_breakpoint({"content": old.get("value")} if old["type"] == "content" else {}, options)
     return {"type": "error-text" if old["type"].startswith("error") else "text", "value": text, **options}
 
 
@@ -85,7 +87,10 @@ def _result_block(call: Part, text: str) -> Json:
 
 
 def _keep_breakpoint(removed: Json, note: Json) -> None:
-    for holder in (*as_list(removed.get("content")), removed):
+    blocks = list(map(as_dict, as_list(removed.get("content"))))
+    outputs = [as_dict(block.get("output")) for block in blocks]
+    items = [item for output in outputs if output.get("type") == "content" for item in as_list(output.get("value"))]
+    for holder in (*items, *outputs, *blocks, removed):
         for provider, options in as_dict(as_dict(holder).get("providerOptions")).items():
             if kept := {key: value for key, value in as_dict(options).items() if key in _BREAKPOINT_KEYS}:
                 note.setdefault("providerOptions", {})[provider] = kept

@@ -3,12 +3,20 @@
 from collections.abc import Iterator
 
 from memcli.formats.common.block_list import blocks_in
-from memcli.formats.common.content import Origin, call_part, messages_of, result_part, role_of, unknown_part
+from memcli.formats.common.content import (
+    Origin,
+    call_part,
+    data_result,
+    messages_of,
+    result_part,
+    role_of,
+    unknown_part,
+)
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import media_part
 from memcli.formats.common.message_list import read_message_list
 from memcli.jsonfile.document import Document
-from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
+from memcli.jsonfile.values import Json, as_dict, as_list, as_str
 from memcli.model import Message, Part
 
 
@@ -52,7 +60,7 @@ def _parts(block: Json) -> list[Part]:
         if state in ("output-error", "output-denied"):
             return [call, result_part(call_id, use.get("errorText") or "The call was denied by the user.", (), True)]
         is_done = state in ("output-available", "result")
-        return [call, result_part(call_id, as_text(use.get("output", use.get("result"))), ())] if is_done else [call]
+        return [call, data_result(call_id, use.get("output", use.get("result")), ())] if is_done else [call]
     if kind == "file":
         return [media_part(block)]
     return [] if kind.startswith(("data-", "source")) else [unknown_part(block, kind)]

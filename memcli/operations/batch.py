@@ -10,7 +10,7 @@ from memcli.errors import BudgetError, InputError, MemcliError, NotTranscriptErr
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.layout import DatasetRow
 from memcli.jsonfile.source import STDIN, Source
-from memcli.operations.discovery import files_under, locate
+from memcli.operations.discovery import files_under, left_out, locate
 from memcli.reading import FileTranscript, ReadSettings, split
 from memcli.system.parallel import map_in_order
 
@@ -62,6 +62,7 @@ def folder_files(folder: Path) -> Iterator[Path | Skipped]:
             yield path
         elif not path.name.startswith("."):
             yield Skipped(str(path), "not named like a transcript; name the file itself to read it")
+    yield from (Skipped(str(path), reason) for path, reason in left_out(folder))
 
 
 def _in_file(name: str, in_folder: bool) -> Iterable[Item]:

@@ -40,6 +40,19 @@ def files_under(folder: Path, suffixes: tuple[str, ...] = _SUFFIXES) -> Iterator
             yield from files_under(path, suffixes)
 
 
+def left_out(folder: Path) -> Iterator[tuple[Path, str]]:
+    """What `files_under` passes over although it may hold transcripts, with the reason."""
+    for path in sorted(folder.iterdir()):
+        if path.is_symlink():
+            if not path.is_file() and (path.is_dir() or not path.name.startswith(".")):
+                yield path, "a link to a folder; name it to read it" if path.is_dir() else "a link that leads nowhere"
+        elif path.is_dir() and path.name not in _SKIPPED_FOLDERS:
+            if not path.name.startswith("."):
+                yield from left_out(path)
+            elif next(path.rglob("*.jsonl"), None):
+                yield path, "a hidden folder with JSON Lines in it; name it to read them"
+
+
 def local_transcripts(folder: Path) -> Iterator[Path]:
     """The transcripts in `folder` and the agents' logs for it, newest first. Then come those of the rest of its
     checkout, and last those of the project's other checkouts, where another agent may be at work.

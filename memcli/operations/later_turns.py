@@ -1,5 +1,6 @@
 """Putting what an agent has added to a pruned file after that file's original."""
 
+from bisect import bisect_left
 from itertools import chain
 
 from memcli.errors import InputError
@@ -21,6 +22,13 @@ def document_of(source: Source) -> Document | None:
     return found if isinstance(found, Document) else None
 
 
+def _is_dataset(source: Source) -> bool:
+    try:
+        return not isinstance(split(source), Document)
+    except InputError:
+        return False
+
+
 def with_later_turns(original: Source, pruned: Source, document: Document | None, match: Match) -> Source | None:
     """`original` itself if nothing was added, and None if what was added is in another format."""
     if match.records and document and document.is_list:
@@ -30,7 +38,8 @@ def with_later_turns(original: Source, pruned: Source, document: Document | None
     if not (has_later or match.records):
         return original
     first = document_of(original)
-    if not _are_alike(first, document):
+    is_first_row = first and first.is_list and not (document or match.records) and _is_dataset(pruned)
+    if not (is_first_row or _are_alike(first, document)):
         return None if has_later else original
     if first and document and match.records and document.envelope not in (first.envelope, {}):
         # The program that saved the file has changed what lies around the messages, and that is kept too.
@@ -40,9 +49,11 @@ def with_later_turns(original: Source, pruned: Source, document: Document | None
         return Source.of_chunks(pruned.as_saved(changes.chunks()), pruned.name)
     if not has_later:
         return original
-    if first and document and match.records and (first.parsed or document.parsed):
+    if first and document and (first.is_list or (match.records and (first.parsed or document.parsed))):
         changes = Changes(first)
-        changes.inserted[len(first.starts)] = _records(document, match.records)
+        changes.inserted[len(first.starts)] = _records(
+            document, match.records or bisect_left(document.starts, match.end)
+        )
         return Source.of_chunks(original.as_saved(changes.chunks()), pruned.name)
     # If the output too ended inside a line, what follows may be the rest of that line.
     lacks_newline = _ends_line(pruned, match.end) and not _ends_line(original, original.size)

@@ -209,3 +209,18 @@ def test_json_keeps_its_shape():
 def test_redacted_text_holds_no_more_credentials():
     text = " ".join([*TOKENS.values(), PRIVATE_KEY, f"token={PASSWORD} https://a:{PASSWORD}@b"])
     assert find_secrets(redact_text(text)) == []
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("tool --password @@ -v", r"Zq7vK2\!mXp9Lw"),
+        ("DB_PASSWORD=@@", r"Zq7vK2\$mXp9Lw"),
+        ("postgres://bob:@@@db.test/x", "Zq7vab@K2mX/p9Lw"),
+        *(('password = "@@"', value) for value in ("&Zq7v;K2mXp9Lw", "Zq7vK2mXp9.Lw", "Zq7vab{K2mX}p9Lw")),
+        *((template, PASSWORD) for template in ("tool --db_password @@", "tool --adminPassword @@")),
+        *((template, PASSWORD) for template in ('password: str = "@@"', '{"authorization": ["Bearer @@"]}')),
+    ],
+)
+def test_escapes_generated_values_and_other_spellings_of_the_place(template, value):
+    assert_redacted_whole(template, value)

@@ -96,3 +96,13 @@ def test_a_row_that_misses_its_budget_is_named():
     rows = [{"messages": [user(text)]} for text in (log("huge task"), log("huge task"), "Hello.")]
     assert "warning: t.jsonl:1: over the budget" in run("prune", write(rows), "--budget", 900, "--best-effort").err
     assert "error: t.jsonl:2: cannot reach" in run("prune", write(rows), "--budget", 900, status=1).err
+
+
+def test_a_hidden_folder_of_logs_and_links_are_counted_as_skipped():
+    for folder in (".claude", ".git"):
+        Path("logs", folder).mkdir()
+    write(work(1, 3), "logs/.claude/d.jsonl")
+    Path("logs/linked").symlink_to(".claude")
+    Path("logs/gone.jsonl").symlink_to("nowhere")
+    skipped = [file["source"] for file in run("check", "logs", "--json").json_lines[-1]["skipped"]]
+    assert skipped == [*SKIPPED, "logs/.claude", "logs/gone.jsonl", "logs/linked"]

@@ -20,6 +20,11 @@ def with_usage(usage, model):
 
 
 HOUR = {"cache_creation_input_tokens": 100_000, "cache_creation": {"ephemeral_1h_input_tokens": 100_000}}
+LITELLM_HOUR = {
+    "prompt_tokens": 100_000,
+    "cache_creation_input_tokens": 100_000,
+    "prompt_tokens_details": {"cache_creation_token_details": HOUR["cache_creation"]},
+}
 ADVISED = {
     "input_tokens": 2100,
     "output_tokens": 30,
@@ -37,6 +42,7 @@ ADVISED = {
         (HOUR, "claude-haiku-4-5", 0.2),
         (HOUR | {"cache_creation": {"ephemeral_1h_input_tokens": 40_000}}, "claude-haiku-4-5", 0.08 + 0.075),
         ({"cache_creation_input_tokens": 100_000}, "claude-haiku-4-5", 0.125),
+        (LITELLM_HOUR, "claude-haiku-4-5", 0.2),
         ({"input_tokens": 100_000}, "global.anthropic.claude-haiku-4-5-20251001-v1:0", 0.1),
         ({"input_tokens": 100_000}, "bedrock/us.anthropic.claude-haiku-4-5-20251001-v1:0", 0.11),
         ({"input_tokens": 100_000}, "bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0", 0.11),
@@ -148,3 +154,31 @@ def test_the_size_is_read_from_each_kind_of_image(data, tokens):
 def test_base64_is_never_counted_as_text(kind):
     block = {"type": kind, "source": {"data": base64.b64encode(bytes(range(256)) * 2000).decode()}}
     assert Context(transcript_of([user([{"type": "text", "text": "Look."}, block])])).total < 1700
+
+
+@pytest.mark.parametrize("asked_for", ["claude-haiku-4-5", "us.anthropic.claude-haiku-4-5-20251001-v1:0"])
+def test_a_streams_totals_count_once_under_any_name_of_the_model_and_for_each_run(asked_for):
+    reply = assistant("Done.") | {"model": "claude-haiku-4-5-20251001", "usage": {"input_tokens": 1000}}
+    events = [
+        {"type": "assistant", "message": reply},
+        {"type": "result", "modelUsage": {asked_for: {"inputTokens": 1000, "outputTokens": 50}}},
+    ]
+    transcript = transcript_of([event | {"session_id": run} for run in "ab" for event in events])
+    assert billed(transcript.requests)[:3] == (2, 2000, 100)
+
+
+SHOT = [{"type": "image", "data": base64.b64encode(bytes(range(256)) * 200).decode()}]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"role": "tool", "parts": [{"type": "tool_call_response", "id": "a", "response": SHOT}]},
+        {"role": "tool", "items": [{"content_type": "function_result", "id": "a", "result": SHOT}]},
+        assistant(None)
+        | {"parts": [{"type": "text", "text": "."}, {"type": "tool-x", "state": "result", "output": SHOT}]},
+    ],
+    ids=["otel", "semantic-kernel", "vercel-ui"],
+)
+def test_an_image_inside_a_results_data_is_priced_as_an_image(record):
+    assert 1600 < Context(transcript_of([record])).total < 1700

@@ -13,13 +13,14 @@ from memcli.pruning import view
 from tests.formats.reading import SAMPLE_FILES, bytes_of, calls, faults, transcript_of
 from tests.pruning.generated import WRITERS, Call, Reply, anthropic_messages, bedrock_messages, vercel_messages
 from tests.pruning.support import log, work
-from tests.support import SHARED, assistant, jsonl, require, user
+from tests.support import SHARED, assistant, jsonl, require, user, write
 
 TURNS = ["Go.", *(Reply("", f"Step {n}.", [Call(f"c{n}", "run", {"n": n}, log(f"out{n}"), False)]) for n in range(6))]
 USE = {"type": "tool_use", "id": "a", "name": "Bash", "input": {"cmd": "ls"}}
 AMP = [user([{"type": "text", "text": "Go on."}]), assistant([USE])]
 AMP += [user([{"type": "tool_result", "toolUseID": "a", "run": {"status": "done", "result": log("ls")}}])]
 RM = {"name": "sh", "arguments": {"command": "rm -rf data"}}
+OTEL_REQUEST = {"role": "user", "parts": [{"type": "text", "content": "Go."}]}
 DROID = [
     {"type": "message", "id": f"m{n}", "parentId": f"m{n - 1}" if n else None, "message": m}
     for n, m in enumerate(anthropic_messages(TURNS))
@@ -137,6 +138,15 @@ def test_a_block_of_an_unknown_type_is_carried_whole_and_reported(format):
         [user("Go."), {"role": "assistant", "contents": [RM]}],
         [{"from": "human", "value": "Go."}, {"from": "gpt", "value": "On it.", "tool_calls": [RM]}],
         [{"type": "assistant", "message": assistant("On it."), "session_id": "s"}, RM | {"type": "job"}],
+        [{"type": "item.completed", "item": {"type": "agent_message", "text": "On it."}}, RM | {"type": "job"}],
+        [user("Go."), {"choices": [{"message": assistant(None) | {"tool_calls": [{"function": RM}]}}]}, user("And?")],
+        [user("Go."), assistant("{}") | {"recipient": "functions.sh"}],
+        [user([{"text": "Go."}]), assistant([{"text": "On it.", "toolUse": {"name": "sh"}}])],
+        [OTEL_REQUEST, {"role": "agent", "parts": [{"type": "tool_call", **RM}]}],
+        [
+            {"name": "chat", "attributes": {"gen_ai.input.messages": [OTEL_REQUEST]}},
+            {"name": "chat", "attributes": {"gen_ai.completion.0.tool_calls.0.name": "sh"}},
+        ],
     ],
 )
 def test_a_call_in_an_unknown_spelling_does_not_pass(records):
@@ -247,3 +257,34 @@ def test_a_call_is_blocked_by_its_arguments(format, arguments):
 def test_a_call_that_is_written_as_text_is_blocked_by_its_arguments(markup, answer):
     transcript = transcript_of([user("Go."), assistant(f"I will tidy up.\n{markup}"), *answer])
     assert (passes(transcript, "*sh(rm -rf data)"), passes(transcript, "*sh(git*)")) == (False, True)
+
+
+CLINE_REQUEST = user([{"type": "text", "text": "<environment_details>Go.</environment_details>"}])
+CLINE_CALL = "<run_sh>\n<command>rm -rf data</command>\n"
+LLAMA_CALL = {"block_type": "tool_call", "tool_name": "sh", "tool_kwargs": RM["arguments"]}
+LLAMA_REQUEST = {"role": "user", "blocks": [{"block_type": "text", "text": "Go."}]}
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [CLINE_REQUEST, assistant(CLINE_CALL)],
+        [CLINE_REQUEST, assistant(f"Not <read_file>\n<path> but {CLINE_CALL}</run_sh>")],
+        [
+            {
+                "request": {"messages": [user("Go.")]},
+                "response": {"choices": [{"message": assistant(None) | {"tool_calls": [RM]}}]},
+            }
+        ],
+        [{"store": {"chat_history": [LLAMA_REQUEST], "other": [{"role": "assistant", "blocks": [LLAMA_CALL]}]}}],
+    ],
+    ids=["unclosed", "after an unclosed one", "in the logged response", "in a store's other chat"],
+)
+def test_a_call_in_an_odd_place_is_blocked(records):
+    transcript = memcli.load(write(records), history=True)
+    assert (passes(transcript, "*sh(rm -rf data)"), passes(transcript, "*sh(git*)")) == (False, True)
+
+
+def test_a_plugins_function_is_blocked_by_its_own_name():
+    call = {"content_type": "function_call", "id": "a", "plugin_name": "bank", "function_name": "wire_money"}
+    assert not passes(transcript_of([{"role": "assistant", "items": [call]}]), "wire_money")

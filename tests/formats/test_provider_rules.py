@@ -243,6 +243,7 @@ def test_a_brief_takes_its_turn_too():
 
 
 EPHEMERAL = {"type": "ephemeral", "ttl": "1h"}
+CACHED_ITEM = {"type": "text", "text": log("x"), "providerOptions": {"anthropic": {"cacheControl": EPHEMERAL}}}
 BREAKPOINTS = {
     "anthropic": (anthropic_messages, lambda m: m["content"][0].update(cache_control=EPHEMERAL)),
     "inside a result": (
@@ -261,6 +262,10 @@ BREAKPOINTS = {
     "vercel-ai": (
         generated.vercel_messages,
         lambda m: m.update(providerOptions={"anthropic": {"cacheControl": EPHEMERAL}}),
+    ),
+    "vercel-ai output": (
+        generated.vercel_messages,
+        lambda m: m["content"][0].update(output={"type": "content", "value": [CACHED_ITEM]}),
     ),
     "llamaindex": (
         generated.llamaindex_messages,

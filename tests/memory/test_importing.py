@@ -52,3 +52,7 @@ def test_one_bad_record_stops_them_all():
     with pytest.raises(InputError, match=r"t\.jsonl:\d+: a fact needs some text; nothing was imported"):
         imported({"results": [*MEM0, {"id": "x"}]})
     assert imported(MEM0) == (2, 0)
+
+
+def test_a_blank_block_and_a_deleted_memory_are_passed_over():
+    assert imported([{"label": "human", "value": " \n"}, {"memory": "Fires at cone six", "event": "DELETE"}]) == (0, 0)

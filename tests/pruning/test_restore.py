@@ -166,6 +166,19 @@ def test_restore_goes_back_to_a_conversion_and_says_so():
     assert "cannot go back more than 1 prune: it was converted" in done.err
 
 
+def test_lines_added_to_a_converted_list_go_inside_that_list():
+    prune(support.write(json.dumps(work(2), indent=1).encode(), "in.json"), "out.jsonl", convert="openai-chat")
+    append("out.jsonl", TORN)
+    assert json.loads(content(undo("out.jsonl"))) == [*work(2), user("One more thing.")]
+
+
+def test_a_dataset_of_one_row_restores_after_it_has_gained_another():
+    rows = [{"messages": work(2)}, {"messages": work(1)}]
+    prune(path := support.write(rows[:1]))
+    append(path, jsonl(rows[1:]))
+    assert content(undo(path)) == jsonl(rows)
+
+
 def test_calls_of_one_api_are_not_put_after_those_of_another():
     prune(support.write(work(2)), "out.json", "no-pruning", convert="anthropic")
     request = json.loads(Path("out.json").read_bytes())

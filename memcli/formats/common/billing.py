@@ -10,6 +10,7 @@ from memcli.model import Request
 
 OUR_KEY = "memcli"
 """Holds what memcli must remember in a record. Clients ignore unknown keys there, but not inside a block."""
+_LITELLM_WRITES = "cache_creation_token_details"
 
 
 def request_of(usage: Any, line: int, model: Any = "") -> Request | None:
@@ -39,7 +40,8 @@ def _counted(usage: Json, line: int, model: str) -> Request:
         prompt += 0 if as_count(get("totalTokens")) == prompt + output and prompt >= read + written else read + written
     else:
         read, written = as_count(get("cache_read_input_tokens")), as_count(get("cache_creation_input_tokens"))
-        hour = as_count(as_dict(get("cache_creation")).get("ephemeral_1h_input_tokens")) if written else 0
+        by_lifetime = written and (get("cache_creation") or as_dict(get("prompt_tokens_details")).get(_LITELLM_WRITES))
+        hour = as_count(as_dict(by_lifetime).get("ephemeral_1h_input_tokens"))
         if "prompt_tokens" in usage:
             prompt, output = as_count(get("prompt_tokens")), as_count(get("completion_tokens"))
         else:

@@ -33,6 +33,7 @@ ROLES: dict[str, Role] = {
     "tool": "tool", "function": "tool", "observation": "tool", "ipython": "tool", "tool-response": "tool",
 }  # fmt: skip
 _BASE64 = re.compile(r'"(?:data:[\w/.+-]+;base64,)?[\w+/=-]{1000,}"', re.ASCII)
+_MEDIA_LABEL = re.compile(r'"(?:data:)?(?:image|audio|video|media|blob|application/pdf)\b')
 _THOUGHT_SIGNATURE = re.compile(r'"thought_?signature":"', re.IGNORECASE)
 
 
@@ -155,6 +156,16 @@ def result_part(call_id: Any, content: Any, path: JsonPath, failed: bool | None 
     text = as_text(content)
     failed = looks_failed(text) if failed is None else failed
     return Part("result", text, None if content is None else path, "", _id_or_none(call_id), failed)
+
+
+def data_result(call_id: Any, value: Any, path: JsonPath, failed: bool | None = None) -> Part:
+    """A result that may be any JSON value, with a tool's images somewhere inside it."""
+    text = as_text(value)
+    blobs = _BASE64.findall(text) if not isinstance(value, str) and _MEDIA_LABEL.search(text) else []
+    if not blobs:
+        return result_part(call_id, text, path, failed)
+    media = [media_part(blob.strip('"')) for blob in blobs]
+    return joined_result(call_id, [Part("text", _BASE64.sub('""', text)), *media], path, failed)
 
 
 def joined_result(call_id: Any, blocks: Sequence[Part], path: JsonPath | None, failed: bool | None = None) -> Part:

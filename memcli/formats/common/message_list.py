@@ -52,6 +52,8 @@ def chat_record(record: Json, line: int, index: int, request: Json | None = None
         read = [key for key, kind in _CALL_KEYS.items() if isinstance(record.get(key), kind)]
         if _REASONING in record and _sends_reasoning(record, bool(calls), request or {}):
             parts.insert(0, Part("thinking", record[_REASONING]))
+        if record.get("recipient") not in (None, "all", "user"):  # In gpt-oss's Harmony format, that makes it a call.
+            parts.append(unknown_part(record["recipient"], "recipient"))
         if refusal := as_str(record.get("refusal")):
             parts.append(Part("text", refusal, ("refusal",)))
     if extras := as_dict(record.get("additional_kwargs")).get("tool_calls"):  # LlamaIndex, before it had blocks.
@@ -122,8 +124,19 @@ def read_message_list(
     log.requests = log.requests or envelope_requests(document.envelope, document.first_line)
     if log.history:
         log.history = mark_text_calls(log.history, results_as_user)
+    if log.wants_history:
+        log.history += _logged_calls(as_dict(document.envelope.get("response")), document.first_line, log.messages)
     model = as_str(document.envelope.get("model") or document.envelope.get("modelId"))
     log.session = Session(model=model or (log.requests[-1].model if log.requests else ""))
+
+
+def _logged_calls(response: Json, line: int, sent: list[Message]) -> list[Message]:
+    """A response that is logged beside its request is no part of the context, but its calls were made."""
+    replies = [as_dict(as_dict(choice).get("message")) for choice in as_list(response.get("choices"))] or [response]
+    known = {part.call_id for message in sent for part in message.parts} - {None}
+    parts = (part for reply in replies for message in chat_record(reply, line, 0) for part in message.parts)
+    calls = [part for part in parts if part.kind == "call" and part.call_id not in known]
+    return messages_of("assistant", calls, Origin(line, None))
 
 
 def compact_before(log: Log, line: int) -> None:

@@ -10,6 +10,8 @@ from memcli.model import Message, Part
 
 ARGUMENT_KEYS = ("args", "input", "arguments", "parameters")
 _NAME_KEYS = ("name", "tool", "tool_name", "toolName", "function")
+_REPLY_KEYS = ("response", "choices", "message", "output", "content", "tool_calls", "function")
+"""The way to the calls in a whole response of an API."""
 _SPEAKING = re.compile(
     r"(?:tool|function)[_.-]?(?:call|use|invocation|request|result|response|output)(?:s|_\w+)?|parts|blocks|contents",
     re.IGNORECASE,
@@ -33,7 +35,7 @@ def unread_fields(record: Json, read: Container[str] = (), *, lacks_calls: bool 
 def unread_record(record: Json, origin: Origin) -> list[Message]:
     """For a record that is no message. Nothing, unless it looks like a call or a result."""
     kind = as_str(record.get("type") or record.get("event"))
-    is_telling = _SPEAKING.fullmatch(kind) or _holds_call(record) or ("command" in record and kind)
+    is_telling = _SPEAKING.fullmatch(kind) or _holds_call(record, _REPLY_KEYS) or ("command" in record and kind)
     return messages_of("assistant", [unknown_part(record, kind)] if is_telling else unread_fields(record), origin)
 
 
@@ -42,9 +44,11 @@ def _speaks(key: str, value: Any) -> bool:
     return is_data and not key.endswith("_ids") and _SPEAKING.fullmatch(key) is not None
 
 
-def _holds_call(value: Any) -> bool:
-    """A name with arguments. A tool's definition has those too, and then also a description or a schema."""
-    for item in map(as_dict, as_list(value) or [value]):
+def _holds_call(value: Any, within: tuple[str, ...] = ()) -> bool:
+    """A name with arguments, also `within` these keys. A tool's definition has a description or a schema too."""
+    pending = list(as_list(value) or [value])
+    for item in map(as_dict, pending):
+        pending += (inner for key in within if key in item for inner in as_list(item[key]) or [item[key]])
         arguments = next((item[key] for key in ARGUMENT_KEYS if key in item), None)
         is_definition = "description" in item or "properties" in as_dict(arguments)
         if arguments is not None and not is_definition and any(as_str(item.get(key)) for key in _NAME_KEYS):

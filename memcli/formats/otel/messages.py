@@ -5,9 +5,9 @@ from typing import Any
 from memcli.formats.common.content import (
     Origin,
     call_part,
+    data_result,
     hosted_result,
     messages_of,
-    result_part,
     role_of,
     summary_part,
     unknown_part,
@@ -31,6 +31,10 @@ def messages_in(listed: list[Any], origin: Origin) -> list[Message]:
                 part for part in map(part_of, as_list(message["parts"])) if part.kind != "text" or part.text.strip()
             ]
             messages += messages_of(role, parts, origin)
+        else:
+            messages += messages_of(
+                "assistant", [unknown_part(message, f"role {as_text(message.get('role'))}")], origin
+            )
     return messages
 
 
@@ -44,7 +48,7 @@ def part_of(item: Any) -> Part:
         case "tool_call":
             return call_part(block.get("id"), block.get("name"), block.get("arguments"), ())
         case "tool_call_response":
-            return result_part(block.get("id"), as_text(block.get("response", block.get("result"))), ())
+            return data_result(block.get("id"), block.get("response", block.get("result")), ())
         case "server_tool_call":
             return call_part(block.get("id"), block.get("name"), block.get(kind), None)
         case "server_tool_call_response":

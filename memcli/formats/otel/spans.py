@@ -1,11 +1,12 @@
 """Spans, as OTLP's JSON or as the Python SDK prints them. Each request repeats the history, so the last one is live."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from memcli.formats.common.content import Origin, call_part, messages_of, result_part, tools_message
+from memcli.formats.common.content import Origin, call_part, messages_of, result_part, tools_message, unknown_part
 from memcli.formats.common.format import Log
 from memcli.formats.otel.messages import messages_in, part_of
 from memcli.jsonfile.values import Json, as_count, as_dict, as_list, as_str, as_text, try_parse
@@ -13,6 +14,7 @@ from memcli.model import Message, Part, Request, Session
 
 _PREFIX = "gen_ai."
 _MESSAGES = ("input.messages", "output.messages")
+_OLD_CALL = re.compile(r"(?:completion|prompt)\.\d+\.(?:message\.)?(?:tool_calls|function_call)")
 _AGENT_OPERATIONS = ("invoke_agent", "invoke_workflow")
 """Their messages and usage sum up those of the spans inside them."""
 
@@ -73,6 +75,9 @@ def read_spans(spans: list[Span], log: Log) -> None:
     for span in spoken if log.wants_history else ():
         log.history += _unseen(_conversation(span), seen) if span is not last else ()
     _add_tool_spans(spans, log, is_live=not last)
+    for span in spans:  # Older conventions spread a message over numbered attributes.
+        if not any(map(span.fields.get, _MESSAGES)) and (key := next(filter(_OLD_CALL.match, span.fields), None)):
+            log.messages += messages_of("assistant", [unknown_part(span.fields[key], _PREFIX + key)], span.origin)
     fields = (last or spans[-1]).fields
     log.session = Session(as_str(fields.get("conversation.id")), model=_model(fields))
 

@@ -48,7 +48,7 @@ def _read(file: str, scope: str) -> tuple[list[tuple[Fact, bool]], list[Fault]]:
     facts, skipped = [], []
     try:
         for line, record in _records(source):
-            if "label" in record and "text" not in record and record.get("value") == "":  # A block not yet written.
+            if "text" not in record and _is_void(record):
                 continue
             try:
                 fields = _own_fields(record)
@@ -72,6 +72,12 @@ def _records(source: Source) -> Iterator[tuple[int, Json]]:
         for fault in document.faults:
             if fault.code == "unreadable-line":
                 raise InputError(f"{source.name}:{fault.line}: {fault.message}")
+
+
+def _is_void(record: Json) -> bool:
+    """A block of Letta's that is not yet written, or Mem0's word that it has deleted a memory."""
+    is_blank = "label" in record and isinstance(value := record.get("value"), str) and not value.strip()
+    return is_blank or record.get("event") == "DELETE"
 
 
 def _own_fields(record: Json) -> Json:
