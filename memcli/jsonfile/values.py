@@ -36,7 +36,7 @@ def compact(value: Any) -> str:
     try:
         return orjson.dumps(value).decode()
     except orjson.JSONEncodeError:
-        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return dumps_exactly(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def compact_bytes(value: Any) -> bytes:

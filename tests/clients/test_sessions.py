@@ -158,3 +158,16 @@ def test_the_list_shows_how_full_each_is_and_which_is_a_pruned_copy(scratch):
     assert copy["pruned"] and copy["tokens"] < 100_000
     _, copy, original = run("sessions").out.splitlines()
     assert "(pruned) Go." in copy and original.endswith("50%  Go.")
+
+
+def test_a_resumable_copy_keeps_a_number_as_javascript_spells_it(scratch):
+    log = PiLog(scratch)
+    log.user("Go.")
+    for number in range(3):
+        log.exchange(str(number), "".join(f"row {number} {n}\n" for n in range(500)))
+    log.reply("Done.")
+    data = re.sub(rb'("total": ?)0', rb"\g<1>0.000018", log.bytes())
+    (path := scratch / "pi.jsonl").write_bytes(data)
+    run("prune", path, "--budget", "30%", "--resumable")
+    (copy,) = set(scratch.glob("*.jsonl")) - {path}
+    assert b"0.000018" in copy.read_bytes().splitlines()[-1]
