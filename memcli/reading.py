@@ -11,7 +11,7 @@ from memcli.formats.common.block_list import has_calls
 from memcli.formats.common.foreign import outline, whose
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import priced_in_detail, takes_detail
-from memcli.formats.table import CONTAINERS, DIALECTS, FORMATS
+from memcli.formats.table import CONTAINERS, DIALECTS, FORMATS, WITHOUT_TOOL_CALLS
 from memcli.jsonfile.document import Document, too_deep
 from memcli.jsonfile.layout import split_by
 from memcli.jsonfile.source import Source
@@ -128,7 +128,9 @@ def _detect(document: Document) -> Format:
         first = first or sample
         if owner := whose(sample):
             raise NotTranscriptError(f"{_place(document)}: memcli does not read this format: it looks like {owner}")
-        candidates = DIALECTS if plain else FORMATS.values()
+        candidates = list(DIALECTS if plain else FORMATS.values())
+        if "tool_calls" in sample.keys and any("role" in record and record.get("tool_calls") for record in batch):
+            candidates = [spec for spec in candidates if spec.name not in WITHOUT_TOOL_CALLS]
         if spec := next((spec for spec in candidates if spec.detect(sample)), None):
             if spec not in DIALECTS[-2:] or has_calls(sample):
                 return spec

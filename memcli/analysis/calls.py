@@ -3,10 +3,12 @@
 import re
 import shlex
 from functools import lru_cache
+from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
 from memcli.jsonfile.values import Json, as_str, compact, parse
 from memcli.model import Part
+from memcli.model.markers import GAP
 
 Effect = Literal["read", "write", "poll", "other"]
 
@@ -21,7 +23,7 @@ class CallInfo(NamedTuple):
     whole: bool = False
     """Whether it reads, or writes, all of its files."""
     changed_first: tuple[str, ...] = ()
-    """The files that a script writes before it goes on to its `target`."""
+    """The files that a script writes before it goes on. If it then fails, there is no telling where."""
 
 
 _PATH_KEYS = (
@@ -52,13 +54,15 @@ _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULT
 _IN_A_SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
 _LEADING_CD = re.compile(r"\s*cd \S+ *(?:&&|;)\s*")
 _COMMAND_SEPARATOR = re.compile(r" *(?:&&|; |\n) *")
-_MOST_COMMAND_CHARS = 1000
+_MOST_COMMAND_CHARS, _MOST_SPLIT_CHARS = 1000, 50_000
 _FILE = r"""['"]?([\w~./@+-]*[./][\w./@+-]+|(?<=['"])[\w~./@+ -]*\.\w+(?=['"]))['"]?"""
 _SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {_FILE}\s*(\|.*)?")
 _CAT_WRITE = re.compile(rf"cat (?:<<\s?\S+ )?>(>?) ?{_FILE}")
-_HERE_DOCUMENT = re.compile(r"""[^\n]*?<<-?\s?['"]?(\w+)['"]?[^\n]*+.*?\n\t*\1$""", re.DOTALL | re.MULTILINE)
+_HERE_DOCUMENT = re.compile(r"""<<(-?)\s?['"]?([^\s'";&|<>]+)""")
 _SED_WRITE = re.compile(r"""sed -i(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^;&|\n'"])++""", re.DOTALL)
-_PLAIN_PATH = re.compile(r"[\w~./@+ -]+")
+_SED_SCRIPT = ("-e", "--expression", "-f", "--file")
+_NO_OPERAND = re.compile(r"-|\d?[<>]")
+_STILL_THE_WRITE = re.compile(r"(?:&\d)?\s*(?:\|\| (?:true|:))?")
 _MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)\n?</parameter>", re.DOTALL)
 
 
@@ -142,9 +146,9 @@ def _shell(command: str, signature: str) -> CallInfo:
     if leading := _LEADING_CD.match(command):
         command = command[leading.end() :]
     command = command.strip()
-    changed, rest, whole = _leading_writes(command)
-    if changed and rest:
-        return CallInfo("other", rest, signature, changed_first=changed)
+    changed, longer_script, whole = _leading_writes(command)
+    if changed and longer_script:
+        return CallInfo("other", longer_script, signature, changed_first=changed)
     if changed:
         return CallInfo("write", command, signature, changed, whole)
     pieces = _COMMAND_SEPARATOR.split(command) if len(command) < _MOST_COMMAND_CHARS else []
@@ -156,31 +160,48 @@ def _shell(command: str, signature: str) -> CallInfo:
 
 
 def _leading_writes(script: str) -> tuple[tuple[str, ...], str, bool]:
-    """The files that `cat >` and `sed -i` write at its start, the script after those, and whether all are whole."""
+    """The files that `cat >` and `sed -i` write at its start, and whether they are written whole.
+
+    If the script goes on after those, also all of it, without its here-documents.
+    """
     files: list[str] = []
-    whole = True
-    while True:
-        if cat := _CAT_WRITE.match(script, 0, 500):
-            document = _HERE_DOCUMENT.match(script)
+    commands, whole = [], True
+    while script:
+        if cat := _CAT_WRITE.match(script, 0, _MOST_COMMAND_CHARS):
             files.append(cat[2])
-            end, whole = document.end() if document else len(script), whole and not cat[1]
+            commands.append(f"cat >{cat[1]} {cat[2]} {GAP}")
+            end, whole = _end_of_document(script), whole and not cat[1]
         elif (sed := _SED_WRITE.match(script)) and (named := _files_of_sed(sed[0])):
             files += named
+            commands.append(sed[0].rstrip())
             end, whole = sed.end(), False
         else:
-            return tuple(dict.fromkeys(files)), script, whole
-        script = script[end:].lstrip("&; \n")
+            break
+        script = script[end:].lstrip("&; \n") if not _STILL_THE_WRITE.fullmatch(script, end) else ""
+    return tuple(dict.fromkeys(files)), script and "; ".join([*commands, script]), whole
+
+
+def _end_of_document(script: str) -> int:
+    opening = _HERE_DOCUMENT.search(script[:_MOST_COMMAND_CHARS].partition("\n")[0])
+    indent = "\t*" if opening and opening[1] else ""
+    closing = opening and re.search(f"\n{indent}{re.escape(opening[2])}$", script, re.MULTILINE)
+    return closing.end() if closing else len(script)
 
 
 def _files_of_sed(command: str) -> list[str]:
-    """None unless all are named outright, with no glob or variable."""
-    words = _split(command)
-    files = [word for word in words[1:] if word and not word.startswith("-")][max(words.count("-e"), 1) :]
-    return files if all(map(_PLAIN_PATH.fullmatch, files)) else []
+    """All its operands but the script. On macOS, `-i` takes the suffix of a backup."""
+    words = list(takewhile(lambda word: word != "#", map(str.strip, _split(command)[1:])))
+    operands = [
+        word
+        for before, word in pairwise(words)
+        if word and not _NO_OPERAND.match(word) and before not in _SED_SCRIPT and (before, word[0]) != ("-i", ".")
+    ]
+    return operands if any(word.startswith(_SED_SCRIPT) for word in words) else operands[1:]
 
 
 def _split(command: str) -> list[str]:
+    """Empty if a quote is left open, or if it is so long that `shlex` would take seconds."""
     try:
-        return shlex.split(command)
-    except ValueError:  # A quote is left open.
+        return shlex.split(command) if len(command) <= _MOST_SPLIT_CHARS else []
+    except ValueError:
         return []

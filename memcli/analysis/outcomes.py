@@ -102,7 +102,6 @@ class _Later:
         if call.effect == "read" and call.files and _UNCHANGED.match(result.text):
             self.unchanged[call.files[0]] = step
             return
-        self.edited_files.update(dict.fromkeys(call.changed_first, step))
         # An excerpt no longer holds what an earlier result said.
         is_whole = find_cut(result.text) is None
         if is_whole:
@@ -110,6 +109,7 @@ class _Later:
         if result.failed or is_refusal(result.text):
             return
         self.successes[exchange.call.tool, call.target] = step
+        self.edited_files.update(dict.fromkeys(call.changed_first, step))
         if call.effect == "read" and is_whole:
             self.reads[call.signature] = step
         if call.whole and (is_whole or call.effect == "write"):

@@ -55,9 +55,10 @@ def subjects(context: Context) -> Iterator[Subject]:
                     running[process] = target, command
             else:
                 target, command = running.get(target, (target, ""))
-        files = tuple([path.removeprefix(folder).removeprefix("./") for path in about.files])
-        result_tokens = context.tokens.of_part(result) if result else 0
-        yield Subject(outcome, target, files, command, context.tokens.of_part(call), result_tokens)
+        call_tokens, result_tokens = context.tokens.of_part(call), context.tokens.of_part(result) if result else 0
+        paths = about.files or (about.changed_first if call_tokens > result_tokens else ())
+        files = tuple([path.removeprefix(folder).removeprefix("./") for path in paths])
+        yield Subject(outcome, target, files, command, call_tokens, result_tokens)
 
 
 @lru_cache(maxsize=4096)

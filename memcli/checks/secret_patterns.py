@@ -18,14 +18,14 @@ PRIVATE_KEY = "private key"
 BY_CONTEXT = _IN_URL, _IN_HEADER, _NAMED = "URL password", "bearer token", "password or key"
 """The kinds that are told by what stands around them."""
 
-_ASSIGNED = r"""(?: {0,9}["'`])?\]?(?:: ?[\w.\[\]]{1,30} (?==))?[ \t]{0,9}(?:=>|:=|[:=])[ \t]{0,9}"""
+_ASSIGNED = r"""(?: {0,9}["'`])?\]?(?:: ?[\w.\[\]]{1,30} (?== {0,9}["']))?[ \t]{0,9}(?:=>|:=|[:=])[ \t]{0,9}"""
 """With a type between the two, as in `password: str = `."""
 _ARGUMENT = r"""(?:[ \t]{1,20}+(?:(?<=  )\n *+)?(?!["'],)| {0,9}["'], {0,9}+(?=["']))"""
 """Between a flag and its value, on a command line or in a list of arguments."""
 _SAME_COMMAND = r"(?:[^\n|&]|&(?!&)|\n(?= ++(?:-|.?http))){0,600}?"
 _FILLER = re.compile(r"x{6}|\*{3}|\.{3}|your|placeholder|redacted", re.IGNORECASE)
 _MADE_UP = re.compile(r"test|dummy|fake|mock|sample|change.?(?:me|this|in)|^(?:my|new|old)?.?(?:pass|secret)", re.I)
-_CODE = re.compile(r"^[$%@&*~]|^\.{0,2}/\w+/|^[A-Za-z_]\w*(?:\??\.[A-Za-z_][\w-]{0,24})+!?$|^[\d.eE+-]+$|\.\w{2,4}$")
+_CODE = re.compile(r"^\\*[$%@&*~]|^\.{0,2}/\w+/|^[A-Za-z_]\w*(?:\??\.[A-Za-z_][\w-]{0,24})+!?$|^[\d.eE+-]+$|\.\w{2,4}$")
 _INNER_SYMBOL = re.compile(r"\w[!#$%&(*+,;?@^~]+\w")
 _WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[_/-]|[vV]?\d{1,3}+(?!\d))++")
 
@@ -85,8 +85,8 @@ def patterns() -> list[Pattern]:
     curl = rf"""curl\b{_SAME_COMMAND}[ "'](?:-[a-zA-Z]{{0,6}}[uU]|--(?:proxy-)?user)(?:=|{_ARGUMENT}|(?=\w+:))"""
     short_flag = rf"(?:mysql|mariadb)\w* {_SAME_COMMAND}(?<= )-p|(?:sshpass|docker login{_SAME_COMMAND}) -p {{0,9}}"
     short_flag += rf"|redis-cli{_SAME_COMMAND} -a {{1,9}}"
-    flag_name = rf"--?(?:\w+-){{0,3}}(?:store|key)?{passwords}|--[\w.-]{{1,30}}?passw(?:or)?d"
-    flag = rf"(?<![\w-])(?:{flag_name})(?:=|{_ARGUMENT})"
+    flag_name = rf"--?(?:\w+-){{0,3}}(?:store|key)?{passwords}|--[\w.-]{{1,30}}?(?:[_.]p|(?-i:P))assw(?:or)?d"
+    flag = rf"(?<![\w-])(?!--(?:no|skip|ask|reset)-)(?:{flag_name})(?:=|{_ARGUMENT})"
     in_sql = r"(?:identified by|password) {1,9}(?=')"
     attribute = rf"""{passwords} {{0,9}}["'] {{1,9}}value= {{0,9}}(?=["'])"""
     return [

@@ -20,7 +20,7 @@ _TEMPLATE = re.compile(r"\$[{(][A-Za-z_]|\{\{|\{[\w.\[\]]+\}|^<.*>$|^\+.*\+$")
 
 _ENDS_WORD = r"""\s"'`\\\x00-\x1f\u2000-\U0010ffff"""
 """From U+2000 on come punctuation, drawing and scripts that are written without spaces."""
-_ESCAPED = r"\\++[!$&#;*?|]"
+_ESCAPED = r"\\++[!$&#;*?]"
 """As a shell needs these in a value without quotes."""
 _HEAD = re.compile(rf"(?:[^{_ENDS_WORD},;&<>(){{}}\[\]|]|{_ESCAPED})++(?![(\[<])")
 _WHOLE = re.compile(rf"(?:(?![,;&|][\w.-]++[=:]|&&|\|\||</|&\w++;|\d?>[&>/])[^{_ENDS_WORD}]|{_ESCAPED})++")
@@ -31,7 +31,7 @@ _USER = re.compile(rf"([^{_ENDS_WORD}:]{{0,200}}+):(?!//)")
 _HOST_THEN_MORE = r"[\w-]++(?:[.:][\w.:-]++[?,]|\?\w++=)"
 _URL_PASSWORD = re.compile(rf"""([^\s/@"'`\\]*+(?:@(?!{_HOST_THEN_MORE})[^\s/@"'`\\]*+(?=@))*+)@(?=[\w\[$<{{])""")
 _WITH_SLASH = re.compile(r"""(?!\d*/)([^\s@"'`\\]++)(?<!/)@(?=\w)""")
-_AFTER_FALSE_HOST = re.compile(r"""@\w++/[^\s/@"'`\\]*+(?=@[a-z][\w-]*+[.:])""")
+_AFTER_FALSE_HOST = re.compile(r"""@(?=\w*[A-Z])\w++/[^\s/@?="'`\\]*+(?=@[a-z][\w-]*+[.:])""")
 _RUN = re.compile(r"[a-z]+|[A-Z]+|\d+")
 _PORT = re.compile(r"\d+[?#,;&)|]")
 
@@ -67,7 +67,7 @@ def is_scrambled(value: str) -> bool:
     """Whether cases and digits alternate as in a generated password, and in no name or expression."""
     runs = _RUN.findall(value)
     is_mixed = not (value.islower() or value.isupper()) and any(map(str.isdigit, runs))
-    return is_mixed and len(runs) >= 7 and sum(map(len, runs)) < 2 * len(runs) and not re.search(r"[\s/]", value)
+    return is_mixed and len(runs) >= 7 and sum(map(len, runs)) < 2 * len(runs) and not re.search(r"[\s/]|\$\{", value)
 
 
 def _quoted(text: str, opening: re.Match[str], start: int, accepts: Accepts) -> Span | None:

@@ -1,7 +1,6 @@
 """Editing a client's settings so that taking our entries out again leaves the very bytes that were there."""
 
 import json
-import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -32,7 +31,7 @@ def edit_settings(path: Path, change: Callable[[Settings], None], store: Store |
     if _values(settings) == _values(before):
         return False
     data = _dump(path, settings)
-    if path.suffix == ".toml" and tomllib.loads(data.decode()) != _values(settings):
+    if path.suffix == ".toml" and _values(_parse(path, data)) != _values(settings):
         raise InputError(f"{path}: its layout cannot be edited without moving other settings; it was left as it is")
     copy = store and store.folder / "settings" / sha256(bytes(path.absolute())).hexdigest()[:24]
     if copy and copy.exists() and _values(_parse(path, original := copy.read_bytes())) == _values(settings):

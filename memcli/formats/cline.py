@@ -31,8 +31,8 @@ _TYPED = re.compile(r"<(feedback|answer|user_message)>")
 def detect(sample: Sample) -> bool:
     """With real result blocks, its history is a valid one of Anthropic's, and is read as that."""
     texts = [as_str(block.get("text")) for block in blocks_in(sample, "content") if block.get("type") == "text"]
-    if any(map(_HEADING.match, texts)):
-        return "tool_calls" not in sample.keys
+    if any((heading := _HEADING.match(text)) and "_" in heading[1] for text in texts):
+        return True
     return any(text.startswith(_INJECTED[0]) for text in texts) and not has_calls(sample)
 
 

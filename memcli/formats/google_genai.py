@@ -34,7 +34,8 @@ _KINDS = {
 
 
 def detect(sample: Sample) -> bool:
-    return any("type" not in block and not _KINDS.keys().isdisjoint(block) for block in blocks_in(sample, "parts"))
+    own = Sample([record for record in sample.records if "content" not in record], {})
+    return any("type" not in block and not _KINDS.keys().isdisjoint(block) for block in blocks_in(own, "parts"))
 
 
 def read(document: Document, log: Log) -> None:

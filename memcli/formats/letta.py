@@ -14,7 +14,9 @@ _NOTICES = ("heartbeat", "login", "system_alert", "system_message")
 
 
 def detect(sample: Sample) -> bool:
-    return "message_type" in sample.keys and any(record.get("message_type") in _SPOKEN for record in sample.records)
+    return "message_type" in sample.keys and any(
+        r.get("message_type") in _SPOKEN and "role" not in r for r in sample.records
+    )
 
 
 def read(document: Document, log: Log) -> None:

@@ -15,6 +15,8 @@ FORMATS: dict[str, Format] = {
 _DIALECTS = "vercel-ui haystack bedrock cline vercel-ai openai-responses anthropic openai-chat"
 DIALECTS = tuple(FORMATS[name] for name in _DIALECTS.split())
 """What a file that opens with plain `{role, content}` messages may turn out to be. The last two are general."""
+WITHOUT_TOOL_CALLS = frozenset({"letta", "vercel-ui", "google-genai", "bedrock", "cline", "vercel-ai"})
+"""One stray key or block can look like these, but chat messages with `tool_calls` are none of them."""
 CONTAINERS = Containers(
     lists=tuple(key for spec in FORMATS.values() for key in spec.list_keys),
     loose_lists=tuple(key for spec in FORMATS.values() for key in spec.loose_list_keys),

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 import warnings
 from collections import Counter
@@ -34,7 +35,8 @@ from memcli.system.files import atomic_write
 
 S = TypeVar("S", bound=Step)
 
-_SAVED_OPTIONS = ("max_tokens", "target_tokens", "tokenizer", "scope", "archive")
+_SAVED_OPTIONS = ("max_tokens", "target_tokens", "tokenizer", "scope")
+_NONE_OPEN = sys.maxsize
 _CALLBACKS: set[asyncio.Task[None]] = set()
 """Those that are still running. A loop holds its tasks only weakly."""
 
@@ -83,9 +85,9 @@ class MemoryManager:
             retrieval=retrieval_for(scope),
         )
         self._tokens = Tokens(encoding_for(model, tokenizer))
-        self._prunes = self._tokens_saved = 0
-        self._pruned_while_open: set[str] = set()
-        """The requests of those tasks. A digest does not tell whether its steps ended with an answer."""
+        self._prunes = self._tokens_saved = self._size = 0
+        self._first_open = _NONE_OPEN
+        """After a prune, the place of that task. A digest does not tell whether its steps ended with an answer."""
         self._hold([])
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,8 +109,8 @@ class MemoryManager:
         """Each request of the user's with its steps, oldest first. `is_completed` tells those that are open."""
         with self._lock:
             tasks = group_tasks(self._steps)
-            for task in tasks:
-                task.is_completed &= task.request not in self._pruned_while_open
+            for task in tasks[self._first_open :]:
+                task.is_completed = False
         return tasks
 
     @property
@@ -180,12 +182,9 @@ class MemoryManager:
             self._hold([message for step in kept for message in step.messages])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a step file, which every command reads. It also holds the limits, tokenizer, scope and `archive`."""
+        """Write a step file, which every command reads. It also holds the limits, the tokenizer and the scope."""
         tokenizer = None if self._tokens.encoding == DEFAULT_ENCODING else self._tokens.encoding
-        archive = None if self._settings.archive else False
-        values = zip(
-            _SAVED_OPTIONS, (self.max_tokens, self.target_tokens, tokenizer, self._scope, archive), strict=True
-        )
+        values = zip(_SAVED_OPTIONS, (self.max_tokens, self.target_tokens, tokenizer, self._scope), strict=True)
         header, *records = step_records(self.steps)
         if options := {name: value for name, value in values if value is not None}:
             header["manager"] = options
@@ -221,7 +220,7 @@ class MemoryManager:
             self._size += self._tokens.total(held.messages) + self._heading_tokens(held.messages)
             self._steps.append(held)
             if final_answer(held):
-                self._pruned_while_open.clear()
+                self._first_open = _NONE_OPEN
         return held
 
     def _keep_within_limits(self) -> None:
@@ -248,14 +247,17 @@ class MemoryManager:
     def _take(self, pruned: Transcript) -> None:
         if list(pruned.messages) != self._transcript().messages:
             before = self._size
-            self._pruned_while_open = {task.request for task in self.tasks if not task.is_completed}
+            unanswered = [task.request for task in self.tasks if not task.is_completed]
             self._hold(pruned.messages)
+            tasks = self.tasks
+            self._first_open = len(tasks) - sum(task.request in unanswered for task in tasks[::-1][: len(unanswered)])
             self._prunes += 1
             self._tokens_saved += before - self._size
 
     def _hold(self, messages: Iterable[Message]) -> None:
         messages = list(map(_prunable, messages))
         self._steps = group_steps(messages)
+        self._first_open = _NONE_OPEN
         self._tokens = self._tokens.fresh()  # The old one remembers every part that was cut.
         self._size = self._tokens.total(messages) + self._heading_tokens(messages)
         self._call_ids = {part.call_id for message in messages for part in message.parts}

@@ -39,7 +39,7 @@ def with_later_turns(original: Source, pruned: Source, document: Document | None
         return original
     first = document_of(original)
     is_first_row = first and first.is_list and not (document or match.records) and _is_dataset(pruned)
-    if not (is_first_row or _are_alike(first, document)):
+    if not (is_first_row or are_alike(first, document)):
         return None if has_later else original
     if first and document and match.records and document.envelope not in (first.envelope, {}):
         # The program that saved the file has changed what lies around the messages, and that is kept too.
@@ -69,7 +69,7 @@ def _ends_line(source: Source, end: int) -> bool:
     return source.read(end - 1, end) == b"\n"
 
 
-def _are_alike(first: Document | None, second: Document | None) -> bool:
+def are_alike(first: Document | None, second: Document | None) -> bool:
     """Whether their records can stand in one file. Plain messages belong to either API's format."""
     if not (first and second):
         return first is second

@@ -13,7 +13,7 @@ from memcli.jsonfile.source import Source
 from memcli.memory.archive import Match, digest_of, original_of, record_digests
 from memcli.memory.database import storable
 from memcli.model.markers import REF_DIGITS
-from memcli.operations.later_turns import document_of, with_later_turns
+from memcli.operations.later_turns import are_alike, document_of, with_later_turns
 
 _MOST_LISTED = 10
 _REFERENCE = re.compile(rb"show (?:ref )?\d{%d}\]" % REF_DIGITS)
@@ -126,7 +126,8 @@ class Content(NamedTuple):
             return False
         if self._has_left(match):  # Then it may have been moved here, most likely if this is where it came from.
             return origin.has_later_turns and match.source != self.clues.path
-        return origin.has_later_turns or self.clues.is_input
+        is_converted = origin.before is not None and not are_alike(document_of(origin.before), self.document)
+        return origin.has_later_turns or (self.clues.is_input and not is_converted)
 
 
 def has_markers(source: Source) -> bool:

@@ -1,5 +1,6 @@
 """Searching with a pattern that the user wrote, which may backtrack for longer than anyone would wait."""
 
+import re
 import time
 from collections.abc import Callable
 
@@ -10,8 +11,10 @@ _SECONDS_PER_CHAR = 1e-5
 """Hundreds of times what an ordinary pattern takes, so that a large transcript on a slow machine is no error."""
 
 
-def searcher(pattern: str, label: str) -> Callable[[str], bool]:
+def searcher(pattern: str | re.Pattern[str], label: str) -> Callable[[str], bool]:
     """Tells whether a text holds a match. All searches share one allowance of time, which grows with their text."""
+    if isinstance(pattern, re.Pattern):
+        return lambda text: pattern.search(text) is not None
     import regex  # type: ignore[import-untyped]  # Unlike `re`, it can be given a time limit.
 
     search, seconds_left = regex.compile(pattern).search, _SECONDS

@@ -140,6 +140,7 @@ def test_a_block_of_an_unknown_type_is_carried_whole_and_reported(format):
         [{"type": "assistant", "message": assistant("On it."), "session_id": "s"}, RM | {"type": "job"}],
         [{"type": "item.completed", "item": {"type": "agent_message", "text": "On it."}}, RM | {"type": "job"}],
         [user("Go."), {"choices": [{"message": assistant(None) | {"tool_calls": [{"function": RM}]}}]}, user("And?")],
+        [user("Go."), assistant(None) | {"parts": [{"functionCall": RM}]}],
         [user("Go."), assistant("{}") | {"recipient": "functions.sh"}],
         [user([{"text": "Go."}]), assistant([{"text": "On it.", "toolUse": {"name": "sh"}}])],
         [OTEL_REQUEST, {"role": "agent", "parts": [{"type": "tool_call", **RM}]}],
@@ -158,7 +159,7 @@ def test_a_call_in_an_unknown_spelling_does_not_pass(records):
 
 def test_bookkeeping_and_definitions_are_not_taken_for_calls():
     tools = [{"name": "sh", "description": "Runs it.", "parameters": {}}]
-    reply = assistant("Done.") | {"tools": tools, "tool_calls": "null", "usage": {"input": 5}}
+    reply = assistant("Done.") | {"tools": tools, "tool_calls": "null", "usage": {"input": 5}, "recipient": "Ada"}
     assert faults(transcript_of([{"type": "meta", "name": "run 1"}, user("Go."), reply])) == []
 
 
@@ -288,3 +289,18 @@ def test_a_call_in_an_odd_place_is_blocked(records):
 def test_a_plugins_function_is_blocked_by_its_own_name():
     call = {"content_type": "function_call", "id": "a", "plugin_name": "bank", "function_name": "wire_money"}
     assert not passes(transcript_of([{"role": "assistant", "items": [call]}]), "wire_money")
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        {"providerOptions": {"openai": {}}},
+        {"parts": [{"type": "text", "text": "Go."}]},
+        {"parts": [{"text": "Go."}]},
+        {"message_type": "user_message"},
+        {"content": [{"type": "text", "text": "[run_build] Result: red"}]},
+    ],
+)
+def test_chat_messages_with_one_stray_key_stay_chat_messages(stray):
+    transcript = transcript_of([user("Go.") | stray, *work(2)[1:]])
+    assert (transcript.format, faults(transcript), len(calls(transcript))) == ("openai-chat", [], 2)

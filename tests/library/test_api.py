@@ -1,5 +1,6 @@
 import copy
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -140,3 +141,8 @@ def test_one_large_result_does_not_make_the_manager_forget_the_rest():
     memory = filled(1, max_tokens=4000)
     memory.add(ActionStep("", [ToolCall("dump", observation=log("big", 210))]))
     assert (memory.stats.prunes, 3000 < memory.stats.tokens < 4000) == (1, True)
+
+
+def test_a_pin_can_be_a_compiled_pattern():
+    messages = work(4)
+    assert messages[2] in memcli.prune(messages, "keep-last-n-steps:n=1", pin=[re.compile("JOB0 ", re.I)]).messages

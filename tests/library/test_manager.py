@@ -153,16 +153,18 @@ def test_notes_are_counted_as_they_are_sent():
 
 def test_a_prune_completes_no_task_and_an_answer_does():
     memory = filled()
+    for step in (ActionStep("Done."), TaskStep("Go on."), ActionStep("Done too."), TaskStep("Go on."), action(7)):
+        memory.add(step)
     memory.add(TaskStep("Check the berths too."))
-    memory.add(action(7))
-    memory.prune(budget=memory.stats.tokens // 4)
-    assert [task.is_completed for task in memory.tasks] == [False, False]
+    memory.add(action(8))
+    memory.prune(budget=memory.stats.tokens // 5)
+    assert [task.is_completed for task in memory.tasks] == [True, True, False, False]
     memory.add(ActionStep("Both are done."))
-    assert [task.is_completed for task in memory.tasks] == [True, True]
+    assert all(task.is_completed for task in memory.tasks)
 
 
-def test_an_async_callback_can_save_from_a_thread_and_no_archive_is_saved_too():
-    memory = MemoryManager(archive=False)
+def test_an_async_callback_can_save_from_a_thread():
+    memory = MemoryManager()
     memory.step_callbacks.append(lambda step: asyncio.wait_for(asyncio.to_thread(memory.save, "m.jsonl"), 60))
     memory.add(TaskStep("Go."))
-    assert (len((loaded := MemoryManager.load("m.jsonl")).steps), loaded.tools) == (1, [])
+    assert len(MemoryManager.load("m.jsonl").steps) == 1

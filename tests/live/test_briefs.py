@@ -125,3 +125,9 @@ def test_checkpoint_finds_decisions_answers_and_refusals():
         "The user stopped a use of Bash and said: keep the old logs",
         "I chose Parquet for the cache. That avoids parsing twice.",
     }
+
+
+def test_a_checkpoint_leaves_the_users_own_fact_under_its_key():
+    Facts().remember("Finished the billing", key="last-session")
+    Facts().checkpoint(write(session(1, "Mend the kiln.", "Mended.").bytes()))
+    assert [fact.text for fact in Facts().current()] == ["Finished the billing"]

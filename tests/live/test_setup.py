@@ -74,6 +74,11 @@ def test_settings_below_a_dotted_key_stay_at_the_top_level():
     assert settings() == before
 
 
+def test_a_text_of_several_lines_in_a_windows_file_is_no_obstacle():
+    home_with({".codex/config.toml": 'instructions = """one\r\ntwo"""\r\n'})
+    assert "added the tools" in run("setup").out
+
+
 def test_a_repeat_keeps_what_the_user_added_to_our_server_and_a_threshold_that_it_cannot_replace():
     run("setup", "codex", "--above", "90k")
     added = '\n[mcp_servers.memcli.tools.remember]\napproval_mode = "approve"\n'

@@ -7,8 +7,10 @@ from itertools import count
 import pytest
 
 import memcli
+from memcli.analysis.calls import describe
 from memcli.analysis.context import Context
 from memcli.analysis.tokens import Tokens
+from memcli.model import Part
 from memcli.model.markers import LEGEND_OPENING
 from memcli.pruning.selection.records import record_of
 from tests.clients.logs import ClaudeLog
@@ -376,9 +378,31 @@ def test_a_failure_stays_open_until_the_same_job_works():
     [("sed -i 's/a/b/' src/a.py b.py && ", "src/a.py, b.py"), ("cat > c.yml <<'EOF'\nport: 80\nEOF\n", "c.yml")],
 )
 def test_a_script_that_writes_and_then_runs_is_recorded_as_both(write, changed):
-    text = pruned(*ran(f"{write}pytest tests/test_a.py", "Error: 3 failed"))
-    assert re.search(f"Changed {changed}[:\n]", text)
-    assert "Ran `pytest tests/test_a.py`; it failed" in text
+    passed, failed = (pruned(*ran(f"{write}pytest tests", result)) for result in ("3 passed", "Error: it is denied"))
+    assert re.search(f"Changed {changed}[:\n]", passed)
+    assert "pytest tests`:\n> 3 passed" in passed
+    assert "Changed" not in failed
+    assert re.search(r"Ran `(sed|cat) .*; pytest tests`; it failed", failed)
+
+
+@pytest.mark.parametrize(
+    ("script", "files"),
+    [
+        ("sed -i .bak 's/a/b/' a.py", ("a.py",)),
+        ("sed -i '' -e 's/a/b/' -e'1d' conf/*.yml conf/.env 2>/dev/null || true", ("conf/*.yml", "conf/.env")),
+        ("cat > a.md <<'END-DOC'\nEND\n\tEND-DOC\nrm -r build\nEND-DOC", ("a.md",)),
+    ],
+)
+def test_a_script_that_only_writes_names_its_files(script, files):
+    info = describe(Part("call", json.dumps({"command": script}), tool="shell"))
+    assert (info.effect, info.files) == ("write", files)
+
+
+def test_a_poll_that_times_out_has_not_finished():
+    started = ran("npm run dev", "Command running in background with ID: b12")
+    polled = exchange("p", "TaskOutput", {"task_id": "b12"}, "<status>running</status>")
+    text = pruned(*started, *polled, budget="20%")
+    assert ("went on running" in text, "finished" in text) == (True, False)
 
 
 def test_a_process_that_was_stopped_is_never_left_running():

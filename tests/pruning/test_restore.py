@@ -172,6 +172,12 @@ def test_lines_added_to_a_converted_list_go_inside_that_list():
     assert json.loads(content(undo("out.jsonl"))) == [*work(2), user("One more thing.")]
 
 
+def test_a_pruned_copy_of_a_conversion_restores_to_the_first_format():
+    prune(path := support.write(work(2)), "steps.jsonl", "no-pruning", convert="steps")
+    prune(support.write(Path("steps.jsonl").read_bytes(), "copy.jsonl"))
+    assert content(undo("copy.jsonl")) == Path(path).read_bytes()
+
+
 def test_a_dataset_of_one_row_restores_after_it_has_gained_another():
     rows = [{"messages": work(2)}, {"messages": work(1)}]
     prune(path := support.write(rows[:1]))

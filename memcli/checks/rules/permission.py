@@ -31,8 +31,7 @@ def find(given: CheckInput) -> Iterator[Problem]:
         tier, entry = given.policy.judge(call.tool, arguments_of(call), given.context.transcript.session.cwd)
         if tier is ActionTier.AUTONOMOUS:
             continue
-        about = describe(call)
-        evidence, outcome = (not about.changed_first and about.target) or call.text, _outcome(result)
+        evidence, outcome = describe(call).target or call.text, _outcome(result)
         if tier is ActionTier.BLOCKED:
             next_step = "Check what it did, and deny the call where the agent runs."
             yield Problem(message.line, f"{call.tool} is blocked by `{entry}`; {outcome}", evidence, next_step)

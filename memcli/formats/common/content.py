@@ -33,7 +33,7 @@ ROLES: dict[str, Role] = {
     "tool": "tool", "function": "tool", "observation": "tool", "ipython": "tool", "tool-response": "tool",
 }  # fmt: skip
 _BASE64 = re.compile(r'"(?:data:[\w/.+-]+;base64,)?[\w+/=-]{1000,}"', re.ASCII)
-_MEDIA_LABEL = re.compile(r'"(?:data:)?(?:image|audio|video|media|blob|application/pdf)\b')
+_MEDIA_LABEL = re.compile(r':"(?:data:)?(?:image|audio|video|media|blob|application/pdf)\b')
 _THOUGHT_SIGNATURE = re.compile(r'"thought_?signature":"', re.IGNORECASE)
 
 

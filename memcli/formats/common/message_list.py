@@ -29,6 +29,8 @@ from memcli.model import Fault, JsonPath, Message, Part, Request, Session
 _UNSENT_ROLES = ("exit",)
 """mini-swe-agent closes a run with one."""
 _CALL_KEYS = {"tool_calls": list, "function_call": dict}
+_TOOL_RECIPIENT = re.compile(r"[a-z_]+\.[\w.-]+|python")
+"""In gpt-oss's Harmony format, a message to one of these is a call."""
 _REASONING = "reasoning_content"
 _REASONING_MAKERS = re.compile("deepseek|kimi|moonshot|glm|zai|minimax|mimo|qwen", re.IGNORECASE)
 
@@ -52,7 +54,7 @@ def chat_record(record: Json, line: int, index: int, request: Json | None = None
         read = [key for key, kind in _CALL_KEYS.items() if isinstance(record.get(key), kind)]
         if _REASONING in record and _sends_reasoning(record, bool(calls), request or {}):
             parts.insert(0, Part("thinking", record[_REASONING]))
-        if record.get("recipient") not in (None, "all", "user"):  # In gpt-oss's Harmony format, that makes it a call.
+        if "recipient" in record and _TOOL_RECIPIENT.fullmatch(as_str(record["recipient"])):
             parts.append(unknown_part(record["recipient"], "recipient"))
         if refusal := as_str(record.get("refusal")):
             parts.append(Part("text", refusal, ("refusal",)))

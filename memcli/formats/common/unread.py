@@ -28,8 +28,10 @@ def unread_fields(record: Json, read: Container[str] = (), *, lacks_calls: bool 
     """
     if _PLAIN_KEYS.issuperset(record):
         return []
-    others = ((key, value) for key, value in record.items() if value and key not in _PLAIN_KEYS and key not in read)
-    return [unknown_part(v, key) for key, v in others if _speaks(key, v) or (lacks_calls and _holds_call(v))]
+    others = {key: value for key, value in record.items() if value and key not in _PLAIN_KEYS and key not in read}
+    if others.get("parts") in ([{"text": record.get("content")}], [{"type": "text", "text": record.get("content")}]):
+        del others["parts"]  # An app's copy of the text.
+    return [unknown_part(v, key) for key, v in others.items() if _speaks(key, v) or (lacks_calls and _holds_call(v))]
 
 
 def unread_record(record: Json, origin: Origin) -> list[Message]:

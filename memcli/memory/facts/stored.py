@@ -11,7 +11,7 @@ from memcli.errors import NotFoundError, UsageError
 from memcli.memory.database import storable, transaction
 from memcli.memory.facts import table
 from memcli.memory.facts.brief import brief
-from memcli.memory.facts.fact import Fact, SecretError, fact_from
+from memcli.memory.facts.fact import LAST_SESSION, Fact, SecretError, fact_from
 from memcli.memory.store import Store
 from memcli.system.quantities import parse_tokens
 from memcli.system.times import read_stamp
@@ -102,6 +102,10 @@ class StoredFacts:
         times = {message.line: message.timestamp for message in every_message(transcript)}
         facts = list(self._found(records, source, times))
         with writing(self._store) as db:
+            own = table.select(
+                db, "scope = ? AND key = ? AND source IS NULL AND superseded IS NULL", self.scope, LAST_SESSION
+            )
+            facts = [found for found in facts if not (own and found[0].key == LAST_SESSION)]  # The user has that key.
             added = [table.insert(db, fact).id for fact, is_dated in facts if table.is_news(db, fact, is_dated)]
             for key in (record["key"] for record in records if record.get("key") and record["text"] == ""):
                 table.retire(db, self.scope, key, source)

@@ -98,7 +98,7 @@ class Candidates:
         if not self._is_near and (looks or (outcome.status in ("duplicate", "polled") and not is_write)):
             return
         line = records.record_of(outcome, self._processes)
-        if changed := outcome.call.changed_first:
+        if changed := () if has_failed else outcome.call.changed_first:
             change = self._call(records.CHANGED + ", ".join(changed), self._score(weights.CHANGE), changed, acted=False)
             self._add_written(change, outcome, self._score(weights.CHANGE), "")
         # A call is no less worth recording because its result is out of date or said again.

@@ -28,6 +28,7 @@ _LOOKS = re.compile(
     r"|sort|diff|cd|true|ps|pgrep|git (?:-C \S+ |--no-pager )?(?:status|log|diff|show|blame|grep|ls-files|rev-parse))\b"
     r"|[\w ./-]+ --(?:version|help)\b"
 )
+_STILL_RUNNING = "<status>running</status>"
 _STOPS = re.compile(r"kill|stop|cancel|terminate", re.IGNORECASE)
 _SEARCH = re.compile(r"(?:.*[|;&] *)?(?:rg|grep|git grep|pgrep)\b")
 _LOOKING_TOOL = re.compile(r"search|find|get|read|list|look|grep|glob|think|view|fetch|ls$", re.IGNORECASE)
@@ -67,6 +68,8 @@ def record_of(outcome: Outcome, processes: dict[str, str]) -> str:
     if process := _PROCESS.search(text, 0, 300):
         processes[process[1]] = line.removeprefix(RAN)
         return line + AS_PROCESS + process[1]
+    if info.target in processes and _STILL_RUNNING in text[:300]:
+        return line + AS_PROCESS + info.target
     if found_nothing(outcome):
         return f"{line}; it found nothing"
     if result and result.failed:
@@ -91,7 +94,7 @@ def only_looks(outcome: Outcome) -> bool:
         return True
     if not is_command(outcome):
         return _LOOKING_TOOL.search(outcome.exchange.call.tool) is not None
-    return command_only_looks(outcome.call.target)
+    return not outcome.call.changed_first and command_only_looks(outcome.call.target)
 
 
 def command_only_looks(script: str) -> bool:
@@ -108,7 +111,7 @@ def jobs_of(subject: str) -> list[str]:
     if not subject.startswith(RAN):
         return [" ".join(subject.split(" ", 2)[:2])]
     names = command_name(subject.removeprefix(RAN).strip("`")).split(", ")
-    return [name.rpartition(" ")[2].rstrip("0123456789.") for name in names]
+    return [name.rpartition(" ")[2].rstrip("0123456789.") for name in names if name not in ("cat", "sed")]
 
 
 def written_and_replaced(outcome: Outcome) -> tuple[str, str]:
