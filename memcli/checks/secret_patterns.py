@@ -22,6 +22,8 @@ _ASSIGNED = r"""(?: {0,9}["'`])?\]?(?:: ?[\w.\[\]]{1,30} (?== {0,9}["']))?[ \t]{
 """With a type between the two, as in `password: str = `."""
 _ARGUMENT = r"""(?:[ \t]{1,20}+(?:(?<=  )\n *+)?(?!["'],)| {0,9}["'], {0,9}+(?=["']))"""
 """Between a flag and its value, on a command line or in a list of arguments."""
+_NO_SWITCH = "(?!--(?:no|skip|ask|reset)-)"
+"""A flag such as `--no-password` takes no value."""
 _SAME_COMMAND = r"(?:[^\n|&]|&(?!&)|\n(?= ++(?:-|.?http))){0,600}?"
 _FILLER = re.compile(r"x{6}|\*{3}|\.{3}|your|placeholder|redacted", re.IGNORECASE)
 _MADE_UP = re.compile(r"test|dummy|fake|mock|sample|change.?(?:me|this|in)|^(?:my|new|old)?.?(?:pass|secret)", re.I)
@@ -86,7 +88,7 @@ def patterns() -> list[Pattern]:
     short_flag = rf"(?:mysql|mariadb)\w* {_SAME_COMMAND}(?<= )-p|(?:sshpass|docker login{_SAME_COMMAND}) -p {{0,9}}"
     short_flag += rf"|redis-cli{_SAME_COMMAND} -a {{1,9}}"
     flag_name = rf"--?(?:\w+-){{0,3}}(?:store|key)?{passwords}|--[\w.-]{{1,30}}?(?:[_.]p|(?-i:P))assw(?:or)?d"
-    flag = rf"(?<![\w-])(?!--(?:no|skip|ask|reset)-)(?:{flag_name})(?:=|{_ARGUMENT})"
+    flag = rf"(?<![\w-]){_NO_SWITCH}(?:{flag_name})(?:=|{_ARGUMENT})"
     in_sql = r"(?:identified by|password) {1,9}(?=')"
     attribute = rf"""{passwords} {{0,9}}["'] {{1,9}}value= {{0,9}}(?=["'])"""
     return [
@@ -118,7 +120,7 @@ def patterns() -> list[Pattern]:
         placed(_NAMED, ("pass", "pwd"), attribute, _is_given),
         placed(_NAMED, ("identified by", "password '"), in_sql, _is_password),
         placed(_NAMED, ("-pass", "passw", "-storepass", "-keypass"), flag, _is_given, lead=40),
-        placed(_NAMED, flag_cues, rf"--(?:\w+-){{0,3}}{names}{_ARGUMENT}", _looks_real, lead=40),
+        placed(_NAMED, flag_cues, rf"{_NO_SWITCH}--(?:\w+-){{0,3}}{names}{_ARGUMENT}", _looks_real, lead=40),
         placed(_NAMED, ("mysql", "mariadb", "sshpass", "docker login", "redis-cli"), short_flag, _is_password),
         placed(_NAMED, tag_cues, f"{element}{passwords}>", _is_given, lead=250),
         placed(_NAMED, tag_cues, f"{element}{names}>", _looks_real, lead=250),

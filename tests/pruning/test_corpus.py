@@ -40,4 +40,5 @@ def test_every_strategy_prunes_and_restores(path):
     assert_promises(transcript, "out")
     protected = memcli.prune(transcript, budget=0, best_effort=True, archive=False).tokens_after
     share = half.tokens_after / half.tokens_before
-    assert 0.45 <= share <= 0.5 or protected > 0.45 * half.tokens_before
+    # In a short transcript, the next whole step can be a tenth of all.
+    assert 0.4 <= share <= 0.5 or protected > 0.45 * half.tokens_before
