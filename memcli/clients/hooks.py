@@ -50,8 +50,12 @@ def uninstall(client: Client, store: Store | None = None) -> bool:
 
 
 def our_hooks(settings: Settings, event: str = "SessionStart") -> list[Settings]:
-    groups = as_list(as_dict(settings.get("hooks")).get(event))
-    return [hook for group in groups for hook in as_list(as_dict(group).get("hooks")) if _is_ours(hook)]
+    groups = map(as_dict, _groups(settings, event))
+    return [hook for group in groups for hook in as_list(group.get("hooks")) if _is_ours(hook)]
+
+
+def _groups(settings: Settings, event: str) -> list[Any]:
+    return as_list(as_dict(settings.get("hooks")).get(event))
 
 
 def add_hooks(settings: Settings, at_start: Settings | None = None) -> None:
@@ -68,6 +72,8 @@ def add_hooks(settings: Settings, at_start: Settings | None = None) -> None:
 
 def _remove_hooks(settings: Settings) -> None:
     """A group, an event or the table of hooks goes too, if memcli's entries were all that it held."""
+    if not all(isinstance(group, dict) for event in _EVENTS for group in _groups(settings, event)):
+        raise TypeError("a group of hooks is not an object")
     for event in (event for event in _EVENTS if our_hooks(settings, event)):
         groups = []
         for group in settings["hooks"][event]:

@@ -68,7 +68,9 @@ def test_an_entry_of_an_older_installation_is_replaced():
     assert ours["hooks"][0]["command"].endswith("-m memcli hook")
 
 
-@pytest.mark.parametrize("text", ["{oops", "[]", '{"hooks": 3}', '{"hooks": {"PreCompact": "x"}}'])
+@pytest.mark.parametrize(
+    "text", ["{oops", "[]", '{"hooks": 3}', '{"hooks": {"PreCompact": "x"}}', '{"hooks": {"PreCompact": ["x"]}}']
+)
 def test_settings_that_are_not_understood_are_left_alone(text):
     path = settings_file(CLIENTS["claude-code"])
     path.parent.mkdir()
