@@ -78,8 +78,9 @@ def _commands(context: Context, subjects: list[Subject], least: float) -> Iterat
             saved = printed - sum(context.tokens.of_texts(tails))
             message = f"`{name}` printed {printed:,} tokens in {_counted(len(runs), 'long result')}"
             step = f"Hold it to {_TAIL_LINES} lines: a quiet flag, a narrower scope, or `| tail -n {_TAIL_LINES}`."
-            if 2 * saved < printed - _LONG_RESULT * len(runs):  # Its lines are long, as in JSON.
-                saved = printed - _LONG_RESULT * len(runs)
+            excess = printed - _LONG_RESULT * len(runs)
+            if 2 * saved < excess:  # Its lines are long, as in JSON.
+                saved = excess
                 step = f"Hold it to {_LONG_RESULT:,} tokens: pick fields with `jq`, or cut its long lines short."
             yield Advice("command", name, saved, message, step, _heaviest(runs))
 

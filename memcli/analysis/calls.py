@@ -1,14 +1,12 @@
 """What a tool call does, and to what, judged from its shape so that unknown tools work too."""
 
 import re
-import shlex
 from functools import lru_cache
-from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
+from memcli.analysis.scripts import FILE, MOST_COMMAND_CHARS, leading_writes, without_shell
 from memcli.jsonfile.values import Json, as_str, compact, parse
 from memcli.model import Part
-from memcli.model.markers import GAP
 
 Effect = Literal["read", "write", "poll", "other"]
 
@@ -51,18 +49,9 @@ _POLL_WORDS = frozenset({"wait", "poll", "sleep", "output", "status"})
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULTILINE)
-_IN_A_SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -l?c ")
 _LEADING_CD = re.compile(r"\s*cd \S+ *(?:&&|;)\s*")
 _COMMAND_SEPARATOR = re.compile(r" *(?:&&|; |\n) *")
-_MOST_COMMAND_CHARS, _MOST_SPLIT_CHARS = 1000, 50_000
-_FILE = r"""['"]?([\w~./@+-]*[./][\w./@+-]+|(?<=['"])[\w~./@+ -]*\.\w+(?=['"]))['"]?"""
-_SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {_FILE}\s*(\|.*)?")
-_CAT_WRITE = re.compile(rf"cat (?:<<\s?\S+ )?>(>?) ?{_FILE}")
-_HERE_DOCUMENT = re.compile(r"""<<(-?)\s?['"]?([^\s'";&|<>]+)""")
-_SED_WRITE = re.compile(r"""sed -i(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.|[^;&|\n'"])++""", re.DOTALL)
-_SED_SCRIPT = ("-e", "--expression", "-f", "--file")
-_NO_OPERAND = re.compile(r"-|\d?[<>]")
-_STILL_THE_WRITE = re.compile(r"(?:&\d)?\s*(?:\|\| (?:true|:))?")
+_SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {FILE}\s*(\|.*)?")
 _MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)\n?</parameter>", re.DOTALL)
 
 
@@ -141,67 +130,18 @@ def _first(arguments: Json, keys: tuple[str, ...]) -> str:
 
 
 def _shell(command: str, signature: str) -> CallInfo:
-    if _IN_A_SHELL.match(command):
-        command = argv[2] if len(argv := _split(command)) == 3 else command
+    command = without_shell(command)
     if leading := _LEADING_CD.match(command):
         command = command[leading.end() :]
     command = command.strip()
-    changed, longer_script, whole = _leading_writes(command)
+    changed, longer_script, whole = leading_writes(command)
     if changed and longer_script:
         return CallInfo("other", longer_script, signature, changed_first=changed)
     if changed:
         return CallInfo("write", command, signature, changed, whole)
-    pieces = _COMMAND_SEPARATOR.split(command) if len(command) < _MOST_COMMAND_CHARS else []
+    pieces = _COMMAND_SEPARATOR.split(command) if len(command) < MOST_COMMAND_CHARS else []
     if reads := [read for piece in pieces if (read := _SHELL_READ.fullmatch(piece))]:
         whole = len(pieces) == 1 and reads[0][1].startswith(("cat", "nl")) and not reads[0][3]
         effect: Effect = "read" if len(reads) == len(pieces) else "other"
         return CallInfo(effect, command, signature, tuple(dict.fromkeys(read[2] for read in reads)), whole)
     return CallInfo("poll" if command.startswith("sleep ") else "other", command, signature)
-
-
-def _leading_writes(script: str) -> tuple[tuple[str, ...], str, bool]:
-    """The files that `cat >` and `sed -i` write at its start, and whether they are written whole.
-
-    If the script goes on after those, also all of it, without its here-documents.
-    """
-    files: list[str] = []
-    commands, whole = [], True
-    while script:
-        if cat := _CAT_WRITE.match(script, 0, _MOST_COMMAND_CHARS):
-            files.append(cat[2])
-            commands.append(f"cat >{cat[1]} {cat[2]} {GAP}")
-            end, whole = _end_of_document(script), whole and not cat[1]
-        elif (sed := _SED_WRITE.match(script)) and (named := _files_of_sed(sed[0])):
-            files += named
-            commands.append(sed[0].rstrip())
-            end, whole = sed.end(), False
-        else:
-            break
-        script = script[end:].lstrip("&; \n") if not _STILL_THE_WRITE.fullmatch(script, end) else ""
-    return tuple(dict.fromkeys(files)), script and "; ".join([*commands, script]), whole
-
-
-def _end_of_document(script: str) -> int:
-    opening = _HERE_DOCUMENT.search(script[:_MOST_COMMAND_CHARS].partition("\n")[0])
-    indent = "\t*" if opening and opening[1] else ""
-    closing = opening and re.search(f"\n{indent}{re.escape(opening[2])}$", script, re.MULTILINE)
-    return closing.end() if closing else len(script)
-
-
-def _files_of_sed(command: str) -> list[str]:
-    """All its operands but the script. On macOS, `-i` takes the suffix of a backup."""
-    words = list(takewhile(lambda word: word != "#", map(str.strip, _split(command)[1:])))
-    operands = [
-        word
-        for before, word in pairwise(words)
-        if word and not _NO_OPERAND.match(word) and before not in _SED_SCRIPT and (before, word[0]) != ("-i", ".")
-    ]
-    return operands if any(word.startswith(_SED_SCRIPT) for word in words) else operands[1:]
-
-
-def _split(command: str) -> list[str]:
-    """Empty if a quote is left open, or if it is so long that `shlex` would take seconds."""
-    try:
-        return shlex.split(command) if len(command) <= _MOST_SPLIT_CHARS else []
-    except ValueError:
-        return []

@@ -91,11 +91,9 @@ def rate_parts(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> dict[Part,
     ratings: dict[Part, Rating] = {}
     said_later: dict[str, int] = {}
     age = 0
-    later_requests, reply = 0, ""
-    for task in reversed(tasks):
-        is_answered = task is not tasks[-1] and (last := final_answer(task.steps[-1])) and is_question(last.prose)
-        later_requests += task is not tasks[-1] and not (is_answered and len(reply) <= _REPLY_CHARS)
-        in_force, reply = later_requests < _TASKS_IN_FORCE, task.request
+    first_in_force = _first_in_force(tasks)
+    for number, task in reversed(list(enumerate(tasks))):
+        in_force = number >= first_in_force
         for step in reversed(task.steps):
             answer = final_answer(step)
             for message in reversed(step.messages):
@@ -114,6 +112,18 @@ def rate_parts(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> dict[Part,
                     ratings[part] = Rating(purpose, score, reasons, age)
             age += steps_behind(step.messages[0].text) if step.messages[0].kind == "digest" else 1
     return ratings
+
+
+def _first_in_force(tasks: Sequence[Task]) -> int:
+    """The place of the oldest task whose skills and plans still hold."""
+    requests = 0
+    for number in range(len(tasks) - 1, 0, -1):
+        before = final_answer(tasks[number - 1].steps[-1])
+        is_reply = before and is_question(before.prose) and len(tasks[number].request) <= _REPLY_CHARS
+        requests += not is_reply
+        if requests == _TASKS_IN_FORCE:
+            return number
+    return 0
 
 
 def rate_messages(

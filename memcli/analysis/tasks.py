@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 
 from memcli.model import ActionStep, Message, Step, SummaryStep, SystemPromptStep
 
+CHOICE_CHARS = 12
+"""A request this short picks from what was offered, in any language."""
+
 
 @dataclass(eq=False)
 class Task:

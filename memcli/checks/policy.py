@@ -98,7 +98,9 @@ class Policy:
 
     def _about(self, tool: str, tier: ActionTier) -> list[_PolicyEntry]:
         """Semantic Kernel calls a function `plugin-function`, and to block it its own name is enough."""
-        names = [tool.lower(), *tool.lower().split("-", 1)[1:] * (tier is ActionTier.BLOCKED)]
+        names = [tool.lower()]
+        if tier is ActionTier.BLOCKED and "-" in tool:
+            names.append(names[0].partition("-")[2])
         return [entry for entry in self._entries[tier] if any(fnmatchcase(name, entry.tool) for name in names)]
 
 

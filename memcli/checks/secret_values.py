@@ -75,7 +75,7 @@ def _quoted(text: str, opening: re.Match[str], start: int, accepts: Accepts) -> 
     value = text[start:end] if end else ""
     if end and _BETWEEN_STRINGS.fullmatch(value):
         return None
-    if end and (is_scrambled(value) or not _TEMPLATE.search(value)):
+    if end and (not _TEMPLATE.search(value) or is_scrambled(value)):
         # Words that are apart are judged apart, or any sentence with a number would count.
         words = value.replace("\\", "").split()
         if any(map(accepts, words)) or _bare(text, start, accepts):

@@ -30,10 +30,11 @@ def detect(sample: Sample) -> bool:
 
 def read(document: Document, log: Log) -> None:
     read_message_list(document, log, _messages)
-    # A chat store can hold other conversations, which are not this context but are checked and searched.
-    others = (as_dict(record) for value in document.envelope.values() for record in as_list(value))
-    for record in (record for record in others if log.wants_history and "blocks" in record):
-        log.history += _messages(record, document.first_line, 0)
+    if log.wants_history:  # A chat store's other conversations are not this context, but are checked and searched.
+        others = (as_dict(record) for value in document.envelope.values() for record in as_list(value))
+        for record in others:
+            if "blocks" in record:
+                log.history += _messages(record, document.first_line, 0)
 
 
 def _messages(record: Json, line: int, index: int) -> list[Message]:

@@ -91,9 +91,8 @@ class Windows:
         if fault := next((fault for fault in log.faults if fault.code == "unreadable-line"), None):
             raise InputError(f"messages[{window.end}]: {fault.message.removeprefix('unreadable line: ')}")
         if window.is_whole_reply and any(map(_opens_reply, log.messages[:1])):
-            window = self._settled(
-                window, history
-            )  # It was asked again after its own reply, as when agents take turns.
+            # The model was asked again after its own reply, as when agents take turns.
+            window = self._settled(window, history)
         detail = sum(part.detail_tokens for message in log.messages for part in message.parts)
         tokens = window.tokens + self.tokens.fresh().total(log.messages) + detail
         window = window._replace(end=window.end + 1, tokens=tokens, format=spec, excess=None)

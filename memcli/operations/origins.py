@@ -126,8 +126,10 @@ class Content(NamedTuple):
             return False
         if self._has_left(match):  # Then it may have been moved here, most likely if this is where it came from.
             return origin.has_later_turns and match.source != self.clues.path
-        is_converted = origin.before is not None and not are_alike(document_of(origin.before), self.document)
-        return origin.has_later_turns or (self.clues.is_input and not is_converted)
+        return origin.has_later_turns or (self.clues.is_input and not self._was_converted(origin))
+
+    def _was_converted(self, origin: Origin) -> bool:
+        return origin.before is not None and not are_alike(document_of(origin.before), self.document)
 
 
 def has_markers(source: Source) -> bool:

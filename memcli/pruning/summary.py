@@ -126,7 +126,8 @@ def _call_items(call: CallPieces) -> Iterator[_Item]:
         for file in call.files:
             yield _Item("Files touched", f"{file} ({'changed' if is_change else 'read'})", 0.75 if is_change else score)
     elif records.RUNNING in line:
-        yield from [_Item("Open", line, score)] if call.record.features["state"] else []
+        if call.record.features["state"]:
+            yield _Item("Open", line, score)
     elif verdict and (verdict.is_verdict or "depth" in verdict.features):
         # Piped into `tail`, a failing test exits 0.
         heading = "Open" if call.record.features["state"] and FAILURES.search(verdict.content) else "Done"

@@ -31,22 +31,25 @@ def started(log, source):
     return serve(json.dumps(event))
 
 
-def test_a_new_session_hears_of_the_last_one_and_a_compacted_one_only_of_itself():
-    started(session(1, "Mend the kiln.", "The kiln has a new gauge."), "startup")
+def briefs_after(request, answer):
+    """What the next session hears at its start, and after its compaction."""
+    started(session(1, request, answer), "startup")
     own = session(2, "Oil the wheel.", "The wheel turns freely.")
-    assert "Mend the kiln.\n  The agent's answer: The kiln has a new gauge." in started(own, "startup")
+    at_start = started(own, "startup")
     own.compact("A summary.")
-    text = started(own, "compact")
+    return at_start, started(own, "compact")
+
+
+def test_a_new_session_hears_of_the_last_one_and_a_compacted_one_only_of_itself():
+    at_start, text = briefs_after("Mend the kiln.", "The kiln has a new gauge.")
+    assert "Mend the kiln.\n  The agent's answer: The kiln has a new gauge." in at_start
     assert "The user asked:\n> Oil the wheel.\nYou answered:\n> The wheel turns freely." in text
     assert ("kiln" in text, "TOOL_TEXT" in text) == (False, False)
 
 
 def test_another_sessions_rule_outlasts_a_compaction_and_its_decision_does_not():
-    started(session(1, "Never fire above cone six. I decided to use ash instead of tin.", "Noted."), "startup")
-    own = session(2, "Oil the wheel.", "The wheel turns freely.")
-    assert "ash instead of tin" in started(own, "startup")
-    own.compact("A summary.")
-    text = started(own, "compact")
+    at_start, text = briefs_after("Never fire above cone six. I decided to use ash instead of tin.", "Noted.")
+    assert "ash instead of tin" in at_start
     assert ("cone six" in text, "ash instead" in text) == (True, False)
 
 

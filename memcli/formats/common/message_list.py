@@ -126,8 +126,8 @@ def read_message_list(
     log.requests = log.requests or envelope_requests(document.envelope, document.first_line)
     if log.history:
         log.history = mark_text_calls(log.history, results_as_user)
-    if log.wants_history:
-        log.history += _logged_calls(as_dict(document.envelope.get("response")), document.first_line, log.messages)
+    if log.wants_history and (response := as_dict(document.envelope.get("response"))):
+        log.history += _logged_calls(response, document.first_line, log.messages)
     model = as_str(document.envelope.get("model") or document.envelope.get("modelId"))
     log.session = Session(model=model or (log.requests[-1].model if log.requests else ""))
 

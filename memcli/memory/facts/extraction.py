@@ -11,7 +11,7 @@ from typing import Any
 
 from memcli.analysis.calls import describe
 from memcli.analysis.previews import as_typed
-from memcli.analysis.tasks import group_tasks, is_question
+from memcli.analysis.tasks import CHOICE_CHARS, group_tasks, is_question
 from memcli.analysis.todos import todo_list
 from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
 from memcli.errors import MemcliError
@@ -30,7 +30,6 @@ and `line`."""
 _FIELDS = ("text", "kind", "key", "tags", "line")
 _MOST_LISTED = 15
 _QUOTE_CHARS = 300
-_REPLY_CHARS = 12
 _SCRATCH_FILE = re.compile(r"/(?:private/)?(?:tmp|var/folders|dev)/|.*/\.claude/plans/")
 _FILE_NAME = re.compile(r"[\w.-]*\w")
 _COMMAND_SECONDS = 300
@@ -132,7 +131,7 @@ def _last_session(transcript: Transcript) -> Iterator[Json]:
     said = next((step for step in reversed(task.steps) if isinstance(step, ActionStep) and step.text), None)
     requests = [as_typed(task.request) for task in tasks]
     # "Yes" or "2" says nothing without the request that it follows.
-    start = max((n for n, request in enumerate(requests) if len(request) > _REPLY_CHARS), default=len(tasks) - 1)
+    start = max((n for n, request in enumerate(requests) if len(request) > CHOICE_CHARS), default=len(tasks) - 1)
     request = " Then: ".join(map(_clipped, dict.fromkeys([requests[start], requests[-1]])))
     earlier = f"It began with: {_clipped(requests[0])}\n" if start else ""
     words = _clipped(_own_words(said.text, exchanges_in(task.steps)), 2) if said else ""

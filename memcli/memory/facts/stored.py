@@ -102,10 +102,8 @@ class StoredFacts:
         times = {message.line: message.timestamp for message in every_message(transcript)}
         facts = list(self._found(records, source, times))
         with writing(self._store) as db:
-            own = table.select(
-                db, "scope = ? AND key = ? AND source IS NULL AND superseded IS NULL", self.scope, LAST_SESSION
-            )
-            facts = [found for found in facts if not (own and found[0].key == LAST_SESSION)]  # The user has that key.
+            if any(fact.source is None for fact in table.holding(db, self.scope, LAST_SESSION)):  # The user's own.
+                facts = [(fact, is_dated) for fact, is_dated in facts if fact.key != LAST_SESSION]
             added = [table.insert(db, fact).id for fact, is_dated in facts if table.is_news(db, fact, is_dated)]
             for key in (record["key"] for record in records if record.get("key") and record["text"] == ""):
                 table.retire(db, self.scope, key, source)

@@ -33,7 +33,7 @@ def outdated(db: sqlite3.Connection, scope: str) -> list[int]:
 def insert(db: sqlite3.Connection, fact: Fact) -> Fact:
     """Under a key the value that is dated last is current, so a late import of an old one is only history."""
     if fact.key and not fact.superseded:
-        for rival in _holding(db, fact.scope, fact.key):
+        for rival in holding(db, fact.scope, fact.key):
             if rival.created > fact.created:
                 fact = fact._replace(superseded=rival.created)
             else:
@@ -53,7 +53,7 @@ def remember(db: sqlite3.Connection, fact: Fact) -> Fact:
             sql = "UPDATE facts SET kind = ?, tags = ?, pinned = ?, expires = ? WHERE id = ?"
             db.execute(sql, (kind, tags, known.pinned or fact.pinned, fact.expires or known.expires, known.id))
             return select(db, "id = ?", known.id)[0]
-    rivals = _holding(db, fact.scope, fact.key) if fact.key else []
+    rivals = holding(db, fact.scope, fact.key) if fact.key else []
     for rival in rivals:  # What is said now holds, even against a value that a wrong clock dated later.
         kind = rival.kind if fact.kind == "fact" else fact.kind
         fact = fact._replace(kind=kind, tags=fact.tags or rival.tags, pinned=fact.pinned or rival.pinned)
@@ -149,7 +149,7 @@ def _rewrite_summary(db: sqlite3.Connection, summary: int) -> None:
     db.execute(sql, (text, _fingerprint(text), originals[-1].created, summary))
 
 
-def _holding(db: sqlite3.Connection, scope: str, key: str) -> list[Fact]:
+def holding(db: sqlite3.Connection, scope: str, key: str) -> list[Fact]:
     return select(db, "scope = ? AND key = ? AND superseded IS NULL", scope, key)
 
 

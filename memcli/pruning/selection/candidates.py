@@ -149,7 +149,8 @@ class Candidates:
             self._add_names(self.calls[-1].record, (), entry.record)
             return
         command, _, process = entry.record.partition(records.AS_PROCESS)
-        self._processes.update({process: command.removeprefix(records.RAN)} if process else {})
+        if process:
+            self._processes[process] = command.removeprefix(records.RAN)
         purpose, files, acted = records.meaning_of(entry.record, has_quote=any(entry.runs))
         score = self._score(purpose)
         is_whole = any(entry.runs) and entry.record.startswith((records.BY_USER, records.TODO_LIST))

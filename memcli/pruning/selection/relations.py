@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from memcli.analysis import weights
-from memcli.analysis.tasks import is_question
+from memcli.analysis.tasks import CHOICE_CHARS, is_question
 from memcli.analysis.wording import CORRECTION
 from memcli.pruning.selection import records
 from memcli.pruning.selection.features import ONLY_IF_NEEDED, POINTING_CHARS, line_keys
@@ -14,8 +14,6 @@ from memcli.pruning.selection.pieces import CallPieces, Piece, TaskPieces
 _OUTCOME_CHARS = 500
 _REPLY_CHARS = 300
 """A longer request says for itself what it is about."""
-_CHOICE_CHARS = 12
-"""A request this short picks from what was offered, in any language."""
 _WORD = re.compile(r"[^\W\d]+")
 _POINTER = re.compile(r"(?<![\w.#])(?:\d|[A-D]|all|both)(?!\w)")
 _OPTION = re.compile(r"\W*(?:\w+ )?[1-9A-D][.):]")
@@ -37,15 +35,16 @@ def relate_tasks(tasks: list[TaskPieces]) -> None:
         if outcome := _opening(findings[-1]) if findings else next(reversed(task.records), None):
             for piece in (*task.requests, *(piece for said in findings[:-1] for piece in said)):
                 piece.needs.append(outcome)
-            _serve_protected(task, [outcome] * task.task.is_completed)
+            if task.task.is_completed:
+                _serve_protected(task, [outcome])
         for piece in [piece for piece in task.records if piece.content.startswith(records.CHANGED)][-1:]:
             piece.features["last_change"] = 1
         routine = sum(counts[word] > max(len(tasks) / 4, 2) for word in own) / (len(own) or 1)
         for piece in task.requests:
-            piece.features["routine"] = 1 if len(task.task.request) <= _CHOICE_CHARS else routine
+            piece.features["routine"] = 1 if len(task.task.request) <= CHOICE_CHARS else routine
     for task, following in pairwise(tasks):
         reply, answer = following.task.request, task.remarks[-1] if task.remarks else []
-        points = _POINTER.search(reply) or len(reply) <= _CHOICE_CHARS
+        points = _POINTER.search(reply) or len(reply) <= CHOICE_CHARS
         if answer and len(reply) <= _REPLY_CHARS and (points or is_question(answer[-1].content)):
             offered = [piece for piece in answer if "replied_to" in piece.features]
             for piece in offered:
@@ -53,7 +52,7 @@ def relate_tasks(tasks: list[TaskPieces]) -> None:
             # "Yes" means nothing without its question, nor "B" without the options.
             question = answer[-1].content if is_question(answer[-1].content) else ""
             needed = answer[-2:] if 0 < len(question) <= POINTING_CHARS else answer[-1:] * bool(question)
-            if len(reply) <= _CHOICE_CHARS:
+            if len(reply) <= CHOICE_CHARS:
                 needed += offered[-2:] + [piece for piece in answer[-_MOST_OPTIONS:] if _OPTION.match(piece.content)]
             _serve_protected(following, needed)
             for piece in following.requests:
