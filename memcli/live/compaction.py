@@ -11,6 +11,7 @@ from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, compact_bytes
 from memcli.live.activity import Activity
 from memcli.live.handover import handover
+from memcli.live.hook_event import HookEvent
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
 from memcli.model.markers import archived_note
@@ -42,21 +43,21 @@ class Answer(NamedTuple):
     activity: Activity
 
 
-def compact(client: Client, event: Json, budget: int, store: Store) -> Answer:
+def compact(client: Client, event: HookEvent, budget: int, store: Store) -> Answer:
     """Whatever comes of it, the history is archived first."""
     history = import_module(f"{type(client).__module__}.history")
-    session = str(event.get("session_id") or "")
-    data = b"".join(compact_bytes(record) + b"\n" for record in history.to_records(event))
+    session = event.session_id
+    data = b"".join(compact_bytes(record) + b"\n" for record in history.to_records(event.history, event.request))
     transcript = read_one(Source.of_bytes(data, f"{client.title} session {session}"), history.FORMAT)
     # The model decides whether the thinking of an open tool loop stays.
-    transcript = replace(transcript, session=transcript.session._replace(model=str(event.get("model") or "")))
+    transcript = replace(transcript, session=transcript.session._replace(model=event.model))
     settings = PruneSettings(store=store, strategies=choose_strategies("balanced"), retrieval="tools")
     view = settings.view_of(transcript)
     total, needed = view.context.total, int(_essential_tokens(view) / _ESSENTIAL_SHARE)
     activity = Activity(client.name, session, "pruned", tokens_before=total)
     # A small history can still fill the window, with images or the client's own prompt, or the user may just ask.
     budget = min(budget, max(total // 2, needed))
-    if event.get("instructions"):
+    if event.instructions:
         activity = activity._replace(reason="the user gave instructions for the summary")
     elif needed > budget:
         activity = activity._replace(reason=f"what was said and the newest step need {needed:,} of {budget:,} tokens")
@@ -67,11 +68,11 @@ def compact(client: Client, event: Json, budget: int, store: Store) -> Answer:
             pruned = engine.prune(view, replace(settings, budget=budget))
             archive_cuts(store, pruned.cuts)
             records = [json.loads(pruned.document.raw(index)) for index in range(len(pruned.document.starts))]
-            reply = history.from_records(event, records, handover(transcript, _HANDOVER_CHARS, len))
+            reply = history.from_records(event.history, records, handover(transcript, _HANDOVER_CHARS, len))
             return Answer({"history": reply}, activity._replace(tokens_after=pruned.after.total))
         except Exception as error:  # The client can always summarise instead.
             activity = activity._replace(outcome="failed", reason=str(error))
-    if event.get("is_optional"):
+    if event.is_optional:
         return Answer({}, activity if activity.outcome == "failed" else activity._replace(outcome="left alone"))
     references = References(view.context, None, "tools", is_draft=False)
     ref = references.of_messages(transcript.messages)

@@ -21,10 +21,10 @@ _REPORT = re.compile(r"<task-notification>.*</task-notification>", re.DOTALL)
 _THINKING = {"type": "thinking", "thinking": "", "signature": "held by the client"}
 
 
-def to_records(event: Json) -> list[Json]:
+def to_records(rows: list[Json], request: list[Json]) -> list[Json]:
     """Each has the number of its `row`. A text that went along with a row unseen follows it, as a record of its own."""
-    rows, records = event["history"], list[Json]()
-    media, texts = _unseen(rows, as_list(event.get("request")))
+    records: list[Json] = []
+    media, texts = _unseen(rows, request)
     reply = 0
     for number, row in enumerate(rows):
         reply += row["role"] == "user"
@@ -39,7 +39,7 @@ def to_records(event: Json) -> list[Json]:
     return [{**r, "uuid": f"row-{n}", "parentUuid": f"row-{n - 1}" if n else None} for n, r in enumerate(records)]
 
 
-def from_records(event: Json, records: list[Json], handover: str) -> list[int | Json]:
+def from_records(rows: list[Json], records: list[Json], handover: str) -> list[int | Json]:
     """A number stands for that row of the input, which the client then keeps whole."""
     return [r["row"] if r["message"]["content"] == r.get("whole") else _row(r["message"]) for r in records]
 

@@ -6,9 +6,8 @@ FORMAT = "pi"
 _SUMMARY_OPENING = "This session is being continued from a previous conversation, of which this is the summary:"
 
 
-def to_records(event: Json) -> list[Json]:
+def to_records(branch: list[Json], request: list[Json]) -> list[Json]:
     """What is sent now. An earlier prune is in the `details` of its compaction."""
-    branch = event["history"]
     last = max((index for index, entry in enumerate(branch) if entry["type"] == "compaction"), default=None)
     earlier: list[Json] = []
     if last is not None:
@@ -22,9 +21,8 @@ def to_records(event: Json) -> list[Json]:
     return [{**entry, "parentId": before.get("id")} for before, entry in zip([{}, *entries], entries, strict=False)]
 
 
-def from_records(event: Json, records: list[Json], handover: str) -> Json:
+def from_records(branch: list[Json], records: list[Json], handover: str) -> Json:
     """The newest entries stay pi's own, as far as they are unchanged. `handover` serves if the extension is gone."""
-    branch = event["history"]
     original = {entry["id"]: _message_of(entry) for entry in branch}
     later = [entry["id"] for entry in branch if original[entry["id"]]]
     spoken = [(record["id"], message) for record in records if (message := _message_of(record))]
