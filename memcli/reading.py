@@ -11,6 +11,7 @@ from memcli.formats.common.block_list import has_calls
 from memcli.formats.common.foreign import outline, whose
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import priced_in_detail, takes_detail
+from memcli.formats.common.results import mark_answers
 from memcli.formats.table import CONTAINERS, DIALECTS, FORMATS, WITHOUT_TOOL_CALLS
 from memcli.jsonfile.document import Document, too_deep
 from memcli.jsonfile.layout import split_by
@@ -80,6 +81,7 @@ def _read_as(spec: Format, document: Document, strict: bool, history: bool) -> F
         spec.read(document, log)
     except RecursionError:
         raise too_deep(name, document.lines[-1] if document.lines else 1) from None
+    mark_answers(log)
     faults = sorted([*document.faults, *log.faults], key=lambda fault: fault.line)
     if strict and (bad := next((fault for fault in faults if fault.code == "unreadable-line"), None)):
         raise InputError(f"{name}:{bad.line}: {bad.message}")

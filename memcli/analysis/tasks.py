@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from memcli.model import ActionStep, Message, Step, SummaryStep, SystemPromptStep
 
@@ -17,9 +18,17 @@ class Task:
     """What the user typed. It is empty for work that goes on from a summary, or whose log omits it."""
     steps: list[Step] = field(default_factory=list)
     is_completed: bool = False
+    is_interrupted: bool = False
+    """The user stopped it. It is then not completed, whatever later turns did."""
+
+    @property
+    def status(self) -> Literal["completed", "interrupted", "open"]:
+        if self.is_interrupted:
+            return "interrupted"
+        return "completed" if self.is_completed else "open"
 
     def __repr__(self) -> str:
-        return f"Task({self.request[:60]!r}, {len(self.steps)} steps, {'completed' if self.is_completed else 'open'})"
+        return f"Task({self.request[:60]!r}, {len(self.steps)} steps, {self.status})"
 
 
 def group_tasks(steps: Sequence[Step]) -> list[Task]:
@@ -36,15 +45,27 @@ def group_tasks(steps: Sequence[Step]) -> list[Task]:
         if typed:
             tasks[-1].request = "\n".join(filter(None, [tasks[-1].request, *typed]))
         tasks[-1].steps.append(step)
-        has_work = has_work or isinstance(step, ActionStep | SummaryStep)
-    # A request that came in mid-turn is answered together with the one before it.
-    has_ended = False
-    for task in reversed(tasks):
-        last = task.steps[-1]
-        if answer := final_answer(last):
-            has_ended = has_ended or task is not tasks[-1] or not is_question(answer.prose)
-        task.is_completed = has_ended = has_ended or (last.messages[0].kind == "digest" and task is not tasks[-1])
+        has_work = has_work or isinstance(step, ActionStep | SummaryStep) or _is_interrupted(step)
+    _note_endings(tasks)
     return tasks
+
+
+def _note_endings(tasks: list[Task]) -> None:
+    """A request that came in mid-turn ends as the turn does, together with the one before it."""
+    is_completed = is_interrupted = False
+    for task in reversed(tasks):
+        last, is_newest = task.steps[-1], task is tasks[-1]
+        if _is_interrupted(last):
+            is_completed, is_interrupted = False, True
+        elif answer := final_answer(last):
+            is_completed, is_interrupted = not (is_newest and is_question(answer.prose)), False
+        elif last.messages[0].kind == "digest" and not is_newest:
+            is_completed, is_interrupted = True, False
+        task.is_completed, task.is_interrupted = is_completed, is_interrupted
+
+
+def _is_interrupted(step: Step) -> bool:
+    return any(message.interrupted for message in step.messages)
 
 
 def final_answer(step: Step) -> Message | None:

@@ -1,19 +1,13 @@
 """What the user says inside a tool's result: answers to a question tool, and words typed when refusing a call."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from memcli.analysis.calls import arguments_of
 from memcli.jsonfile.values import as_dict, as_list, as_str, strings, try_parse
 from memcli.model import Part
+from memcli.model.questions import asks_user as asks_user
 
-_QUESTION_TOOL = re.compile(
-    r"^(?:ask|question(?:naire)?)$"
-    r"|(?:^|__)(?:ask_?(?:the_?)?(?:user|human|follow_?up)\w*|(?:request|get)_?(?:user|human)_?input|human(?:_?input)?)$",
-    re.IGNORECASE,
-)
-"""An MCP server's `ask` is more often for a search or a model, so there the name has to say who is asked."""
 _ONLY_ANSWERS = frozenset({"codex", "codex-exec", "pi"})
 """In these formats no other result holds words of the user's, so whatever looks like them is an imitation."""
 _ANSWER = re.compile(
@@ -37,11 +31,6 @@ _QUEUED = re.compile(
 def is_refusal(result: str) -> bool:
     """Whether the user stopped the call. That is a decision of theirs, and no failure to try again."""
     return _REFUSAL.match(result) is not None
-
-
-@lru_cache(maxsize=1024)
-def asks_user(tool: str) -> bool:
-    return _QUESTION_TOOL.search(tool) is not None
 
 
 def user_words(result: str, tool: str, format: str = "") -> str:

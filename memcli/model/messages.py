@@ -17,8 +17,8 @@ PartKind = Literal["text", "reminder", "thinking", "call", "result", "media", "o
 Kind = Literal[
     "system",  # instructions from the client or the operator
     "tools",  # tool definitions
-    "task",  # what a person typed
-    "notice",  # text that the client put in the user's role
+    "task",  # a request: what a person typed, unless it is `scripted`
+    "notice",  # text in the user's role from the client, a background job, a scheduler or another agent
     "reply",
     "thinking",
     "call",  # a reply that calls a tool, with or without text
@@ -52,6 +52,12 @@ class Part:
     """What is wrong with it: an `opaque` part is of an unknown type, and `thinking` has no signature."""
     detail_tokens: int = 0
     """What its images cost on top of `media_tokens`, with a model that keeps their detail."""
+    user_words: str = ""
+    """The user's own words inside a result or an `injected` text: an answer, a reason to refuse, a request."""
+    refused: bool = False
+    """The user stopped the call that this result answers."""
+    injected: bool = False
+    """Text that the client put into a user's message, such as an editor's selection. Only `user_words` is theirs."""
 
     def seal(self) -> Self:
         return replace(self, sealed=True)
@@ -73,6 +79,10 @@ class Message:
     """Shared by the messages of one model reply, in formats that spread it over several records."""
     timestamp: str | None = None
     name: str = ""
+    scripted: bool = False
+    """A request that a script or a parent agent made. It is a task like any other, but no person typed it."""
+    interrupted: bool = False
+    """The user stopped the turn here. This is the client's notice of that, or else the turn's last message."""
 
     @property
     def text(self) -> str:
@@ -81,5 +91,6 @@ class Message:
 
     @property
     def prose(self) -> str:
-        """What the speaker wrote, without thinking, calls, results or injected reminders."""
-        return "\n".join(part.text for part in self.parts if part.kind == "text")
+        """What the speaker wrote, without thinking, calls, results or anything that the client injected."""
+        texts = (part for part in self.parts if part.kind == "text" and (part.user_words or not part.injected))
+        return "\n".join(part.user_words or part.text for part in texts)

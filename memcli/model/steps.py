@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from memcli.model.chat import chat_messages
 from memcli.model.messages import Kind, Message, Part, Role
+from memcli.model.questions import asks_user
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,8 @@ class ActionStep(Step):
             parts.append(Part("call", _as_text(call.arguments), tool=call.name, call_id=call_id))
             failed = call.error is not None
             if (text := call.error if failed else call.observation) is not None:
-                result = Part("result", _as_text(text), call_id=call_id, failed=failed)
+                answer = _as_text(text) if asks_user(call.name) and not failed else ""
+                result = Part("result", _as_text(text), call_id=call_id, failed=failed, user_words=answer)
                 results.append(Message("tool", "result", (result,), timestamp=timestamp))
         kind: Kind = "call" if parts and parts[-1].kind == "call" else "reply"
         self._fill([Message("assistant", kind, tuple(parts), timestamp=timestamp), *results], step_number)

@@ -1,10 +1,24 @@
 """Messages typed while the agent worked. Older versions sent them to the model, but logged only the queueing."""
 
+import re
 from collections import deque
 
 from memcli.formats.common.user_role import kind_of
 from memcli.jsonfile.values import Json, as_str
 from memcli.model import Message, Part
+
+_QUEUED = re.compile(
+    r"<system-reminder>\s*The user sent (?:a new|the following) message[^:\n]*:\s*(.*?)"
+    r"(?:\s+(?:IMPORTANT: After completing|Please address this message|This is how Claude Code surfaces)[^<]*)?"
+    r"\s*</system-reminder>\s*",
+    re.DOTALL,
+)
+
+
+def queued_words(reminder: str) -> str:
+    """The message that a reminder passes on, if any. The caller has to know that the client wrote the reminder."""
+    queued = _QUEUED.fullmatch(reminder)
+    return queued[1] if queued else ""
 
 
 class Queue:

@@ -3,12 +3,14 @@
 from memcli.formats.claude_code.gathering import gather
 from memcli.formats.claude_code.queue import Queue, with_queued
 from memcli.formats.claude_code.records import record_messages, without_thinking
+from memcli.formats.claude_code.refusals import looks_refused, with_refusal
 from memcli.formats.claude_code.tree import Node, Preserved, Tree
 from memcli.formats.common.billing import OUR_KEY, carried_requests, recorded_request
 from memcli.formats.common.format import Log
+from memcli.formats.common.results import amend_results
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str
-from memcli.model import Fault, Message, Request, Session
+from memcli.model import Fault, Message, Part, Request, Session
 
 _SPEAKING_TYPES = ("assistant", "user", "attachment", "system")
 
@@ -18,6 +20,17 @@ def read(document: Document, log: Log) -> None:
     for index, line, record in document.records():
         reader.add(record, index, line)
     reader.finish(document)
+
+
+def _mark_refusals(document: Document, log: Log) -> None:
+    def amend(result: Part, tool: str, message: Message) -> Part:
+        if result not in doubtful or message.record is None:
+            return result
+        return with_refusal(result, tool, document.value(message.record))
+
+    results = (message for messages in (log.history, log.messages) for message in messages if message.kind == "result")
+    if doubtful := {part for message in results for part in message.parts if part.failed and looks_refused(part)}:
+        amend_results(log, amend)
 
 
 class _Reader:
@@ -120,6 +133,7 @@ class _Reader:
             start = max(log.compactions, default=tree.chain[0].line if tree.chain else 0)
             log.messages = with_queued(log.messages, [message for message in queued if message.line > start])
             log.history += [message for message in queued if log.wants_history and message not in log.messages]
+        _mark_refusals(document, log)
         summary = next((text for leaf, text in reversed(self._summaries.items()) if leaf in tree.nodes), "")
         title = self._titles.get("custom-title") or self._titles.get("ai-title") or summary
         log.session = Session(as_str(self._newest.get("sessionId")), self._cwd, title, self._model)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from memcli.formats.claude_code.senders import attributed
 from memcli.formats.common.content import Origin, media_tokens, messages_of, parts_of
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, strings
 from memcli.model import Kind, Message, Part
@@ -46,13 +47,20 @@ def record_messages(record: Json, line: int, index: int) -> list[Message]:
         return messages_of("assistant", parts, Origin(line, index, (), as_str(message.get("id")) or None, timestamp))
     origin = Origin(line, index, (), None, timestamp)
     if record_type == "user":
-        kind: Kind | None = "summary" if record.get("isCompactSummary") else "notice" if record.get("isMeta") else None
-        return messages_of("user", parts_of(as_dict(record.get("message")).get("content"), _CONTENT_PATH), origin, kind)
+        return _user_record(record, origin)
     if record_type == "attachment":
         return _attachment(record, origin)
     if record_type == "system" and record.get("subtype") == "local_command":
         return messages_of("user", parts_of(record.get("content"), ("content",)), origin, "notice")
     return []
+
+
+def _user_record(record: Json, origin: Origin) -> list[Message]:
+    kind: Kind | None = "summary" if record.get("isCompactSummary") else "notice" if record.get("isMeta") else None
+    messages = messages_of("user", parts_of(as_dict(record.get("message")).get("content"), _CONTENT_PATH), origin, kind)
+    if messages and messages[-1].kind == "task":
+        messages[-1] = attributed(messages[-1], record)
+    return messages
 
 
 def _attachment(record: Json, origin: Origin) -> list[Message]:

@@ -43,6 +43,7 @@ class _RolloutReader:
         self._instructions: list[Message] = []
         self._totals: set[str] = set()
         self._turn_starts: list[int] = []
+        self._is_scripted = False
         self._reply_line = 0
         """Where the reply starts that the next count is for."""
         self._replayed_until: datetime | None = None
@@ -89,6 +90,8 @@ class _RolloutReader:
         log = self._log
         self._rollout.header = origin.record
         log.session = Session(as_str(meta.get("id")), as_str(meta.get("cwd")))
+        # A subagent's source is an object that names its parent.
+        self._is_scripted = meta.get("source") in ("exec", "mcp") or "subagent" in as_dict(meta.get("source"))
         if text := as_str(as_dict(meta.get("base_instructions")).get("text")):
             self._instructions = messages_of("system", [Part("text", text)], origin._replace(record=None))
         if not (base := as_dict(meta.get("history_base"))):
@@ -150,6 +153,8 @@ class _RolloutReader:
             self._reply_line = 0
 
     def _extend(self, messages: list[Message]) -> None:
+        if self._is_scripted:
+            messages = [replace(m, scripted=True) if m.kind == "task" else m for m in messages]
         self._turn_starts += (at for at, m in enumerate(messages, len(self._log.messages)) if m.kind == "task")
         self._log.messages += messages
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memcli.formats.common.failures import looks_failed
 from memcli.formats.common.media import media_part
-from memcli.formats.common.user_role import is_reminder, kind_of
+from memcli.formats.common.user_role import is_interruption, is_reminder, kind_of
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text, compact, try_parse
 from memcli.model import JsonPath, Kind, Message, Part, Role
 from memcli.model.markers import CONTINUATION, HEADINGS, find_digest
@@ -215,12 +215,16 @@ def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | 
     parts = [Part("reminder", p.text, p.path) if p.kind == "text" and is_reminder(p.text) else p for p in parts]
     rest = [part for part in parts if part.kind != "result"] if results else parts
     rest_kind = _user_kind(rest)
+    interrupted = any(part.kind == "reminder" and is_interruption(part.text) for part in rest)
     if not results:
         kind = rest_kind if rest_kind in ("digest", "scratchpad") else kind or rest_kind
-        return [Message("user", kind, tuple(parts), *origin)]
+        return [Message("user", kind, tuple(parts), *origin, interrupted=interrupted and kind == "notice")]
     if rest_kind == "notice" or not any(part.kind == "text" for part in rest):
-        return [Message("tool", "result", tuple(parts), *origin)]
-    return [Message("tool", "result", tuple(results), *origin), Message("user", rest_kind, tuple(rest), *origin)]
+        return [Message("tool", "result", tuple(parts), *origin, interrupted=interrupted)]
+    return [
+        Message("tool", "result", tuple(results), *origin, interrupted=interrupted),
+        Message("user", rest_kind, tuple(rest), *origin),
+    ]
 
 
 def _reply_kind(parts: Sequence[Part]) -> Kind:

@@ -12,6 +12,7 @@ _NOTICE_TAGS = _REMINDER_TAGS | {
     "ide_diagnostics", "ide_selection", "local-command-stderr", "local-command-stdout", "skill",
     "subagent_notification", "task-notification", "user-prompt-submit-hook", "user_shell_command",
 }  # fmt: skip
+_INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
 _REMINDER_OPENINGS = ("[Request interrupted by user", "Caveat: The messages below were generated", CONTINUATION)
 _OPENINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
     *((kind, (heading,)) for kind, heading in HEADINGS.items()),
@@ -39,6 +40,10 @@ def kind_of(text: str) -> Kind:
     if tag and tag[1] in _NOTICE_TAGS and (find_cut(text) or _is_wrapped(text, _NOTICE_TAGS)):
         return "notice"
     return "task"
+
+
+def is_interruption(reminder: str) -> bool:
+    return reminder.startswith(_INTERRUPTIONS)
 
 
 def is_reminder(text: str) -> bool:
