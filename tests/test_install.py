@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,10 +16,14 @@ from tests.support import ROOT, SAMPLES, require
 INSTALLING = dict(os.environ)
 """Installing needs the real home, for the installer's settings and cache. memcli never runs with it."""
 
+DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+
 SCRIPT = """set -eo pipefail
 memcli inspect session.jsonl > inspect.txt
 memcli prune --strategy balanced > pruned.txt
 memcli recall "deploy target" > recall.txt
+echo '{"id": 1, "method": "tools/call", "params": {"name": "recall", "arguments": {"query": "deploy target"}}}' |
+  memcli mcp > served.txt
 memcli inspect session.jsonl --html page.html > /dev/null
 cat session.jsonl | memcli prune - --budget 20k | memcli inspect - --json
 """
@@ -37,15 +43,31 @@ def test_toktok_is_needed_only_where_it_has_a_wheel(platform, is_needed):
     assert ("toktok" in Path("pins.txt").read_text()) == is_needed
 
 
-def test_a_build_on_musl_does_without_toktok():
+def test_the_dependencies_are_the_same_wherever_the_wheel_is_built():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    assert "dynamic" not in project["project"]
+    assert "hatch" not in project["tool"]
+
+
+def pins(*requirements, flags=()):
+    Path("wanted.txt").write_text("\n".join(map(str, requirements)))
+    Path("pins.txt").unlink(missing_ok=True)
+    call("uv", "pip", "compile", "wanted.txt", "--python", sys.executable, "-o", "pins.txt", *flags)
+    return dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", Path("pins.txt").read_text()))
+
+
+def test_on_musl_all_but_toktok_comes_as_a_wheel():
     require(shutil.which("uv"), "uv")
-    code = f"""import os, platform, sys, hatchling.build
-platform.libc_ver, sys.platform, here = lambda: ("musl", "1.2"), "linux", os.getcwd()
-os.chdir({str(ROOT)!r})
-hatchling.build.prepare_metadata_for_build_wheel(here)"""
-    call("uv", "run", "--no-project", "--python", sys.executable, "--with", "hatchling", "python", "-c", code)
-    needed = next(Path().glob("*.dist-info/METADATA")).read_text()
-    assert ("Requires-Dist: tiktoken" in needed, "Requires-Dist: toktok" in needed) == (True, False)
+    Path("excluded.txt").write_text("toktok-rs")
+    musl = ("--python-platform", "x86_64-unknown-linux-musl", "--only-binary", ":all:", "--excludes", "excluded.txt")
+    assert "tiktoken" in pins(*DEPENDENCIES, flags=musl)
+
+
+@pytest.mark.parametrize("framework", ["strands-agents", "crewai", "langchain-mcp-adapters"])
+def test_a_framework_and_its_mcp_keep_their_versions_beside_memcli(framework):
+    require(shutil.which("uv"), "uv")
+    alone, beside = pins(framework), pins(*DEPENDENCIES, framework)
+    assert (beside[framework], beside["mcp"]) == (alone[framework], alone["mcp"])
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -70,3 +92,4 @@ def test_installs_and_runs_offline(route, tmp_path):
     assert "Heaviest messages" in Path("inspect.txt").read_text()
     assert "memcli show" in Path("pruned.txt").read_text()
     assert "Cloudflare Pages" in Path("recall.txt").read_text()
+    assert "Cloudflare Pages" in Path("served.txt").read_text()

@@ -1,18 +1,18 @@
 """What an agent gets back through its tools, and a person through `show`."""
 
-import asyncio
-import os
 import re
 from pathlib import Path
 
-from mcp import ClientSession, StdioServerParameters, stdio_client
+import pytest
 
 import memcli
 from memcli.live.tools import AgentTools
+from memcli.memory.archive import archive_cuts
+from memcli.memory.cuts import Cut, ref_of
 from memcli.memory.store import Store
 from memcli.operations.show import PAGE_CHARS
 from tests.pruning.support import log, text_of, work
-from tests.support import MEMCLI, assistant, run, user, write
+from tests.support import assistant, run, user, write
 
 
 def folded():
@@ -60,18 +60,25 @@ def test_show_opens_a_hit_but_no_file_that_recall_does_not_search():
     assert tools.show("private.env:1") == "Error: private.env is not among the files that `recall` searches"
 
 
-def test_the_server_speaks_to_the_official_client():
-    ref = folded()
+@pytest.mark.parametrize(
+    ("name", "arguments", "fault"),
+    [
+        ("show", {}, "'ref' is a required property"),
+        ("show", {"ref": "1", "line": "3"}, "('line' was unexpected)"),
+        ("recall", {"query": ["kiln"]}, "query: ['kiln'] is not of type 'string'"),
+        ("recall", {"query": "kiln", "page": True}, "page: True is not of type 'integer'"),
+        ("recall", "kiln", "is not of type 'object'"),
+        ("remember", {"text": 7}, "text: 7 is not of type 'string'"),
+        ("forget", {}, "there is no tool 'forget'"),
+        ("show", {"ref": "1" * 15}, "1" * 15),
+    ],
+)
+def test_a_call_is_checked_against_the_schema_and_a_failure_is_marked(name, arguments, fault):
+    reply = AgentTools(Store.default(), Path.cwd()).call(name, arguments)
+    assert reply.is_error
+    assert fault in reply.text
 
-    async def talk():
-        server = StdioServerParameters(command=MEMCLI[0], args=[*MEMCLI[1:], "mcp"], env=dict(os.environ))
-        async with stdio_client(server) as streams, ClientSession(*streams) as session:
-            await session.initialize()
-            calls = {"recall": {"query": "job3 processed"}, "show": {"ref": ref, "grep": "job3 "}}
-            replies = [(await session.call_tool(*call)).content[0].text for call in calls.items()]
-            return (await session.list_tools()).tools, replies
 
-    tools, replies = asyncio.run(talk())
-    hints = {tool.name: tool.annotations.read_only_hint for tool in tools}
-    assert hints == {"recall": True, "show": True, "remember": False}
-    assert all("job3 processed" in reply and len(reply) < PAGE_CHARS + 100 for reply in replies)
+def test_text_that_only_looks_like_an_error_is_no_failure():
+    archive_cuts(Store.default(), [Cut("Error: no kiln", ref_of("Error: no kiln"), "result")])
+    assert AgentTools(Store.default()).call("show", {"ref": ref_of("Error: no kiln")}) == ("Error: no kiln", False)
