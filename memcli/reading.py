@@ -91,7 +91,7 @@ def _read_as(spec: Format, document: Document, strict: bool, history: bool) -> F
         log.messages = priced_in_detail(log.messages)
     return FileTranscript(
         log.messages, spec.name, name, log.history, log.compactions, log.requests, faults, log.session,
-        _copies=log.copies, document=document, spec=spec, log=log,
+        branch=log.branch, _copies=log.copies, document=document, spec=spec, log=log,
     )  # fmt: skip
 
 

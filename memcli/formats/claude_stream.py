@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 from memcli.formats.common.billing import request_of
 from memcli.formats.common.content import Origin, messages_of, parts_of
@@ -56,13 +57,13 @@ def _messages(record: Json, message: Json, origin: Origin) -> list[Message]:
     parts = parts_of(message.get("content"), ("message", "content"))
     if record["type"] == "assistant":
         return messages_of("assistant", [part for part in parts if part.kind != "text" or part.text.strip()], origin)
-    is_made_up = record.get("isSynthetic") or record.get("parent_tool_use_id")
+    sender = as_dict(record.get("origin")).get("kind")
+    is_made_up = record.get("isSynthetic") or record.get("parent_tool_use_id") or sender not in (None, "human")
     messages = messages_of("user", parts, origin)
-    return (
-        messages_of("user", parts, origin, "notice")
-        if is_made_up and all(m.kind == "task" for m in messages)
-        else messages
-    )
+    if messages and messages[-1].kind == "task":
+        prompt = messages[-1]
+        messages[-1] = replace(prompt, kind="notice") if is_made_up else replace(prompt, scripted=sender is None)
+    return messages
 
 
 def _with_totals(requests: list[Request], totals: Json) -> list[Request]:

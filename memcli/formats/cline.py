@@ -8,6 +8,7 @@ from memcli.formats.common.block_list import blocks_in, has_calls
 from memcli.formats.common.content import Origin, call_part, joined_result, messages_of, parts_of, role_of
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.message_list import read_message_list
+from memcli.formats.common.results import refusal
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_str
 from memcli.model import Message, Part
@@ -24,7 +25,12 @@ _RELAYING = (
     "<answer>",
     "<user_message>",
 )
-"""How a result opens if it passes on what the user typed. Any other may be a file that has the same tags."""
+"""How a result opens if it passes on what the user typed."""
+_FRAMED_TOOLS = (
+    "apply_diff", "ask_followup_question", "attempt_completion", "browser_action", "execute_command", "new_task",
+    "plan_mode_respond", "replace_in_file", "write_to_file",
+)  # fmt: skip
+"""Their results open with the client's words. Any other may be a file or a page that opens in the same way."""
 _TYPED = re.compile(r"<(feedback|answer|user_message)>")
 
 
@@ -95,8 +101,10 @@ def _with_results(parts: list[Part], waiting: list[Part]) -> Iterator[Part]:
 
 def _typed_apart(part: Part) -> list[Part]:
     heading = _HEADING.match(part.text) if part.kind == "result" else None
-    is_relayed = part.kind == "result" and part.text.startswith(_RELAYING, heading.end() if heading else 0)
-    if not is_relayed or not (tag := _TYPED.search(part.text)):
+    if not (heading and heading[1] in _FRAMED_TOOLS and part.text.startswith(_RELAYING, heading.end())):
+        return [part]
+    part = refusal(part) if part.text.startswith(_REFUSED, heading.end()) else part
+    if not (tag := _TYPED.search(part.text, heading.end())):
         return [part]
     typed, _, after = part.text[tag.end() :].partition(f"</{tag[1]}>")
     rest = replace(part, text=(part.text[: tag.start()] + after).strip())

@@ -3,14 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from memcli.formats.common.content import Origin, call_part, messages_of, result_part, unknown_part
+from memcli.formats.common.content import Origin, call_part, mark_interrupted, messages_of, result_part, unknown_part
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import media_part
+from memcli.formats.common.results import refusal
+from memcli.formats.common.user_role import injected
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Message, Part, Request, Session
 
 _KNOWN_KEYS = frozenset({"text", "thought", "thoughtSignature", "functionCall", "functionResponse"})
+_FILES_HEADING = "--- Content from referenced files ---"
+_CANCELLED = ("Request cancelled.", "User cancelled the request.")
 
 
 def detect(sample: Sample) -> bool:
@@ -32,6 +36,8 @@ def read(document: Document, log: Log) -> None:
         for position, entry in enumerate(map(as_dict, as_list(update.get("messages")) or [record])):
             key = as_id(entry.get("id")) or f"{index}.{position}"
             said[key] = _messages(entry, Origin(line, index, timestamp=as_str(entry.get("timestamp")) or None))
+            if entry.get("type") == "info" and entry.get("content") in _CANCELLED:
+                mark_interrupted(next(filter(None, reversed(said.values())), []))
             if request := _request(entry, line):
                 requests[key] = request
     log.messages = [message for messages in said.values() for message in messages]
@@ -54,14 +60,28 @@ def _unsent(record: Json, said: dict[str, list[Message]]) -> list[list[Message]]
 def _messages(entry: Json, origin: Origin) -> list[Message]:
     """`thoughts` are summaries for the screen, as are messages of the other types."""
     speaker, parts = as_str(entry.get("type")).lower(), _parts(entry.get("content"))
+    if speaker == "user":
+        # Text beside a result is more of that result.
+        is_result = any("functionResponse" in as_dict(item) for item in as_list(entry.get("content")))
+        return [] if is_result else messages_of("user", _before_files(parts), origin)
     if speaker != "gemini":
-        return messages_of("user", parts, origin) if speaker == "user" else []
+        return []
     results: list[Message] = []
     for position, call in enumerate(map(as_dict, as_list(entry.get("toolCalls")))):
         parts.append(call_part(call.get("id"), call.get("name"), call.get("args"), ("toolCalls", position, "args")))
         if call.get("result") is not None:
             results += messages_of("tool", [_result(call, position)], origin)
     return messages_of("assistant", parts, origin) + results
+
+
+def _before_files(parts: list[Part]) -> list[Part]:
+    """The files that a prompt names with @ follow it, in its last text or in texts of their own."""
+    for position, part in enumerate(parts):
+        prompt, heading, _ = part.text.partition(_FILES_HEADING)
+        if heading:
+            files = (injected(later) if later.kind == "text" else later for later in parts[position + 1 :])
+            return [*parts[:position], injected(part, prompt), *files]
+    return parts
 
 
 def _parts(content: Any) -> list[Part]:
@@ -87,6 +107,7 @@ def _result(call: Json, position: int) -> Part:
     # A command that exits with an error still counts as a success of the tool, so then the text decides.
     failed = True if call.get("status") in ("error", "cancelled") else None
     result = result_part(call.get("id"), text, ("toolCalls", position, "result"), failed)
+    result = refusal(result) if call.get("status") == "cancelled" else result
     return replace(result, media_tokens=sum(part.media_tokens for part in others))
 
 

@@ -2,16 +2,28 @@
 
 from collections.abc import Iterator
 
-from memcli.formats.common.content import Origin, call_part, joined_result, messages_of, role_of, unknown_part
+from memcli.formats.common.content import (
+    Origin,
+    call_part,
+    joined_result,
+    mark_interrupted,
+    messages_of,
+    role_of,
+    unknown_part,
+)
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import media_part
+from memcli.formats.common.results import refusal
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_list, as_str
-from memcli.model import Message, Part, Request, Session
+from memcli.model import Kind, Message, Part, Request, Session
 
 _UNSENT = ("step-start", "step-finish", "snapshot", "patch", "agent", "retry", "compaction", "subtask")
 _INLINED = ("text/plain", "application/x-directory")
 """The client puts such attachments in a text part of their own."""
+_REFUSED = ("The user rejected permission", "Error: The user rejected permission")
+_OWN_TOOLS = ("apply_patch", "bash", "edit", "glob", "grep", "list", "multiedit", "patch", "read", "webfetch", "write")
+"""The client words the errors of these itself, where a server's tool can say anything."""
 
 
 def detect(sample: Sample) -> bool:
@@ -34,21 +46,25 @@ def read(document: Document, log: Log) -> None:
             log.compact(line)
             log.messages = messages_of("assistant", list(_said(blocks)), origin, "summary") + kept
         elif role := role_of(info):
-            is_typed = role != "user" or any(not block.get("synthetic") for block in blocks)
-            log.messages += messages_of(role, list(_said(blocks)), origin, None if is_typed else "notice")
+            is_prompt = role == "user" and any(not block.get("synthetic") for block in blocks)
+            kind: Kind | None = "notice" if role == "user" and not is_prompt else None
+            log.messages += messages_of(role, list(_said(blocks, is_prompt)), origin, kind)
             log.messages += _results(blocks, origin)
+            if as_dict(info.get("error")).get("name") == "MessageAbortedError":
+                mark_interrupted(log.messages)
         log.requests += _requests(info, line)
     about = as_dict(document.envelope.get("info"))
     model = log.requests[-1].model if log.requests else ""
     log.session = Session(as_str(about.get("id")), as_str(about.get("directory")), as_str(about.get("title")), model)
 
 
-def _said(blocks: list[Json]) -> Iterator[Part]:
+def _said(blocks: list[Json], is_prompt: bool = False) -> Iterator[Part]:
     for block in blocks:
         kind, text = block.get("type"), as_str(block.get("text"))
         if kind in ("text", "reasoning"):
             if text.strip() and not block.get("ignored"):
-                yield Part("text" if kind == "text" else "thinking", text)
+                is_injected = is_prompt and bool(block.get("synthetic"))
+                yield Part("text" if kind == "text" else "thinking", text, injected=is_injected)
         elif kind == "tool":
             yield call_part(block.get("callID"), block.get("tool"), as_dict(block.get("state")).get("input"), ())
         elif kind == "file":
@@ -67,7 +83,10 @@ def _results(blocks: list[Json], origin: Origin) -> Iterator[Message]:
         if as_dict(state.get("time")).get("compacted"):  # The client has pruned it, and sends this in its place.
             parts = [Part("text", "[Old tool result content cleared]")]
         failed = state["status"] == "error" or bool(as_dict(state.get("metadata")).get("exit"))
-        yield from messages_of("tool", [joined_result(block.get("callID"), parts, None, failed)], origin)
+        result = joined_result(block.get("callID"), parts, None, failed)
+        if state["status"] == "error" and block.get("tool") in _OWN_TOOLS and result.text.startswith(_REFUSED):
+            result = refusal(result, result.text.partition("with the following feedback:")[2])
+        yield from messages_of("tool", [result], origin)
 
 
 def _requests(info: Json, line: int) -> list[Request]:

@@ -19,6 +19,7 @@ from memcli.formats.common.content import (
 from memcli.formats.common.format import Log, Sample
 from memcli.formats.common.media import media_part
 from memcli.formats.common.message_list import read_message_list
+from memcli.formats.common.results import refusal
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
@@ -92,7 +93,9 @@ def _request_parts(block: Json, path: JsonPath) -> list[Part]:
         if any(map(_is_media, items)):
             parts = [media_part(item) if _is_media(item) else Part("text", as_text(item)) for item in items]
             return [joined_result(block.get("tool_call_id"), parts, place, failed)]
-        return [result_part(block.get("tool_call_id"), as_text(content), place, failed)]
+        result = result_part(block.get("tool_call_id"), as_text(content), place, failed)
+        # The wording of a denial is the application's.
+        return [refusal(result) if block.get("outcome") == "denied" else result]
     if kind in ("retry-prompt", "retry-feedback"):
         return [Part("reminder", as_text(content), place if isinstance(content, str) else None)]
     return [_either_side(block)]

@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from memcli.errors import InputError
-from memcli.formats.common.content import Origin, call_part, envelope_messages, messages_of, result_part
+from memcli.formats.common.content import (
+    Origin,
+    call_part,
+    envelope_messages,
+    mark_interrupted,
+    messages_of,
+    result_part,
+)
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.formats.common.turns import Turn, TurnCall, turns_of
@@ -63,7 +70,8 @@ def read(document: Document, log: Log) -> None:
             role, kind = _TEXT_STEPS[_type_of(record)]
             text = as_text(record["text"])
             kind = "digest" if kind == "summary" and find_digest(text) else kind
-            log.messages.append(Message(role, kind, (Part("text", text, ("text",)),), *origin))
+            scripted, interrupted = record.get("scripted") is True, record.get("interrupted") is True
+            log.messages.append(Message(role, kind, (Part("text", text, ("text",)),), *origin, scripted, interrupted))
 
 
 def _action(record: Json, origin: Origin) -> list[Message]:
@@ -77,8 +85,15 @@ def _action(record: Json, origin: Origin) -> list[Message]:
         key = "observation" if call.get("error") is None else "error"
         if call.get(key) is not None:
             result = result_part(call_id, call[key], ("calls", position, key), failed=key == "error")
+            if "refused" in call or "user_words" in call:
+                words = as_str(call.get("user_words"))
+                is_refused = call.get("refused") is True
+                result = replace(result, refused=is_refused, user_words=words if words in result.text else "")
             results += messages_of("tool", [result], origin)
-    return messages_of("assistant", parts, origin) + results
+    messages = messages_of("assistant", parts, origin) + results
+    if record.get("interrupted") is True:
+        mark_interrupted(messages)
+    return messages
 
 
 def insert(changes: Changes, note: Message, before: Message) -> None:
@@ -99,7 +114,8 @@ def turn_records(turns: Sequence[Turn]) -> Iterator[Json]:
             record: Json = {"type": "action", "thought": turn.text, "calls": calls}
         else:
             record = _text_record(turn.kind, turn.text)
-        yield {key: value for key, value in (record | {"timestamp": turn.timestamp}).items() if value}
+        record |= {"scripted": turn.scripted, "interrupted": turn.interrupted, "timestamp": turn.timestamp}
+        yield {key: value for key, value in record.items() if value}
 
 
 def _text_record(kind: Kind, text: str) -> Json:
@@ -112,6 +128,10 @@ def _call_record(call: TurnCall, is_last: bool) -> Json:
         record["error" if call.failed else "observation"] = call.result
     elif call.id is None and not is_last:  # No result was due, but here the call would look unanswered.
         record["observation"] = NO_RESULT
+    if call.refused:
+        record["refused"] = True
+    if call.user_words:
+        record["user_words"] = call.user_words
     return record
 
 

@@ -14,6 +14,7 @@ from memcli.formats.common.content import (
 )
 from memcli.formats.common.format import Sample
 from memcli.formats.common.media import media_part
+from memcli.formats.common.results import DENIED, refusal
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
 from memcli.model import JsonPath, Part
 
@@ -64,7 +65,8 @@ def _result(block: Json, path: JsonPath) -> Part:
     if kind == "content":
         return joined_result(call_id, [_part(as_dict(item), ()) for item in as_list(output.get("value"))], place)
     if kind == "execution-denied":
-        return hosted_result(call_id, output.get("reason") or "The call was denied by the user.", failed=True)
+        reason = as_str(output.get("reason"))
+        return refusal(hosted_result(call_id, reason or DENIED, failed=True), reason)
     if kind not in ("text", "json", "error-text", "error-json"):
         return unknown_part(block, f"tool-result of type {kind}")
     return result_part(call_id, as_text(output.get("value")), place, kind.startswith("error") or None)

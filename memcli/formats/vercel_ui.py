@@ -15,6 +15,7 @@ from memcli.formats.common.content import (
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import media_part
 from memcli.formats.common.message_list import read_message_list
+from memcli.formats.common.results import DENIED, refusal
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str
 from memcli.model import Message, Part
@@ -57,8 +58,11 @@ def _parts(block: Json) -> list[Part]:
         call = call_part(
             call_id, use.get("toolName") or kind.removeprefix("tool-"), use.get("input", use.get("args")), ()
         )
-        if state in ("output-error", "output-denied"):
-            return [call, result_part(call_id, use.get("errorText") or "The call was denied by the user.", (), True)]
+        if state == "output-denied":
+            reason = as_str(as_dict(use.get("approval")).get("reason"))
+            return [call, refusal(result_part(call_id, reason or DENIED, (), True), reason)]
+        if state == "output-error":
+            return [call, result_part(call_id, use.get("errorText") or "Error", (), True)]
         is_done = state in ("output-available", "result")
         return [call, data_result(call_id, use.get("output", use.get("result")), ())] if is_done else [call]
     if kind == "file":

@@ -80,7 +80,7 @@ class Message:
     timestamp: str | None = None
     name: str = ""
     scripted: bool = False
-    """A request that a script or a parent agent made. It is a task like any other, but no person typed it."""
+    """A program asks this: a script or a parent agent if it is a `task`, and a scheduler if it is a `notice`."""
     interrupted: bool = False
     """The user stopped the turn here. This is the client's notice of that, or else the turn's last message."""
 

@@ -61,6 +61,8 @@ class Transcript:
     faults: Sequence[Fault] = ()
     """The faults that only the reader can see, such as unreadable lines and broken links."""
     session: Session = field(default_factory=Session)
+    branch: str = field(default="", kw_only=True)
+    """The git branch that the session last worked on, if the file says."""
     _copies: Container[int] = field(default=(), kw_only=True)
     """The lines that only repeat, because of a compaction, what another line says."""
 

@@ -167,19 +167,21 @@ def test_clines_results_are_results_after_native_calls_too():
     )
 
 
+DENIED = "The user denied this operation and provided the following feedback:\n<feedback>\nUse b.py\n</feedback>"
+
+
 @pytest.mark.parametrize(
-    ("body", "typed"),
+    ("tool", "body", "typed"),
     [
-        (
-            "The user denied this operation and provided the following feedback:\n<feedback>\nUse b.py\n</feedback>",
-            ["Use b.py"],
-        ),
-        ("A file that says <feedback>Use b.py</feedback>", []),
+        ("write_to_file", DENIED, ["Use b.py"]),
+        ("read_file", DENIED, []),
+        ("read_file", "<answer>Use b.py</answer>", []),
+        ("write_to_file", "A file that says <feedback>Use b.py</feedback>", []),
     ],
 )
-def test_words_typed_into_cline_are_the_users_and_a_files_are_not(body, typed):
-    call = assistant(texts("<read_file>\n<path>a.py</path>\n</read_file>"))
-    transcript = transcript_of([call, user(texts("[read_file for 'a.py'] Result:", body))])
+def test_words_typed_into_cline_are_the_users_and_a_files_are_not(tool, body, typed):
+    call = assistant(texts(f"<{tool}>\n<path>a.py</path>\n</{tool}>"))
+    transcript = transcript_of([call, user(texts(f"[{tool} for 'a.py'] Result:", body))])
     assert [text for kind, text in said(transcript) if kind == "task"] == typed
     assert calls(transcript)[0].arguments == '{"path":"a.py"}'
 

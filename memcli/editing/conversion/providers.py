@@ -67,7 +67,7 @@ def _acceptable(turns: list[Turn], lost: Counter[str]) -> list[Turn]:
     for turn in turns:
         is_running = turn is turns[-1] and all(call.result is None for call in turn.calls)
         calls = []
-        for call_id, tool, arguments, result, failed in turn.calls:
+        for call_id, tool, arguments, result, failed, _, _ in turn.calls:
             if not call_id or call_id in used or not _LEGAL_ID.fullmatch(call_id):
                 lost["call ids that were repeated or not legal, replaced"] += bool(call_id)
                 call_id = next(fresh)

@@ -43,7 +43,7 @@ def _new_record(changes: Changes, note: Message, like: int) -> Json:
 def relink(changes: Changes, log: Log) -> None:
     tree = tree_of(log)
     _drop_empty_records(changes, tree, log.messages)
-    last_queued = _log_queued(changes, log.messages)
+    _drop_queueing(changes, tree)
     gone = {node.uuid for node in tree.nodes.values() if node.record in changes.dropped}
     # An earlier copy of a dropped record would come back to life.
     changes.dropped.update(node.record for node in tree.repeats if node.uuid in gone)
@@ -58,9 +58,6 @@ def relink(changes: Changes, log: Log) -> None:
             record["parentUuid"] = ancestry.parent(record["uuid"])
             if record["type"] == "assistant":
                 record["message"]["model"] = log.session.model or LOCAL_MODEL
-    last = ancestry.survivor(tree.chain[-1].uuid) if tree.chain else None
-    for record in last_queued:
-        record["parentUuid"], last = last, record["uuid"]
     for node in tree.nodes.values():
         if node.uuid in gone:
             continue
@@ -79,19 +76,11 @@ def relink(changes: Changes, log: Log) -> None:
             _set_preserved(changes.edit(tree.boundary.record)["compactMetadata"], new, gone)
 
 
-def _log_queued(changes: Changes, messages: list[Message]) -> list[Json]:
-    """A queued message that has no record gets one, or a resumed session would lose it. Returns those that go last."""
-    end = len(changes.document.starts)
-    following = end
-    last = next((message for message in reversed(messages) if message.record is not None), None)
-    for message in reversed(messages):
-        if message.record is not None:
-            following = message.record
-        elif last:
-            record = _new_record(changes, message, following if following < end else last.record or 0)
-            del record["isMeta"]
-            changes.inserted[following].insert(0, record)
-    return changes.inserted.get(end, [])
+def _drop_queueing(changes: Changes, tree: Tree) -> None:
+    """Once a queued message is cut, its queueing would read as that of another one, which was never logged."""
+    for holder, records in tree.queueing.items():
+        if holder in changes.dropped or holder in changes.edited:
+            changes.dropped.update(records)
 
 
 def _drop_empty_records(changes: Changes, tree: Tree, messages: list[Message]) -> None:

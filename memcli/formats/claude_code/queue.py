@@ -1,12 +1,18 @@
 """Messages typed while the agent worked. Older versions sent them to the model, but logged only the queueing."""
 
 import re
+from bisect import bisect_left
 from collections import deque
+from dataclasses import replace
+from typing import NamedTuple
 
-from memcli.formats.common.user_role import kind_of
-from memcli.jsonfile.values import Json, as_str
+from memcli.formats.common.format import Log
+from memcli.formats.common.results import with_part
+from memcli.formats.common.user_role import in_request, kind_of
+from memcli.jsonfile.values import Json, as_str, try_parse
 from memcli.model import Message, Part
 
+_REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 _QUEUED = re.compile(
     r"<system-reminder>\s*The user sent (?:a new|the following) message[^:\n]*:\s*(.*?)"
     r"(?:\s+(?:IMPORTANT: After completing|Please address this message|This is how Claude Code surfaces)[^<]*)?"
@@ -21,44 +27,114 @@ def queued_words(reminder: str) -> str:
     return queued[1] if queued else ""
 
 
+class _Entry(NamedTuple):
+    text: str
+    is_typed: bool
+    record: int
+    line: int
+
+
+class _Taken(NamedTuple):
+    """A typed message that the client took out of the queue in mid-turn."""
+
+    entry: _Entry
+    record: int
+    message: Message
+    """It is no record of its own, and has the line on which it was taken."""
+
+
 class Queue:
     def __init__(self) -> None:
-        self._waiting: deque[str] = deque()
-        self.taken: list[Message] = []
-        """Those that the client took out mid-turn. They are no records of their own."""
+        self._waiting: list[_Entry] = []
+        self._taken: list[_Taken] = []
+        self._dequeued_at = 0
+        self.records_of: dict[int, list[int]] = {}
+        """By the record that holds a queued message, those of its queueing. `unlogged` fills this in."""
 
-    def add(self, record: Json, line: int) -> None:
+    def add(self, record: Json, index: int, line: int) -> None:
         operation, text = record.get("operation"), as_str(record.get("content"))
         if operation == "enqueue":
-            self._waiting.append(text)
+            self._waiting.append(_Entry(text, _is_typed(text), index, line))
         elif operation == "popAll":  # The user took them back to edit.
-            self._waiting.clear()
-        elif self._waiting:
-            self._waiting.remove(text := text if text in self._waiting else self._waiting[0])
-            if operation == "remove" and text.strip() and kind_of(text) == "task" and not text.startswith(("/", "<")):
-                timestamp = as_str(record.get("timestamp")) or None
-                self.taken.append(Message("user", "task", (Part("text", text),), line, timestamp=timestamp))
+            self._waiting = [entry for entry in self._waiting if not entry.is_typed]
+        elif entry := self._next(text):
+            self._waiting.remove(entry)
+            if operation != "remove":
+                self._dequeued_at = line
+            elif entry.is_typed:
+                parts = (in_request(Part("text", entry.text)),)
+                message = Message("user", "task", parts, line, timestamp=as_str(record.get("timestamp")) or None)
+                self._taken.append(_Taken(entry, index, message))
 
-    def unlogged(self, messages: list[Message]) -> list[Message]:
-        """Newer versions log such a message again, as does memcli. Some add it to a result, as a reminder."""
-        if not self.taken:
+    def _next(self, text: str) -> _Entry | None:
+        """Most versions do not say which entry they take. What the user typed goes ahead of any notice."""
+        if text:
+            return next((entry for entry in self._waiting if entry.text == text), None)
+        return min(self._waiting, key=lambda entry: not entry.is_typed, default=None)
+
+    def note_prompt(self, last_reply_line: int) -> None:
+        """A prompt that did not come out of the queue finds it empty. What still waits was lost in an exit."""
+        if self._dequeued_at <= last_reply_line:
+            self._waiting.clear()
+
+    def unlogged(self, log: Log) -> list[Message]:
+        """Newer versions log a queued message again. Some add it to a result, which is then marked as holding it."""
+        if not self._taken:
             return []
-        typed = {part.text for message in messages if message.kind == "task" for part in message.parts}
-        others = (part.text for message in messages if message.kind in ("result", "notice") for part in message.parts)
-        reminders = {text[text.rfind("<system-reminder>") :] for text in others if "</system-reminder>" in text[-30:]}
-        said = "\0".join(typed | reminders)
-        logged = {text for text in {message.text for message in self.taken} if text in said}
-        return [message for message in self.taken if message.text not in logged]
+        holders = [
+            (messages, position)
+            for messages in (log.history, log.messages)
+            for position, message in enumerate(messages)
+            if message.kind == "task" or (message.role != "assistant" and any(map(_last_reminder, message.parts)))
+        ]
+        holders.sort(key=lambda holder: holder[0][holder[1]].line)
+        lines = [messages[position].line for messages, position in holders]
+        unlogged = []
+        for entry, record, message in self._taken:
+            for messages, position in holders[bisect_left(lines, entry.line) :]:
+                if holder := _holding(messages[position], entry.text.strip()):
+                    messages[position] = holder
+                    self.records_of.setdefault(holder.record or 0, []).extend((entry.record, record))
+                    break
+            else:
+                unlogged.append(message)
+        return unlogged
+
+
+def _is_typed(text: str) -> bool:
+    """Commands wait in the queue too, and so do the notices of background jobs, as markup or as JSON."""
+    text = text.strip()
+    if not text or text.startswith(("/", "<")) or kind_of(text) != "task":
+        return False
+    return not (text.startswith("{") and isinstance(try_parse(text), dict))
+
+
+def _last_reminder(part: Part) -> str:
+    return part.text[part.text.rfind(_REMINDER_START) :] if _REMINDER_END in part.text[-30:] else ""
+
+
+def _holding(message: Message, words: str) -> Message | None:
+    """The message with the words marked as the user's, if it passes them on."""
+    if message.kind == "task":
+        return message if f"\n{words}\n" in f"\n{message.prose.strip()}\n" else None
+    for holder in message.parts:
+        if queued_words(_last_reminder(holder)) == words:
+            if holder.kind != "result":
+                marked = replace(holder, kind="text", injected=True, user_words=words)
+                return replace(message, kind="task", parts=(marked,)) if len(message.parts) == 1 else message
+            return with_part(message, holder, replace(holder, user_words=holder.user_words or words))
+    return None
 
 
 def with_queued(messages: list[Message], queued: list[Message]) -> list[Message]:
-    """Each goes before the first reply that came after it, or last, unless a call is still waiting for its result."""
+    """Each goes where it was taken, but never into a reply or between a call and its result."""
     waiting, merged = deque(queued), []
     replies: set[str | None] = set()
     open_calls: set[str | None] = set()
     for message in messages:
         is_new_reply = message.role == "assistant" and (message.reply_id is None or message.reply_id not in replies)
-        while is_new_reply and waiting and waiting[0].line < message.line:
+        has_room = is_new_reply or (message.role == "user" and not open_calls)
+        while has_room and waiting and waiting[0].line < message.line:
             merged.append(waiting.popleft())
         merged.append(message)
         if is_new_reply:

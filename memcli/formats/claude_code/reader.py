@@ -1,5 +1,7 @@
 """Reading a Claude Code file in one pass."""
 
+from bisect import bisect_left
+
 from memcli.formats.claude_code.gathering import gather
 from memcli.formats.claude_code.queue import Queue, with_queued
 from memcli.formats.claude_code.records import record_messages, without_thinking
@@ -10,7 +12,7 @@ from memcli.formats.common.format import Log
 from memcli.formats.common.results import amend_results
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str
-from memcli.model import Fault, Message, Part, Request, Session
+from memcli.model import Fault, Message, Request, Session
 
 _SPEAKING_TYPES = ("assistant", "user", "attachment", "system")
 
@@ -22,15 +24,10 @@ def read(document: Document, log: Log) -> None:
     reader.finish(document)
 
 
-def _mark_refusals(document: Document, log: Log) -> None:
-    def amend(result: Part, tool: str, message: Message) -> Part:
-        if result not in doubtful or message.record is None:
-            return result
-        return with_refusal(result, tool, document.value(message.record))
-
-    results = (message for messages in (log.history, log.messages) for message in messages if message.kind == "result")
-    if doubtful := {part for message in results for part in message.parts if part.failed and looks_refused(part)}:
-        amend_results(log, amend)
+def _branch(record: Json) -> str:
+    """The client writes HEAD where there is no branch."""
+    branch = as_str(record.get("gitBranch"))
+    return "" if branch == "HEAD" else branch
 
 
 class _Reader:
@@ -52,13 +49,14 @@ class _Reader:
         """Whether the user went back to the bookmark, and nothing has been said since."""
         self._newest: Json = {}
         self._cwd = self._model = ""
+        self._reply_line = 0
 
     def add(self, record: Json, index: int, line: int) -> None:
         record_type, uuid = record.get("type"), record.get("uuid")
         if not uuid or not isinstance(uuid, str):
             self._add_bookkeeping(as_str(record_type), record, index)
             if record_type == "queue-operation":
-                self._queue.add(record, line)
+                self._queue.add(record, index, line)
             return
         parent, timestamp = as_str(record.get("parentUuid")) or None, as_str(record.get("timestamp"))
         node = Node(uuid, parent, index, line, "progress", timestamp, record.get("isSidechain") is True)
@@ -77,6 +75,8 @@ class _Reader:
         elif record_type == "user":
             if messages and messages[0].kind != "notice":
                 node.kind = "result" if messages[0].kind == "result" else "prompt"
+                if messages[0].kind == "task":
+                    self._queue.note_prompt(self._reply_line)
         elif record.get("subtype") == "compact_boundary":
             self._add_boundary(node, record)
         elif as_dict(record.get("attachment")).get("type") == "thinking_stripped":
@@ -99,6 +99,7 @@ class _Reader:
     def _add_reply(self, node: Node, record: Json) -> None:
         message = as_dict(record.get("message"))
         node.kind, node.reply_id = "reply", as_str(message.get("id")) or None
+        self._reply_line = node.line
         if request := recorded_request(record, message.get("usage"), node.line, message.get("model")):
             # Every record of a reply repeats its usage, and only the last is sure to be final.
             self._billed[node.reply_id or node.uuid] = node.record, request
@@ -129,17 +130,31 @@ class _Reader:
         if log.wants_history:
             repeated = {node.record for node in tree.repeats}
             log.history = [m for index, messages in said.items() if index not in repeated for m in messages]
-        if queued := self._queue.unlogged([*log.history, *log.messages]):
-            start = max(log.compactions, default=tree.chain[0].line if tree.chain else 0)
-            log.messages = with_queued(log.messages, [message for message in queued if message.line > start])
-            log.history += [message for message in queued if log.wants_history and message not in log.messages]
-        _mark_refusals(document, log)
+        amend_results(log, looks_refused, lambda part, tool, m: with_refusal(part, tool, document.value(m.record or 0)))
+        if queued := self._queue.unlogged(log):
+            self._place(queued)
+        tree.queueing, log.branch = self._queue.records_of, _branch(self._newest)
         summary = next((text for leaf, text in reversed(self._summaries.items()) if leaf in tree.nodes), "")
         title = self._titles.get("custom-title") or self._titles.get("ai-title") or summary
         log.session = Session(as_str(self._newest.get("sessionId")), self._cwd, title, self._model)
         tree.billed = list(self._billed.values())
         log.requests, log.links = [request for _, request in tree.billed], tree
         log.faults += tree.faults
+
+    def _place(self, queued: list[Message]) -> None:
+        """One that was taken before the last compaction, or on a branch that the user left, is history."""
+        log, tree = self._log, self._tree
+        start = max(log.compactions, default=tree.chain[0].line if tree.chain else 0)
+        live = {node.line for node in tree.live}
+        lines = sorted(node.line for node in tree.nodes.values() if node.kind != "progress")
+        sent = []
+        for message in queued:
+            following = bisect_left(lines, message.line)
+            if message.line > start and not live.isdisjoint(lines[max(following - 1, 0) : following + 1]):
+                sent.append(message)
+            elif log.wants_history:
+                log.history.append(message)
+        log.messages = with_queued(log.messages, sent)
 
     def _choose_branch(self) -> None:
         """The newest branch, unless the bookmark says that the user left it."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from memcli.formats.claude_code.senders import attributed
 from memcli.formats.common.content import Origin, media_tokens, messages_of, parts_of
+from memcli.formats.common.user_role import in_request, injected, kind_of
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, strings
 from memcli.model import Kind, Message, Part
 
@@ -58,9 +59,31 @@ def record_messages(record: Json, line: int, index: int) -> list[Message]:
 def _user_record(record: Json, origin: Origin) -> list[Message]:
     kind: Kind | None = "summary" if record.get("isCompactSummary") else "notice" if record.get("isMeta") else None
     messages = messages_of("user", parts_of(as_dict(record.get("message")).get("content"), _CONTENT_PATH), origin, kind)
-    if messages and messages[-1].kind == "task":
+    if not messages or messages[-1].kind == "result":
+        return messages
+    if record.get("interruptedByShutdown"):  # It is worded as if the user had stopped the turn.
+        messages[-1] = replace(messages[-1], interrupted=False)
+    elif messages[-1].kind in ("task", "notice"):
         messages[-1] = attributed(messages[-1], record)
     return messages
+
+
+def _queued_prompt(parts: list[Part], attachment: Json, record: Json, origin: Origin) -> Message:
+    """What is sent may frame the prompt in the client's words."""
+    texts = [part.text for part in parts_of(attachment.get("prompt"), ()) if part.kind == "text"]
+    if texts and all(kind_of(text) != "task" for text in texts):
+        return Message("user", "notice", tuple(parts), *origin)
+    words = Message("user", "task", tuple(in_request(Part("text", text)) for text in texts)).prose.strip()
+    if words:
+        parts = [_framed(part, words) if part.kind == "text" else part for part in parts]
+    return attributed(Message("user", "task", tuple(parts), *origin), record | attachment)
+
+
+def _framed(part: Part, words: str) -> Part:
+    if part.text.strip() == words:
+        return part
+    # An excerpt no longer holds the whole prompt.
+    return injected(part, words) if words in part.text else in_request(part)
 
 
 def _attachment(record: Json, origin: Origin) -> list[Message]:
@@ -76,7 +99,7 @@ def _attachment(record: Json, origin: Origin) -> list[Message]:
     if name in _RESENT:
         return [Message("system", "system", tuple(parts), *origin)]
     if name == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
-        return [Message("user", "task", tuple(parts), *origin)]
+        return [_queued_prompt(parts, attachment, record, origin)]
     if name not in _MATERIAL:
         parts = [replace(part, kind="reminder") if part.kind == "text" else part for part in parts]
     return [Message("user", "notice", tuple(parts), *origin)]

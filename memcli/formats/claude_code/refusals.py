@@ -45,7 +45,7 @@ def _is_from_user(tool: str, record: Json) -> bool:
     # Older versions log a refusal like any error, so it is certain only where a tool cannot word the error.
     if tool in _SELF_CONTAINED:
         return True
-    if not tool or tool.startswith("mcp__") or (tool == "Bash" and _is_older(record, _EXIT_CODES_SINCE)):
+    if tool.startswith("mcp__") or (tool == "Bash" and _is_older(record, _EXIT_CODES_SINCE)):
         return False
     return _WORDING.match(as_str(logged)) is not None
 

@@ -1,4 +1,4 @@
-"""Who sent a prompt: a person, a script, or something that is no request at all."""
+"""Who sent a prompt: a person, a script, or something whose messages are no request of the user's."""
 
 from dataclasses import replace
 
@@ -6,12 +6,17 @@ from memcli.jsonfile.values import Json, as_dict, as_str
 from memcli.model import Message
 
 
-def attributed(prompt: Message, record: Json) -> Message:
-    """`prompt` reads like a request. The fields of its record may know better."""
-    sender = as_dict(record.get("origin")).get("kind")
-    if sender == "human":
+def attributed(prompt: Message, fields: Json) -> Message:
+    """`prompt` is a request or a notice by its wording. The `fields` of its record may know better."""
+    if fields.get("scheduledTaskId") or fields.get("turnOrigin") == "scheduled":
+        return replace(prompt, kind="notice", scripted=True)
+    if prompt.kind == "notice":
         return prompt
-    if sender or record.get("scheduledTaskId") or record.get("promptSource") == "system":
+    sender = as_dict(fields.get("origin")).get("kind")
+    if sender not in (None, "human") or fields.get("promptSource") == "system" or fields.get("isMeta"):
         return replace(prompt, kind="notice")
-    is_from_sdk = record.get("promptSource") == "sdk" or as_str(record.get("entrypoint")).startswith("sdk")
-    return replace(prompt, scripted=True) if is_from_sdk or record.get("isSidechain") is True else prompt
+    is_from_sdk = fields.get("promptSource") == "sdk" or as_str(fields.get("entrypoint")).startswith("sdk")
+    # An app that is built on the SDK says so when a person typed the prompt.
+    if (is_from_sdk and sender != "human") or fields.get("isSidechain") is True:
+        return replace(prompt, scripted=True)
+    return prompt

@@ -47,6 +47,8 @@ class Tree:
     """The records that name another record in some field other than `parentUuid`."""
     billed: list[tuple[int, Request]] = field(default_factory=list)
     """Each request, with the record that holds it."""
+    queueing: dict[int, list[int]] = field(default_factory=dict)
+    """By the record that holds a queued message, the records that put it in the queue and took it out."""
     chain: list[Node] = field(default_factory=list)
     """From the root to the newest record."""
     live: list[Node] = field(default_factory=list)

@@ -4,13 +4,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from memcli.formats.codex.forks import inherited_records
+from memcli.formats.codex.senders import attributed, is_scripted, looks_refused, with_refusal
 from memcli.formats.common.billing import OUR_KEY, recorded_request, request_of
-from memcli.formats.common.content import Origin, messages_of
+from memcli.formats.common.content import Origin, mark_interrupted, messages_of
 from memcli.formats.common.format import Log
 from memcli.formats.common.response_items import ItemReader
+from memcli.formats.common.results import amend_results
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_str
-from memcli.model import Fault, Message, Part, Session
+from memcli.model import Fault, JsonPath, Message, Part, Session
 
 _RETAINED_CHARS = 80_000
 """How much of the user's own words the client keeps through a compaction that lists no history."""
@@ -44,6 +46,10 @@ class _RolloutReader:
         self._totals: set[str] = set()
         self._turn_starts: list[int] = []
         self._is_scripted = False
+        self._doubted: dict[Message, Message] = {}
+        """The newest prompt, if it was taken for a block of context, and what it would be as a request."""
+        self._finished = 0
+        """How many messages there were when a turn last ran to its end."""
         self._reply_line = 0
         """Where the reply starts that the next count is for."""
         self._replayed_until: datetime | None = None
@@ -68,6 +74,7 @@ class _RolloutReader:
 
     def finish(self) -> None:
         self._items.finish()
+        amend_results(self._log, looks_refused, with_refusal)
         # Newer versions repeat the base instructions as an item, and send them once.
         known = {message.text for message in self._log.messages if message.role == "system"}
         self._log.messages[:0] = [message for message in self._instructions if message.text not in known]
@@ -77,21 +84,44 @@ class _RolloutReader:
         record_type, payload = record.get("type"), as_dict(record.get("payload"))
         if record_type == "response_item":
             if payload.get("role") != "system":  # The client drops these on loading.
-                messages = self._items.read(payload, ("payload",), origin)
+                messages = self._read(payload, ("payload",), origin)
                 self._extend(messages)
                 if not self._reply_line and any(m.role == "assistant" and m.kind != "digest" for m in messages):
                     self._reply_line = origin.line
         elif record_type == "compacted":
             self._compact(payload, origin)
-        elif record_type == "event_msg" and payload.get("type") == "thread_rolled_back":
-            self._roll_back(as_count(payload.get("num_turns")))
+        elif record_type == "event_msg":
+            self._add_event(payload)
+
+    def _read(self, item: Json, path: JsonPath, origin: Origin) -> list[Message]:
+        messages = self._items.read(item, path, origin)
+        if messages and messages[-1].kind == "task":
+            prompt = replace(messages[-1], scripted=True) if self._is_scripted else messages[-1]
+            messages[-1] = told = attributed(prompt, item)
+            self._doubted = {told: prompt} if told.kind == "notice" and not told.scripted else {}
+        return messages
+
+    def _add_event(self, event: Json) -> None:
+        event_type, messages = event.get("type"), self._log.messages
+        if event_type == "thread_rolled_back":
+            self._roll_back(as_count(event.get("num_turns")))
+        elif event_type == "task_complete":
+            self._finished = len(messages)
+        elif event_type == "turn_aborted" and event.get("reason") == "interrupted" and len(messages) != self._finished:
+            mark_interrupted(messages)
+        elif event_type == "user_message" and messages and messages[-1] in self._doubted:
+            # Only what was typed is repeated as this event, so a prompt that it repeats was no block of context.
+            prompt = self._doubted[messages[-1]]
+            if event.get("message") == prompt.text:
+                messages.pop()
+                self._extend([prompt])
 
     def _add_header(self, meta: Json, origin: Origin) -> None:
         log = self._log
         self._rollout.header = origin.record
         log.session = Session(as_str(meta.get("id")), as_str(meta.get("cwd")))
-        # A subagent's source is an object that names its parent.
-        self._is_scripted = meta.get("source") in ("exec", "mcp") or "subagent" in as_dict(meta.get("source"))
+        log.branch = as_str(as_dict(meta.get("git")).get("branch"))
+        self._is_scripted = is_scripted(meta)
         if text := as_str(as_dict(meta.get("base_instructions")).get("text")):
             self._instructions = messages_of("system", [Part("text", text)], origin._replace(record=None))
         if not (base := as_dict(meta.get("history_base"))):
@@ -142,7 +172,7 @@ class _RolloutReader:
             return
         for position, item in enumerate(history):
             path = ("payload", "replacement_history", position)
-            self._extend(self._items.read(as_dict(item), path, origin._replace(path=path)))
+            self._extend(self._read(as_dict(item), path, origin._replace(path=path)))
 
     def _roll_back(self, turns: int) -> None:
         if undone := self._turn_starts[-turns:] if turns else []:
@@ -153,8 +183,6 @@ class _RolloutReader:
             self._reply_line = 0
 
     def _extend(self, messages: list[Message]) -> None:
-        if self._is_scripted:
-            messages = [replace(m, scripted=True) if m.kind == "task" else m for m in messages]
         self._turn_starts += (at for at, m in enumerate(messages, len(self._log.messages)) if m.kind == "task")
         self._log.messages += messages
 

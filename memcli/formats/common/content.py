@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memcli.formats.common.failures import looks_failed
 from memcli.formats.common.media import media_part
-from memcli.formats.common.user_role import is_interruption, is_reminder, kind_of
+from memcli.formats.common.user_role import in_request, is_interruption, is_reminder, is_scheduled, kind_of
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text, compact, try_parse
 from memcli.model import JsonPath, Kind, Message, Part, Role
 from memcli.model.markers import CONTINUATION, HEADINGS, find_digest
@@ -210,21 +210,35 @@ def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | 
     if role == "system":
         return [Message(role, kind or "system", tuple(parts), *origin)]
     results = [part for part in parts if part.kind == "result"]
-    if len(results) == len(parts) or (role == "tool" and not any(part.kind == "text" for part in parts)):
+    if len(results) == len(parts) or (role == "tool" and (results or all(part.kind != "text" for part in parts))):
         return [Message("tool", "result", tuple(parts), *origin)]
     parts = [Part("reminder", p.text, p.path) if p.kind == "text" and is_reminder(p.text) else p for p in parts]
     rest = [part for part in parts if part.kind != "result"] if results else parts
-    rest_kind = _user_kind(rest)
+    # A tool's text that names no call is at best a notice, whatever it says.
+    rest_kind = "notice" if role == "tool" else _user_kind(rest)
+    if kind and not results and rest_kind not in ("digest", "scratchpad"):
+        rest_kind = kind
+    if rest_kind == "task":
+        rest = [in_request(part) for part in rest]
     interrupted = any(part.kind == "reminder" and is_interruption(part.text) for part in rest)
+    if not results and rest_kind == "notice":
+        return [Message("user", "notice", tuple(rest), *origin, is_scheduled(rest[0].text), interrupted)]
     if not results:
-        kind = rest_kind if rest_kind in ("digest", "scratchpad") else kind or rest_kind
-        return [Message("user", kind, tuple(parts), *origin, interrupted=interrupted and kind == "notice")]
+        return [Message("user", rest_kind, tuple(rest), *origin)]
     if rest_kind == "notice" or not any(part.kind == "text" for part in rest):
         return [Message("tool", "result", tuple(parts), *origin, interrupted=interrupted)]
     return [
         Message("tool", "result", tuple(results), *origin, interrupted=interrupted),
         Message("user", rest_kind, tuple(rest), *origin),
     ]
+
+
+def mark_interrupted(messages: list[Message]) -> None:
+    """The user stopped the turn that `messages` end in. This is for clients that tell the model nothing of it."""
+    for position in reversed(range(len(messages))):
+        if messages[position].role != "system":
+            messages[position] = replace(messages[position], interrupted=True)
+            return
 
 
 def _reply_kind(parts: Sequence[Part]) -> Kind:

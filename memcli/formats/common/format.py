@@ -36,6 +36,7 @@ class Log:
     requests: list[Request] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     session: Session = field(default_factory=Session)
+    branch: str = ""
     copies: set[int] = field(default_factory=set)
     links: object = None
     """The format's own notes on how records are linked, for its `relink`."""

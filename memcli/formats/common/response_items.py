@@ -17,6 +17,7 @@ from memcli.formats.common.content import (
     with_caller,
 )
 from memcli.formats.common.media import media_part
+from memcli.formats.common.results import refusal
 from memcli.formats.common.unread import unread_fields, unread_record
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text
 from memcli.model import Fault, JsonPath, Message, Part
@@ -89,14 +90,20 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
         caller = as_dict(item.get("caller")).get("caller_id") or item.get("approval_request_id")
         return messages_of("assistant", [with_caller(_call(item, item_type, path), caller), *_own_result(item)], origin)
     if item_type == "mcp_approval_response":
-        verdict = "Approved." if item.get("approve") else f"Denied by the user. {as_str(item.get('reason'))}".strip()
-        return messages_of("tool", [hosted_result(item.get("approval_request_id"), verdict)], origin)
+        return messages_of("tool", [_verdict(item)], origin)
     if item_type.endswith("_output"):
         return messages_of("tool", [_result(item, item_type, path)], origin)
     if item_type in _UNSENT:
         return []
     part = fixed_part(readable(item.get("tools"))) if item_type in _FIXED else unknown_part(item, item_type)
     return messages_of("assistant", [part], origin)
+
+
+def _verdict(item: Json) -> Part:
+    call_id, reason = item.get("approval_request_id"), as_str(item.get("reason"))
+    if item.get("approve"):
+        return hosted_result(call_id, "Approved.")
+    return refusal(hosted_result(call_id, f"Denied by the user. {reason}".strip()), reason)
 
 
 def _call(item: Json, item_type: str, path: JsonPath) -> Part:

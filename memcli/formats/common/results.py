@@ -8,18 +8,24 @@ from memcli.formats.common.format import Log
 from memcli.model import Message, Part
 from memcli.model.questions import asks_user
 
+DENIED = "The call was denied by the user."
+"""The text of a refusal that has none of its own."""
 _CLAUDE_ANSWER = re.compile(
     r"(?:User has answered your questions?|Your questions have been answered): (.*?)"
     r"(?:\. You can now continue with .*)?",
     re.DOTALL,
 )
-_NO_ANSWER = ("Error", "<tool_use_error>", "[memcli")
+_NO_ANSWER = ("Error", "<tool_use_error>", "[memcli", "No response after", "aborted by user", "request_user_input ")
+"""How clients say, without an error flag, that the question got no answer."""
 _REMINDER = "<system-reminder>"
 
 
-def amend_results(log: Log, amend: Callable[[Part, str, Message], Part]) -> None:
-    """Replace each result by what `amend` makes of it, given the name of its tool and its message."""
+def amend_results(log: Log, may_be: Callable[[Part], bool], amend: Callable[[Part, str, Message], Part]) -> None:
+    """Replace each result that `may_be` the user's by what `amend` makes of it, given its tool and its message."""
     for messages in (log.history, log.messages):
+        results = (message for message in messages if message.kind == "result")
+        if not (doubtful := {part for message in results for part in message.parts if may_be(part)}):
+            continue
         calls: list[Part] = []
         reply_id = None
         for position, message in enumerate(messages):
@@ -28,11 +34,16 @@ def amend_results(log: Log, amend: Callable[[Part, str, Message], Part]) -> None
                     calls, reply_id = [], message.reply_id
                 calls += [part for part in message.parts if part.tool]
             elif message.kind == "result":
-                parts = tuple(
-                    [amend(p, _answered(calls, p), message) if p.kind == "result" else p for p in message.parts]
-                )
-                if parts != message.parts:
-                    messages[position] = replace(message, parts=parts)
+                for result in message.parts:
+                    tool = _answered(calls, result) if result.kind == "result" else ""
+                    if tool and result in doubtful:
+                        messages[position] = with_part(messages[position], result, amend(result, tool, message))
+
+
+def with_part(message: Message, old: Part, new: Part) -> Message:
+    if new is old:
+        return message
+    return replace(message, parts=tuple(new if part is old else part for part in message.parts))
 
 
 def _answered(calls: list[Part], result: Part) -> str:
@@ -48,15 +59,21 @@ def mark_answers(log: Log) -> None:
     """What a question tool returns is the user's, in every format."""
     calls = (message for messages in (log.history, log.messages) for message in messages if message.kind == "call")
     if any(map(asks_user, {part.tool for message in calls for part in message.parts})):
-        amend_results(log, _with_answer)
+        amend_results(log, _may_be_answer, _with_answer)
+
+
+def _may_be_answer(result: Part) -> bool:
+    return not (result.failed or result.refused or result.user_words or result.text.startswith(_NO_ANSWER))
 
 
 def _with_answer(result: Part, tool: str, message: Message) -> Part:
-    if not asks_user(tool) or result.failed or result.refused or result.text.startswith(_NO_ANSWER):
+    if not asks_user(tool):
         return result
     answer = result.text.partition(_REMINDER)[0].strip()
     if wrapped := _CLAUDE_ANSWER.fullmatch(answer):
         answer = wrapped[1]
+    elif tool == "ask_followup_question":  # Cline's, which frames the answer.
+        answer = answer.partition("<answer>")[2].rpartition("</answer>")[0].strip()
     return replace(result, user_words=answer)
 
 

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from memcli.formats.common.text_calls import split_call
@@ -19,6 +21,8 @@ class TurnCall(NamedTuple):
     arguments: Json | str
     result: str | None = None
     failed: bool = False
+    refused: bool = False
+    user_words: str = ""
 
 
 class Turn(NamedTuple):
@@ -30,6 +34,8 @@ class Turn(NamedTuple):
     calls: Sequence[TurnCall] = ()
     timestamp: str | None = None
     name: str = ""
+    scripted: bool = False
+    interrupted: bool = False
 
     @property
     def text(self) -> str:
@@ -46,11 +52,27 @@ def turns_of(steps: Iterable[Step], lost: Counter[str]) -> Iterator[Turn]:
                 yield from _action(step, message, lost)
             if message.role != "tool" and message.kind in (*_OF_ACTION, "tools"):
                 continue
-            # Whatever shares a message with a result was put there by the client.
-            if texts := _texts(message.parts, lost):
-                role: Role = "user" if message.role == "tool" else message.role
-                kind: Kind = "notice" if message.role == "tool" else message.kind
-                yield Turn(role, kind, texts, (), message.timestamp, message.name)
+            role: Role = "user" if message.role == "tool" else message.role
+            for kind, parts in _by_writer(message):
+                if texts := _texts(parts, lost):
+                    scripted = message.scripted and kind == message.kind
+                    yield Turn(role, kind, texts, (), message.timestamp, message.name, scripted, message.interrupted)
+
+
+def _by_writer(message: Message) -> Iterator[tuple[Kind, Sequence[Part]]]:
+    """What the client put into a request, or beside a result, becomes a notice: no target could tell it otherwise."""
+    if message.kind != "task":
+        yield "notice" if message.role == "tool" else message.kind, message.parts
+        return
+    pieces: list[tuple[Kind, Part]] = []
+    for part in message.parts:
+        if part.injected and part.user_words:
+            before, words, after = part.text.rpartition(part.user_words)
+            pieces += [("notice", Part("text", before)), ("task", Part("text", words)), ("notice", Part("text", after))]
+        else:
+            pieces.append(("notice" if part.injected or part.kind == "reminder" else "task", part))
+    for kind, run in groupby(pieces, itemgetter(0)):
+        yield kind, [part for _, part in run]
 
 
 def _action(step: ActionStep, first: Message, lost: Counter[str]) -> Iterator[Turn]:
@@ -69,7 +91,8 @@ def _action(step: ActionStep, first: Message, lost: Counter[str]) -> Iterator[Tu
             calls.append(_answered(TurnCall(None, "unknown", {}), part, lost))
     if texts or calls:
         name = first.name if first.role == "assistant" else ""
-        yield Turn("assistant", "call" if calls else "reply", texts, calls, first.timestamp, name)
+        interrupted = any(message.interrupted for message in step.messages if message.kind in _OF_ACTION)
+        yield Turn("assistant", "call" if calls else "reply", texts, calls, first.timestamp, name, False, interrupted)
 
 
 def _answered(call: TurnCall, result: Part, lost: Counter[str]) -> TurnCall:
@@ -77,7 +100,7 @@ def _answered(call: TurnCall, result: Part, lost: Counter[str]) -> TurnCall:
     if result.media_tokens:
         lost["images and documents, left out"] += 1
         text = f"{text}\n{_NO_MEDIA}" if text else _NO_MEDIA
-    return call._replace(result=text, failed=result.failed)
+    return call._replace(result=text, failed=result.failed, refused=result.refused, user_words=result.user_words)
 
 
 def _texts(parts: Iterable[Part], lost: Counter[str]) -> list[str]:

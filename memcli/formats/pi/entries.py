@@ -11,6 +11,7 @@ from memcli.formats.common.content import (
     tools_message,
     unknown_part,
 )
+from memcli.formats.common.user_role import injected
 from memcli.jsonfile.values import Json, as_dict, as_str
 from memcli.model import JsonPath, Message, Part
 
@@ -37,7 +38,7 @@ def entry_messages(entry: Json, origin: Origin, edit: Json | None = None) -> lis
         result = result_part(message.get("toolCallId"), content, path, message.get("isError") is True)
         return messages_of("tool", [result], origin)
     if role == "user":
-        return messages_of("user", parts_of(content, path), origin)
+        return messages_of("user", [_after_files(part) for part in parts_of(content, path)], origin)
     if role in ("custom", "hookmessage") or entry_type == "custom_message":
         return messages_of("user", parts_of(content, path), origin, "notice")
     if role == "bashexecution":
@@ -48,6 +49,14 @@ def entry_messages(entry: Json, origin: Origin, edit: Json | None = None) -> lis
         summarized = Message("user", "summary", (Part("text", summary),), *origin)
         return [*_prompt(as_dict(entry.get("systemMessage")), origin), summarized]
     return []
+
+
+def _after_files(part: Part) -> Part:
+    """The files that are named with @ on the command line come before the prompt, in the same text."""
+    if part.kind == "text" and part.text.startswith('<file name="'):
+        _, closing, prompt = part.text.rpartition("</file>")
+        return injected(part, prompt if closing else "")
+    return part
 
 
 def _reply_parts(content: Any, path: JsonPath) -> list[Part]:

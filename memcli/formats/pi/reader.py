@@ -1,6 +1,6 @@
 """Reading a pi file: the branch that ends in its last entry, from the last compaction on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memcli.formats.common.billing import carried_requests, recorded_request
 from memcli.formats.common.content import Origin
@@ -52,6 +52,9 @@ def read(document: Document, log: Log) -> None:
     entries = log.links = Entries()
     said: dict[int, list[Message]] = {}
     last: Entry | None = None
+    spoken_line = 0
+    stopped: set[int] = set()
+    """The line of the last message before each reply that the user stopped, which is itself never sent."""
     for index, line, record in document.records():
         if record.get("type") == "session":
             if entries.header is None:
@@ -68,6 +71,10 @@ def read(document: Document, log: Log) -> None:
             if not log.wants_history:
                 said.clear()
         said[index] = entry_messages(record, _origin(record, entry))
+        if said[index]:
+            spoken_line = line
+        elif as_dict(record.get("message")).get("stopReason") == "aborted":
+            stopped.add(spoken_line)
         _note_bookkeeping(record, entry, entries, log)
 
     if entries.is_flat:
@@ -77,6 +84,9 @@ def read(document: Document, log: Log) -> None:
     entries.branch = _branch(entries, last, log.faults)
     log.messages = _live_messages(document, entries, said)
     log.history = [message for messages in said.values() for message in messages] if log.wants_history else []
+    if stopped:
+        for messages in (log.messages, log.history):
+            messages[:] = [replace(m, interrupted=True) if m.line in stopped else m for m in messages]
     log.requests = [request for _, request in entries.billed]
 
 
