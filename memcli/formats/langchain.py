@@ -11,7 +11,7 @@ from memcli.formats.common.content import (
     unknown_part,
 )
 from memcli.formats.common.format import Format, Log, Sample
-from memcli.formats.common.message_list import calls_of, compact_before, keep_breakpoint, with_calls
+from memcli.formats.common.message_list import add_text, calls_of, compact_before, keep_breakpoint, with_calls
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.formats.common.text_calls import mark_text_calls
 from memcli.jsonfile.changes import Changes
@@ -116,6 +116,7 @@ FORMAT = Format(
     read,
     insert,
     add_results,
+    add_text=lambda record, call, text: add_text(_fields(record)[0], call, text),
     keep_breakpoint=lambda removed, note: keep_breakpoint(_fields(removed)[0], _fields(note)[0]),
     alternation="as-given",
     wrapper_keys=("values", "channel_values"),

@@ -20,7 +20,7 @@ from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.document import Document, unreadable
 from memcli.jsonfile.values import Json, as_count, as_dict, as_list, as_str, as_text
 from memcli.model import Kind, Message, Part, Role, Step
-from memcli.model.markers import NO_RESULT, find_digest
+from memcli.model.markers import GAP, NO_RESULT, find_digest
 
 VERSION = 1
 HEADER = {"format": "memcli-steps", "version": VERSION}
@@ -69,7 +69,7 @@ def read(document: Document, log: Log) -> None:
         else:
             role, kind = _TEXT_STEPS[_type_of(record)]
             text = as_text(record["text"])
-            kind = "digest" if kind == "summary" and find_digest(text) else kind
+            kind = "digest" if kind in ("summary", "notice") and find_digest(text) else kind
             scripted, interrupted = record.get("scripted") is True, record.get("interrupted") is True
             log.messages.append(Message(role, kind, (Part("text", text, ("text",)),), *origin, scripted, interrupted))
 
@@ -98,7 +98,11 @@ def _action(record: Json, origin: Origin) -> list[Message]:
 
 def insert(changes: Changes, note: Message, before: Message) -> None:
     assert before.record is not None
-    changes.inserted[before.record].append(_text_record(note.kind, note.text))
+    changes.inserted[before.record].append(_text_record(note.role, note.kind, note.text))
+
+
+def add_text(record: Json, call: Part, text: str) -> None:
+    record["thought"] = text
 
 
 def step_records(steps: Iterable[Step]) -> Iterator[Json]:
@@ -113,13 +117,17 @@ def turn_records(turns: Sequence[Turn]) -> Iterator[Json]:
             calls = [_call_record(call, turn is turns[-1]) for call in turn.calls]
             record: Json = {"type": "action", "thought": turn.text, "calls": calls}
         else:
-            record = _text_record(turn.kind, turn.text)
+            record = _text_record(turn.role, turn.kind, turn.text)
         record |= {"scripted": turn.scripted, "interrupted": turn.interrupted, "timestamp": turn.timestamp}
         yield {key: value for key, value in record.items() if value}
 
 
-def _text_record(kind: Kind, text: str) -> Json:
-    return {"type": "summary" if kind == "digest" else kind, "text": text}
+def _text_record(role: Role, kind: Kind, text: str) -> Json:
+    if role == "assistant" and (kind == "reply" or text == GAP):
+        return {"type": "action", "thought": text}
+    if kind == "digest":
+        return {"type": "summary" if role == "assistant" else "notice", "text": text}
+    return {"type": kind, "text": text}
 
 
 def _call_record(call: TurnCall, is_last: bool) -> Json:
@@ -143,5 +151,13 @@ def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> 
 
 
 FORMAT = Format(
-    "steps", "memcli steps", detect, read, insert, add_results, has_provider_calls=False, loose_list_keys=("steps",)
+    "steps",
+    "memcli steps",
+    detect,
+    read,
+    insert,
+    add_results,
+    add_text=add_text,
+    has_provider_calls=False,
+    loose_list_keys=("steps",),
 )

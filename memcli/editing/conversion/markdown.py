@@ -21,7 +21,8 @@ def markdown(turns: list[Turn], title: str) -> str:
 
 
 def _blocks(turn: Turn) -> Iterator[str]:
-    yield f"## {_SPEAKERS.get(turn.kind, turn.kind.title())}"
+    kind: Kind = "notice" if (turn.role, turn.kind) == ("user", "digest") else turn.kind
+    yield f"## {_SPEAKERS.get(kind, kind.title())}"
     for text in turn.texts:
         # A quotation ends any code block that its text leaves open.
         yield _fenced(text) if _ACTIVE.search(text) else "> " + _visible(text).strip("\n").replace("\n", "\n> ")

@@ -60,6 +60,15 @@ class Spelling:
         assert before.record is not None
         changes.inserted[before.record].append({**self.head(note.role), self.key: [self.text_block(note.text)]})
 
+    def add_text(self, record: Json, call: Part, text: str) -> None:
+        if not isinstance(blocks := record.get(self.key), list):
+            blocks = record[self.key] = []
+        parts = [self.read_block(block, ()) if isinstance(block, dict) else None for block in blocks]
+        if len(parts) == 1 and parts[0] and parts[0].kind == "text":  # It is blank.
+            blocks.clear()
+        calls = (position for position, part in enumerate(parts) if part and part.kind == "call")
+        blocks.insert(next(calls, len(blocks)), self.text_block(text))
+
     def add_results(self, changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
         blocks = [result.original or self.result_block(result.exchange.call, result.text) for result in results]
         if not self.results_share_a_message:
@@ -73,6 +82,7 @@ class Spelling:
     def format(self, name: str, title: str, detect: Callable[[Sample], bool], **fields: Any) -> Format:
         """`fields` are those of a Format."""
         fields = {"read": self.read, "insert": self.insert, "add_results": self.add_results, **fields}
+        fields.setdefault("add_text", self.add_text)
         fields.setdefault("alternation", "as-given")
         return Format(name, title, detect, **fields)
 

@@ -10,7 +10,7 @@ from memcli.formats.common.media import media_part
 from memcli.formats.common.user_role import in_request, is_interruption, is_reminder, is_scheduled, kind_of
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text, compact, try_parse
 from memcli.model import JsonPath, Kind, Message, Part, Role
-from memcli.model.markers import CONTINUATION, HEADINGS, find_digest
+from memcli.model.markers import CONTINUATION, GAP, HEADINGS, find_digest
 
 TEXT_TYPES = frozenset({"text", "input_text", "output_text"})
 MEDIA_TYPES = frozenset(
@@ -251,7 +251,7 @@ def _reply_kind(parts: Sequence[Part]) -> Kind:
         return "thinking"
     if parts[0].text.startswith(HEADINGS["summary"]):
         return "summary"
-    if parts[0].text == CONTINUATION:
+    if parts[0].text == CONTINUATION or (parts[0].text == GAP and len(parts) == 1):
         return "notice"
     return "digest" if find_digest(parts[0].text) else "reply"
 

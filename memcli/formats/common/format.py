@@ -63,6 +63,8 @@ class Format:
     """Mends whatever points at records, once all other changes are made."""
     rewrite: Callable[[Part, Any, str], Any] | None = None
     """The value that replaces a shortened image or structured result, given the old value and the new text."""
+    add_text: Callable[[Json, Part, str], None] | None = None
+    """Gives the record of a reply that has no text this one, directly before its first call."""
     keep_breakpoint: Callable[[Json, Json], None] | None = None
     """Moves a prompt cache breakpoint, if a removed record has one, to the new record in its place."""
     alternation: Literal["free", "as-given", "required"] = "free"

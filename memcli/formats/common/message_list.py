@@ -29,6 +29,7 @@ from memcli.model import Fault, JsonPath, Message, Part, Request, Session
 _UNSENT_ROLES = ("exit",)
 """mini-swe-agent closes a run with one."""
 _CALL_KEYS = {"tool_calls": list, "function_call": dict}
+_CALL_BLOCKS = ("tool_use", "_call")
 _TOOL_RECIPIENT = re.compile(r"[a-z_]+\.[\w.-]+|python")
 """In gpt-oss's Harmony format, a message to one of these is a call."""
 _REASONING = "reasoning_content"
@@ -154,6 +155,20 @@ def insert_message(changes: Changes, note: Message, before: Message) -> None:
     changes.inserted[before.record].append({"role": note.role, "content": note.text})
 
 
+def add_text(record: Json, call: Part, text: str) -> None:
+    blocks = record.get("content")
+    if not isinstance(blocks, list) or all(map(_is_blank, blocks)):
+        record["content"] = [{"type": "text", "text": text}] if blocks and isinstance(blocks, list) else text
+        return
+    calls = (at for at, block in enumerate(blocks) if as_str(as_dict(block).get("type")).endswith(_CALL_BLOCKS))
+    blocks.insert(next(calls, len(blocks)), {"type": "text", "text": text})
+
+
+def _is_blank(block: Any) -> bool:
+    text = block.get("text") if as_dict(block).get("type") == "text" else block
+    return isinstance(text, str) and not text.strip()
+
+
 def add_reasoning(changes: Changes, log: Log) -> None:
     """DeepSeek and Kimi refuse a reply with no reasoning, or an empty one, among replies that have some."""
     notes = [note for notes in changes.inserted.values() for note in notes if note.get("role") == "assistant"]
@@ -176,7 +191,12 @@ def cache_control_in(holder: Json) -> Json:
     return as_dict(holder.get("cache_control")) or next(filter(None, map(cache_control_in, inner)), {})
 
 
-CHAT_FIELDS: dict[str, Any] = {"relink": add_reasoning, "keep_breakpoint": keep_breakpoint, "alternation": "as-given"}
+CHAT_FIELDS: dict[str, Any] = {
+    "relink": add_reasoning,
+    "add_text": add_text,
+    "keep_breakpoint": keep_breakpoint,
+    "alternation": "as-given",
+}
 """What the formats that use `insert_message` have in common."""
 
 
