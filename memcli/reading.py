@@ -12,7 +12,7 @@ from memcli.formats.common.foreign import outline, whose
 from memcli.formats.common.format import Format, Log, Sample
 from memcli.formats.common.media import priced_in_detail, takes_detail
 from memcli.formats.common.results import mark_answers
-from memcli.formats.table import CONTAINERS, DIALECTS, FORMATS, WITHOUT_TOOL_CALLS
+from memcli.formats.table import CONTAINERS, FORMATS
 from memcli.jsonfile.document import Document, too_deep
 from memcli.jsonfile.layout import split_by
 from memcli.jsonfile.source import Source
@@ -87,7 +87,7 @@ def _read_as(spec: Format, document: Document, strict: bool, history: bool) -> F
         raise InputError(f"{name}:{bad.line}: {bad.message}")
     if not log.messages:
         raise NotTranscriptError(f"{_place(document)}: holds no messages when read as {spec.title}")
-    if takes_detail(log.session.model or ("claude" if spec.name == "anthropic" else "")):
+    if takes_detail(log.session.model or spec.default_model):
         log.messages = priced_in_detail(log.messages)
     return FileTranscript(
         log.messages, spec.name, name, log.history, log.compactions, log.requests, faults, log.session,
@@ -130,14 +130,14 @@ def _detect(document: Document) -> Format:
         first = first or sample
         if owner := whose(sample):
             raise NotTranscriptError(f"{_place(document)}: memcli does not read this format: it looks like {owner}")
-        candidates = list(DIALECTS if plain else FORMATS.values())
+        candidates = [spec for spec in FORMATS.values() if not plain or spec.plain_messages != "never"]
         if "tool_calls" in sample.keys and any("role" in record and record.get("tool_calls") for record in batch):
-            candidates = [spec for spec in candidates if spec.name not in WITHOUT_TOOL_CALLS]
+            candidates = [spec for spec in candidates if spec.has_tool_calls_key]
         if spec := next((spec for spec in candidates if spec.detect(sample)), None):
-            if spec not in DIALECTS[-2:] or has_calls(sample):
+            if spec.plain_messages != "throughout" or has_calls(sample):
                 return spec
             # Messages with no calls suit several formats, so read on until a call shows which it is.
-            plain = plain if spec is DIALECTS[-1] and plain else spec
+            plain = next(one for one in FORMATS.values() if one is plain or one is spec)
     if plain:
         return plain
     if not document.starts:

@@ -1,5 +1,7 @@
 """Taking credentials out of a whole file, before anything else sees it."""
 
+import base64
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +12,7 @@ from memcli.checks.secrets import blocks_of, find_secrets, known_values, leaks_i
 from memcli.editing.patch import patch
 from memcli.editing.thinking import invalid_thinking, kept_thinking
 from memcli.errors import InputError
+from memcli.formats.common.attachments import decoded_text
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
@@ -18,6 +21,8 @@ from memcli.model import Message, Transcript
 from memcli.reading import read, split
 
 _THINKING_NOTE = {"type": "text", "text": "[redacted thinking that held a credential]"}
+_ENCODED = re.compile(r'("(?:data:[^",]{0,200};base64,)?)([A-Za-z0-9+/_\\-]{24,}={0,2})"')
+"""A JSON string that may be base64."""
 _SIGNATURE_KEYS = ("signature", "thinkingSignature")
 
 
@@ -27,13 +32,32 @@ def redact(source: Source, format: str | None = None, known: Mapping[str, str] |
     Every other byte is copied, except signed thinking that the change would make invalid, which is removed.
     `known` gives the kinds of passwords that were recognised elsewhere.
     """
-    leaks = list(leaks_in(source, known=known))
+    leaks = [*leaks_in(source, known=known), *leaks_in(_attached_texts(source), known=known)]
     if not leaks:
         return source, 0
     known = {**(known or {}), **known_values(leaks)}
     unsigned = Source.of_chunks(_without_broken_thinking(source, format, known), source.name)
-    text = (redact_text(block, known).encode(errors="surrogateescape") for block in blocks_of(unsigned))
+    text = (_redacted(block, known).encode(errors="surrogateescape") for block in blocks_of(unsigned))
     return source.with_text(text), len({leak.value for leak in leaks})
+
+
+def _attached_texts(source: Source) -> Source:
+    """These are read as text, and so would be archived and converted in the clear."""
+    texts = (_decoded(encoded) for block in blocks_of(source) for encoded in _ENCODED.finditer(block))
+    return Source.of_bytes("\n".join(filter(None, texts)).encode(), source.name)
+
+
+def _decoded(encoded: re.Match[str]) -> str:
+    return decoded_text(encoded[2].replace("\\/", "/"))
+
+
+def _redacted(block: str, known: Mapping[str, str]) -> str:
+    def attachment(encoded: re.Match[str]) -> str:
+        text = _decoded(encoded)
+        redacted = redact_text(text, known)
+        return encoded[0] if redacted == text else f'{encoded[1]}{base64.b64encode(redacted.encode()).decode()}"'
+
+    return redact_text(_ENCODED.sub(attachment, block), known)
 
 
 def _without_broken_thinking(source: Source, format: str | None, known: Mapping[str, str]) -> Iterator[bytes]:

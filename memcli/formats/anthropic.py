@@ -30,5 +30,8 @@ FORMAT = Format(
     insert_message,
     add_results,
     unique_call_ids=True,
+    checks_signatures=True,
+    plain_messages="throughout",
+    default_model="claude",
     **CHAT_FIELDS,
 )

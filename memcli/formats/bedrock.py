@@ -37,8 +37,7 @@ def _part(block: Json, path: JsonPath) -> Part | None:
         signed = bool(reasoning.get("signature") or body.get("redactedContent"))
         return Part("thinking", as_str(reasoning.get("text")), path if signed else None, signed=signed)
     if key in _MEDIA:
-        text = as_str(as_dict(body.get("source")).get("text"))
-        return Part("media", text, path) if text else media_part(body.get("source"), path)
+        return media_part({"type": key, "format": body.get("format"), "source": body.get("source")}, path)
     if key == "citationsContent":
         return Part("text", "\n".join(as_str(as_dict(item).get("text")) for item in as_list(body.get("content"))))
     if key in ("guardContent", "searchResult"):
@@ -77,6 +76,8 @@ FORMAT = Spelling(
     detect,
     rewrite=_rewrite,
     keep_breakpoint=_keep_breakpoint,
+    plain_messages="at-first",
+    has_tool_calls_key=False,
     alternation="required",
     unique_call_ids=True,
     wrapper_keys=("data",),

@@ -111,4 +111,4 @@ def _typed_apart(part: Part) -> list[Part]:
     return [rest, Part("text", typed.strip())] if typed.strip() else [part]
 
 
-FORMAT = Format("cline", "Cline", detect, read)
+FORMAT = Format("cline", "Cline", detect, read, plain_messages="at-first", has_tool_calls_key=False)

@@ -1,5 +1,6 @@
 """The Gemini API's contents: in camel case as they are sent, or in snake case as the Python SDK dumps them."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -26,11 +27,14 @@ _KINDS = {
     "functionCall": "call", "function_call": "call",
     "functionResponse": "result", "function_response": "result",
     "inlineData": "media", "inline_data": "media", "fileData": "media", "file_data": "media",
+    "audioTranscription": "speech", "audio_transcription": "speech",
     "executableCode": "code", "executable_code": "code",
     "codeExecutionResult": "hosted result", "code_execution_result": "hosted result",
     "toolCall": "hosted call", "tool_call": "hosted call",
     "toolResponse": "hosted result", "tool_response": "hosted result",
 }  # fmt: skip
+_ABOUT_PART = re.compile(r"^thought|metadata$|^media_?(?:resolution|processing)$", re.IGNORECASE)
+"""The fields that say something about a part's content, and hold none."""
 
 
 def detect(sample: Sample) -> bool:
@@ -74,6 +78,9 @@ def _part(block: Json, path: JsonPath) -> Part:
             return Part("thinking", as_str(block[key]))
         case "text":
             part = Part("text", as_str(block[key]), (*path, key))
+        case "speech":
+            words = as_str(body.get("text"))
+            part = Part("text", words, (*path, key, "text")) if words.strip() else Part("opaque", "")
         case "call":
             part = call_part(
                 body.get("id") or body.get("name"), body.get("name"), body.get("args"), (*path, key, "args")
@@ -89,8 +96,10 @@ def _part(block: Json, path: JsonPath) -> Part:
         case "hosted result":
             return hosted_result(body.get("id"), body.get("output") or body.get("response"))
         case _:
-            unknown = next((key for key, value in block.items() if value and "thought" not in key), None)
-            return Part("thinking", "") if is_signed and not unknown else unknown_part(block, unknown)
+            unknown = next((key for key, value in block.items() if value and not _ABOUT_PART.search(key)), None)
+            if unknown or not any(block.values()):
+                return unknown_part(block, unknown)
+            return Part("thinking" if is_signed else "opaque", "")
     # A signature has to come back in the very part that it came in.
     return part.seal() if is_signed else part
 
@@ -103,6 +112,7 @@ def _result(body: Json, path: JsonPath) -> Part:
     media = [media_part(item) for item in as_list(body.get("parts"))]
     return replace(
         result,
+        text="\n".join([result.text, *(part.text for part in media if part.text)]),
         path=path if isinstance(response, dict) else None,
         tool=as_str(body.get("name")),
         media_tokens=sum(part.media_tokens for part in media),
@@ -139,6 +149,7 @@ FORMAT = _SPELLING.format(
     detect,
     read=read,
     rewrite=_rewrite,
+    has_tool_calls_key=False,
     alternation="required",
     loose_list_keys=("contents",),
 )

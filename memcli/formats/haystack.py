@@ -54,4 +54,4 @@ FORMAT = Spelling(
     _result_block,
     head=lambda role: {"role": role, "meta": {}, "name": None},
     results_share_a_message=False,
-).format("haystack", "Haystack messages", detect, rewrite=_rewrite)
+).format("haystack", "Haystack messages", detect, rewrite=_rewrite, plain_messages="at-first")

@@ -72,4 +72,4 @@ def _requests(usage: Json, line: int) -> list[Request]:
     return [Request(line, prompt, output, read, written, measured=False)] if prompt or output else []
 
 
-FORMAT = Format("letta", "Letta messages", detect, read)
+FORMAT = Format("letta", "Letta messages", detect, read, has_tool_calls_key=False)

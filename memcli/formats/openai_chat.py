@@ -28,5 +28,6 @@ FORMAT = Format(
     add_results,
     list_keys=("messages",),
     wrapper_keys=("body", "request"),
+    plain_messages="throughout",
     **CHAT_FIELDS,
 )

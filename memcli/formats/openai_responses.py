@@ -60,5 +60,6 @@ FORMAT = Format(
     read,
     insert,
     add_results,
+    plain_messages="at-first",
     loose_list_keys=("input", "data", "items"),
 )

@@ -5,18 +5,13 @@ from importlib import import_module
 from memcli.formats.common.format import Format
 from memcli.jsonfile.layout import Containers
 
-_MODULES = """claude_code codex pi gemini_cli claude_stream codex_exec opencode letta sharegpt steps atif smolagents
-    langchain swe_agent mini_swe_agent pydantic_ai otel vercel_ui google_genai semantic_kernel llamaindex haystack
-    bedrock cline vercel_ai openai_responses anthropic openai_chat"""
+_MODULES = """claude_code codex pi gemini_cli cline_sdk claude_stream codex_exec opencode letta sharegpt steps atif
+    smolagents langchain swe_agent mini_swe_agent pydantic_ai otel vercel_ui google_genai semantic_kernel llamaindex
+    haystack bedrock cline vercel_ai openai_responses anthropic openai_chat"""
 
 FORMATS: dict[str, Format] = {
     spec.name: spec for spec in (import_module(f"memcli.formats.{name}").FORMAT for name in _MODULES.split())
 }
-_DIALECTS = "vercel-ui haystack bedrock cline vercel-ai openai-responses anthropic openai-chat"
-DIALECTS = tuple(FORMATS[name] for name in _DIALECTS.split())
-"""What a file that opens with plain `{role, content}` messages may turn out to be. The last two are general."""
-WITHOUT_TOOL_CALLS = frozenset({"letta", "vercel-ui", "google-genai", "bedrock", "cline", "vercel-ai"})
-"""One stray key or block can look like these, but chat messages with `tool_calls` are none of them."""
 CONTAINERS = Containers(
     lists=tuple(key for spec in FORMATS.values() for key in spec.list_keys),
     loose_lists=tuple(key for spec in FORMATS.values() for key in spec.loose_list_keys),

@@ -1,22 +1,26 @@
 """The Vercel AI SDK's model messages: `ModelMessage`, and the `CoreMessage` of version 4."""
 
+from dataclasses import replace
 from typing import Any
 
 from memcli.formats.common.block_list import Spelling, blocks_in
 from memcli.formats.common.content import (
     call_part,
     data_result,
+    fixed_part,
     hosted_result,
     joined_result,
     result_part,
     sealed_if_signed,
     unknown_part,
 )
-from memcli.formats.common.format import Sample
+from memcli.formats.common.format import Log, Sample
 from memcli.formats.common.media import media_part
+from memcli.formats.common.message_list import read_message_list
 from memcli.formats.common.results import DENIED, refusal
+from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
-from memcli.model import JsonPath, Part
+from memcli.model import JsonPath, Message, Part
 
 _OWN_TYPES = ("tool-call", "tool-result", "tool-approval-request", "tool-approval-response")
 _OWN_KEYS = frozenset({"providerOptions", "mediaType"})
@@ -33,7 +37,20 @@ def _is_own(block: Json) -> bool:
     kind = block.get("type")
     if kind in _OWN_TYPES:
         return "toolCallId" in block or "approvalId" in block
+    if kind == "custom":
+        return "." in as_str(block.get("kind"))
     return (kind == "reasoning" and "text" in block) or (kind is not None and not _OWN_KEYS.isdisjoint(block))
+
+
+def read(document: Document, log: Log) -> None:
+    read_message_list(document, log, _messages)
+
+
+def _messages(record: Json, line: int, index: int) -> list[Message]:
+    messages = _SPELLING.messages(record, line, index)
+    if record.get("summary") is True:
+        return [replace(message, kind="summary") if message.kind == "task" else message for message in messages]
+    return messages
 
 
 def _part(block: Json, path: JsonPath) -> Part:
@@ -52,6 +69,10 @@ def _part(block: Json, path: JsonPath) -> Part:
         claude = as_dict(options.get("anthropic") or options.get("bedrock")) or block
         signed = any(claude.get(key) for key in ("signature", "redactedData", "data"))
         return Part("thinking", as_str(block.get("text")), path if signed else None, signed=signed)
+    if kind == "reasoning-file":  # Like reasoning, it can only go with its reply.
+        return media_part(block)
+    if kind == "custom":  # The provider's own. A compaction stands for all that came before it.
+        return fixed_part() if "compaction" in as_str(block.get("kind")) else Part("opaque", "")
     if kind in _OWN_TYPES:  # An approval, which the SDK acts on and leaves out of the request.
         return Part("opaque", "")
     return media_part(block, path) if kind.partition("-")[0] in _MEDIA else unknown_part(block, kind)
@@ -98,6 +119,14 @@ def _keep_breakpoint(removed: Json, note: Json) -> None:
                 note.setdefault("providerOptions", {})[provider] = kept
 
 
-FORMAT = Spelling("content", _part, lambda text: {"type": "text", "text": text}, _result_block).format(
-    "vercel-ai", "Vercel AI SDK messages", detect, rewrite=_rewrite, keep_breakpoint=_keep_breakpoint
+_SPELLING = Spelling("content", _part, lambda text: {"type": "text", "text": text}, _result_block)
+FORMAT = _SPELLING.format(
+    "vercel-ai",
+    "Vercel AI SDK messages",
+    detect,
+    read=read,
+    rewrite=_rewrite,
+    keep_breakpoint=_keep_breakpoint,
+    plain_messages="at-first",
+    has_tool_calls_key=False,
 )

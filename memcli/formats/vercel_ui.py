@@ -18,7 +18,7 @@ from memcli.formats.common.message_list import read_message_list
 from memcli.formats.common.results import DENIED, refusal
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str
-from memcli.model import Message, Part
+from memcli.model import Message, Part, Role
 
 
 def detect(sample: Sample) -> bool:
@@ -36,15 +36,22 @@ def _messages(record: Json, origin: Origin) -> Iterator[Message]:
     # Version 4 could do without parts.
     invocations = ({"type": "tool-invocation", "toolInvocation": one} for one in as_list(record.get("toolInvocations")))
     blocks = as_list(record.get("parts")) or [{"type": "text", "text": record.get("content")}, *invocations]
-    steps: list[list[Part]] = [[]]
+    step: list[Part] = []
     for block in map(as_dict, blocks):
-        if block.get("type") == "step-start":
-            steps.append([])
-        else:
-            steps[-1] += _parts(block)
-    for parts in steps:
-        yield from messages_of(role, [part for part in parts if part.kind != "result"], origin)
-        yield from messages_of("tool", [part for part in parts if part.kind == "result"], origin)
+        if block.get("type") not in ("step-start", "steering-message"):
+            step += _parts(block)
+            continue
+        yield from _step(role, step, origin)
+        step = []
+        # What the user sent while the agent worked is stored inside the agent's message.
+        steering = [part for inner in as_list(block.get("parts")) for part in _parts(as_dict(inner))]
+        yield from messages_of("user", steering, origin)
+    yield from _step(role, step, origin)
+
+
+def _step(role: Role, parts: list[Part], origin: Origin) -> Iterator[Message]:
+    yield from messages_of(role, [part for part in parts if part.kind != "result"], origin)
+    yield from messages_of("tool", [part for part in parts if part.kind == "result"], origin)
 
 
 def _parts(block: Json) -> list[Part]:
@@ -65,9 +72,13 @@ def _parts(block: Json) -> list[Part]:
             return [call, result_part(call_id, use.get("errorText") or "Error", (), True)]
         is_done = state in ("output-available", "result")
         return [call, data_result(call_id, use.get("output", use.get("result")), ())] if is_done else [call]
-    if kind == "file":
+    if kind in ("file", "reasoning-file"):
         return [media_part(block)]
+    if kind == "custom":
+        return [Part("opaque", "")]
     return [] if kind.startswith(("data-", "source")) else [unknown_part(block, kind)]
 
 
-FORMAT = Format("vercel-ui", "Vercel AI SDK UI messages", detect, read)
+FORMAT = Format(
+    "vercel-ui", "Vercel AI SDK UI messages", detect, read, plain_messages="at-first", has_tool_calls_key=False
+)

@@ -14,13 +14,14 @@ from memcli.analysis.cost import Cost
 from memcli.analysis.previews import PREVIEW_CHARS, as_typed, preview
 from memcli.analysis.subjects import Subject, subjects, tokens_by_subject
 from memcli.analysis.usage import Billed, billed
-from memcli.analysis.user_words import answers_to, asks_user, is_refusal, user_words
+from memcli.analysis.user_words import answers_to
 from memcli.analysis.weights import LEVELS, Level
 from memcli.analysis.windows import Window, window_of
 from memcli.checks.rules.table import RULES, CheckInput
 from memcli.clients.table import CLIENTS
 from memcli.jsonfile.values import strings
 from memcli.model import Fault, Message, Part, Transcript
+from memcli.model.questions import asks_user
 from memcli.operations.check import Finding, apply_rules
 from memcli.operations.spending import SubagentRow, TaskRow, charges, subagent_row, subagents_of, task_rows
 from memcli.reading import FileTranscript
@@ -198,11 +199,11 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
     for subject in about:
         call, _, result, message = subject.outcome.exchange
         openings[call] = target = opening(subject.target or _strings_of(call))
-        if result and message and (typed := user_words(result.text, call.tool)):
-            if asks_user(call.tool):
+        if result and message and (typed := result.user_words):
+            if asks_user(call.tool) and not result.refused:
                 typed = "; ".join(answer for _, answer in answers_to(call, typed))
             openings[result] = opening(typed)
-            if len(message.parts) == 1 and (asks_user(call.tool) or is_refusal(result.text)):
+            if len(message.parts) == 1 and (asks_user(call.tool) or result.refused):
                 users_own.add(message)
         elif result and result.failed:
             openings[result] = f"{target[:_TARGET_CHARS]}: {opening(result.text)}"[:PREVIEW_CHARS]
@@ -211,13 +212,14 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
 
     def shown(part: Part) -> str:
         return openings.get(part) or (
-            "(media)" if part.media_tokens and not part.text else opening(as_typed(part.text))
+            "(media)" if part.media_tokens and not part.text else opening(part.user_words or as_typed(part.text))
         )
 
     def row(message: Message) -> MessageRow:
         parts: Sequence[Part] = message.parts
         if len(parts) > 1:
-            parts = [p for p in parts if p in openings] or [p for p in parts if p.kind != "reminder"] or parts
+            spoken = [p for p in parts if p.kind != "reminder" and (p.user_words or not p.injected)]
+            parts = [p for p in parts if p in openings] or spoken or parts
         tools = context.tools.get(message)
         role, kind = ("user", "task") if message in users_own else (message.role, message.kind)
         return MessageRow(
@@ -254,7 +256,7 @@ def _errors(context: Context) -> list[ToolError]:
     errors = []
     for outcome in context.outcomes:
         call, _, result, message = outcome.exchange
-        if result and message and result.failed and not is_refusal(result.text):
+        if result and message and result.failed and not result.refused:
             resolved_at = outcome.by_step if outcome.status == "resolved" else None
             errors.append(ToolError(outcome.step, message.line, call.tool, resolved_at, preview(result.text)))
     return errors

@@ -33,6 +33,11 @@ DROID = [
         (AMP, "an Amp thread"),
         ([user("a"), assistant("b")] * 30 + AMP, "an Amp thread"),
         (DROID, "Factory Droid"),
+        ([user("Go."), assistant([{"type": "toolRequest", "id": "a", "toolCall": {}}])], "a Goose session"),
+        (
+            [{"type": "assistant", "uuid": "a", "parentUuid": None, "userType": "external", "version": None}] * 2,
+            "iFlow",
+        ),
         ([{"Role": {"Label": "user"}, "Items": [{"$type": "TextContent", "Text": "hi"}]}] * 2, ".NET"),
         (
             [{"role": "user", "content": [{"words": "hi"}]}] * 2,

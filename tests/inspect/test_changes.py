@@ -93,7 +93,11 @@ def test_the_advised_prune_frees_what_it_says():
 
 
 def test_words_typed_with_a_refusal_are_the_users_and_no_error():
-    report = report_of(("Bash", {"command": "./clear.sh"}, f"Error: {REFUSAL}"))
+    log = ClaudeLog()
+    log.user("Clear the shelf.")
+    log.call("1")
+    log.result("1", REFUSAL, is_error=True, toolDenialKind="user-rejected")
+    report = inspect(Context(load(write(log.bytes()))))
     row = report.rows[2]
     assert (row.role, row.kind, row.preview) == ("user", "task", "that shelf belongs to another potter")
     assert report.errors == []

@@ -367,6 +367,9 @@ def indented(value):
 WRITERS = {
     "openai-chat": lambda turns: jsonl(chat_messages(turns)),
     "anthropic": lambda turns: indented({"system": "Be careful.", "messages": list(anthropic_messages(turns))}),
+    "cline-sdk": lambda turns: indented(
+        {"version": 1, "agent": "lead", "sessionId": "s", "messages": list(anthropic_messages(turns))}
+    ),
     "openai-responses": lambda turns: jsonl(response_items(turns)).replace(b"\n", b"\r\n"),
     "claude-code": lambda turns: jsonl(claude_records(turns)).rstrip(),
     "codex": lambda turns: jsonl(codex_records(turns)),

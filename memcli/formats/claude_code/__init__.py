@@ -18,5 +18,6 @@ FORMAT = Format(
     add_results,
     relink,
     unique_call_ids=True,
+    checks_signatures=True,
     link_keys=("uuid", "parentUuid"),
 )

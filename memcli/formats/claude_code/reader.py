@@ -6,6 +6,7 @@ from memcli.formats.claude_code.gathering import gather
 from memcli.formats.claude_code.queue import Queue, with_queued
 from memcli.formats.claude_code.records import record_messages, without_thinking
 from memcli.formats.claude_code.refusals import looks_refused, with_refusal
+from memcli.formats.claude_code.strays import stray_lines
 from memcli.formats.claude_code.tree import Node, Preserved, Tree
 from memcli.formats.common.billing import OUR_KEY, carried_requests, recorded_request
 from memcli.formats.common.format import Log
@@ -140,6 +141,7 @@ class _Reader:
         tree.billed = list(self._billed.values())
         log.requests, log.links = [request for _, request in tree.billed], tree
         log.faults += tree.faults
+        log.note_strays(stray_lines(tree, document))
 
     def _place(self, queued: list[Message]) -> None:
         """One that was taken before the last compaction, or on a branch that the user left, is history."""

@@ -18,8 +18,7 @@ MEDIA_TYPES = frozenset(
      "video", "video_url", "input_video", "media", "computer_screenshot"}
 )  # fmt: skip
 _OPAQUE_TYPES = frozenset(
-    {"refusal", "tool_reference", "browser_state", "fallback", "reasoning", "reasoning_content", "text-plain",
-     "encrypted_content"}
+    {"refusal", "tool_reference", "browser_state", "fallback", "reasoning", "reasoning_content", "encrypted_content"}
 )  # fmt: skip
 """Known blocks that are sent as they are, and that can go with their message."""
 _FIXED_TYPES = frozenset({"tool_addition", "tool_removal", "mcp_tool_listing", "container_upload"})
@@ -56,7 +55,7 @@ def role_of(message: Json) -> Role | None:
 def parts_of(content: Any, path: JsonPath) -> list[Part]:
     """The parts of the content that is at `path` in its record."""
     if isinstance(content, list):
-        return [_part(block, (*path, index)) for index, block in enumerate(content) if block is not None]
+        return [block_part(block, (*path, index)) for index, block in enumerate(content) if block is not None]
     if isinstance(content, str):
         return [Part("text", content, path)]
     if isinstance(content, dict) and not content.keys().isdisjoint(("type", "parts", "args", "arguments")):
@@ -64,7 +63,7 @@ def parts_of(content: Any, path: JsonPath) -> list[Part]:
     return [] if content is None else [Part("opaque", compact(content))]
 
 
-def _part(block: Any, path: JsonPath) -> Part:
+def block_part(block: Any, path: JsonPath) -> Part:
     if not isinstance(block, dict):
         return Part("text", block, path) if isinstance(block, str) else Part("opaque", compact(block))
     block_type = as_str(block.get("type"))
@@ -99,6 +98,8 @@ def _part(block: Any, path: JsonPath) -> Part:
         return hosted_result(
             block.get("tool_use_id") or block.get("tool_call_id"), block.get("content", block.get("output"))
         )
+    if block_type == "text-plain":  # LangChain's attached text.
+        return media_part(block, path)
     if block_type in _OPAQUE_TYPES:
         return Part("opaque", as_str(block.get("refusal")) or readable(block))
     return fixed_part(readable(block)) if block_type in _FIXED_TYPES else unknown_part(block, block_type)

@@ -20,8 +20,14 @@ def _is_droid(record: Json) -> bool:
     return record.get("type") == "session_start" and "id" in record and ("title" in record or "cwd" in record)
 
 
+def _is_iflow(record: Json) -> bool:
+    """Its records are Claude Code's but for their links, and for the null that a reply has as its version."""
+    return record.get("type") == "assistant" and record.get("version", "") is None
+
+
 _BY_RECORD: tuple[tuple[str, str, Callable[[Json], bool]], ...] = (
     ("a Factory Droid session", "type", _is_droid),
+    ("an iFlow session", "userType", _is_iflow),
     ("a Qwen Code session", "uuid", lambda r: "parts" in as_dict(r.get("message"))),
     ("a Cursor transcript", "message", lambda r: r.keys() == {"role", "message"} and bool(_inner_blocks(r))),
     ("a GitHub Copilot CLI session", "data", lambda r: r.get("type") in ("session.start", "assistant.message")),
@@ -40,6 +46,8 @@ def whose(sample: Sample) -> str | None:
         return "an Amp thread"
     if any("toolRequest" in block for block in blocks_in(sample, "content")):
         return "a Genkit history"
+    if any(block.get("type") in ("toolRequest", "toolResponse") for block in blocks_in(sample, "content")):
+        return "a Goose session"
     return next((name for name, key, test in _BY_RECORD if key in sample.keys and any(map(test, sample.records))), None)
 
 

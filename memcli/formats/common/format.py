@@ -11,6 +11,9 @@ from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json
 from memcli.model import Fault, Message, Part, Request, Session
 
+STRAY_MESSAGES = "stray-messages"
+_FEW_STRAYS = 3
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -40,6 +43,14 @@ class Log:
     copies: set[int] = field(default_factory=set)
     links: object = None
     """The format's own notes on how records are linked, for its `relink`."""
+
+    def note_strays(self, lines: list[int]) -> None:
+        """`lines` hold messages that are not sent, for no reason that the reader knows. A few of those are usual."""
+        sent = sum(message.kind not in ("notice", "system", "tools") for message in self.messages) if lines else 0
+        if len(lines) > max(sent, _FEW_STRAYS):
+            amount = f"{len(lines):,} of {len(lines) + sent:,} messages"
+            problem = f"{amount} are outside the live context for no known reason; is this another program's log?"
+            self.faults.append(Fault(STRAY_MESSAGES, min(lines), problem))
 
     def compact(self, line: int) -> None:
         """Everything read so far is no longer sent."""
@@ -71,6 +82,14 @@ class Format:
     """Whether the user and the model must take turns in the output: never, if they did in the input, or always."""
     unique_call_ids: bool = False
     """Whether the provider rejects a call id that is used twice."""
+    checks_signatures: bool = False
+    """Whether Claude would be sent its thinking as it stands, and so reject a block with no signature."""
+    default_model: str = ""
+    """Whose prices for images apply if the file names no model."""
+    plain_messages: Literal["never", "at-first", "throughout"] = "never"
+    """For detection: whether its files can hold nothing but `{role, content}`, as those of several formats can."""
+    has_tool_calls_key: bool = True
+    """For detection: False if messages with `tool_calls` are never its own, whatever else in them looks like it."""
     link_keys: tuple[str, str] | None = None
     """For repair: the keys of a record's own id and of its parent's."""
     has_provider_calls: bool = True

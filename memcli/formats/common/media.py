@@ -9,6 +9,7 @@ from dataclasses import replace
 from math import ceil
 from typing import Any
 
+from memcli.formats.common.attachments import attached_text
 from memcli.jsonfile.values import strings
 from memcli.model import JsonPath, Message, Part
 
@@ -26,7 +27,9 @@ _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 
 
 def media_part(block: Any, path: JsonPath | None = None) -> Part:
-    """The data is taken to be the longest string in the block."""
+    """An attached text counts as its text. Any other data is taken to be the longest string in the block."""
+    if text := attached_text(block):
+        return Part("media", text, path)
     data = max((text for _, text in strings(block)), key=len, default="")
     data = data.partition("base64,")[2] if data.startswith("data:") else data
     tokens, detail = _USUAL_TOKENS, 0

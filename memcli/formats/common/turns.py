@@ -70,7 +70,8 @@ def _by_writer(message: Message) -> Iterator[tuple[Kind, Sequence[Part]]]:
             before, words, after = part.text.rpartition(part.user_words)
             pieces += [("notice", Part("text", before)), ("task", Part("text", words)), ("notice", Part("text", after))]
         else:
-            pieces.append(("notice" if part.injected or part.kind == "reminder" else "task", part))
+            is_attached_text = part.kind == "media" and bool(part.text)
+            pieces.append(("notice" if part.injected or part.kind == "reminder" or is_attached_text else "task", part))
     for kind, run in groupby(pieces, itemgetter(0)):
         yield kind, [part for _, part in run]
 

@@ -15,6 +15,7 @@ from memcli.formats.common.user_role import injected
 from memcli.jsonfile.values import Json, as_dict, as_str
 from memcli.model import JsonPath, Message, Part
 
+ROLES = ("assistant", "bashexecution", "custom", "hookmessage", "system", "toolresult", "user")
 FAILED = ("aborted", "error")
 """A reply that stopped for one of these reasons is never sent again, and its calls were never run."""
 

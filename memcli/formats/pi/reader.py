@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from memcli.formats.common.billing import carried_requests, recorded_request
 from memcli.formats.common.content import Origin
 from memcli.formats.common.format import Log
-from memcli.formats.pi.entries import entry_messages
+from memcli.formats.pi.entries import ROLES, entry_messages
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_str
 from memcli.model import Fault, Message, Request
@@ -52,6 +52,7 @@ def read(document: Document, log: Log) -> None:
     entries = log.links = Entries()
     said: dict[int, list[Message]] = {}
     last: Entry | None = None
+    unread: list[int] = []
     spoken_line = 0
     stopped: set[int] = set()
     """The line of the last message before each reply that the user stopped, which is itself never sent."""
@@ -64,6 +65,8 @@ def read(document: Document, log: Log) -> None:
         if last is None and "parentId" in record and entries.header is None:
             entries.is_flat = False
         if not (entry := _entry(record, index, line, last, entries.is_flat)):
+            if "message" in record:
+                unread.append(line)
             continue
         entries.by_id[entry.id] = last = entry
         if entry.type == "compaction":
@@ -75,6 +78,8 @@ def read(document: Document, log: Log) -> None:
             spoken_line = line
         elif as_dict(record.get("message")).get("stopReason") == "aborted":
             stopped.add(spoken_line)
+        elif entry.type == "message" and as_str(as_dict(record.get("message")).get("role")).lower() not in ROLES:
+            unread.append(line)
         _note_bookkeeping(record, entry, entries, log)
 
     if entries.is_flat:
@@ -84,10 +89,18 @@ def read(document: Document, log: Log) -> None:
     entries.branch = _branch(entries, last, log.faults)
     log.messages = _live_messages(document, entries, said)
     log.history = [message for messages in said.values() for message in messages] if log.wants_history else []
+    log.note_strays(unread + _unlinked(entries))
     if stopped:
         for messages in (log.messages, log.history):
             messages[:] = [replace(m, interrupted=True) if m.line in stopped else m for m in messages]
     log.requests = [request for _, request in entries.billed]
+
+
+def _unlinked(entries: Entries) -> list[int]:
+    """The lines of messages with neither parent nor child. The user can leave any branch, but these are on none."""
+    roots = [entry for entry in entries.by_id.values() if entry.parent is None and entry.type == "message"]
+    parents = {entry.parent for entry in entries.by_id.values()} if len(roots) > 1 else None
+    return [entry.line for entry in roots if parents and entry.id not in parents and entry is not entries.branch[-1]]
 
 
 def _entry(record: Json, index: int, line: int, last: Entry | None, is_flat: bool) -> Entry | None:
