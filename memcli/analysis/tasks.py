@@ -45,7 +45,7 @@ def group_tasks(steps: Sequence[Step]) -> list[Task]:
         if typed:
             tasks[-1].request = "\n".join(filter(None, [tasks[-1].request, *typed]))
         tasks[-1].steps.append(step)
-        has_work = has_work or isinstance(step, ActionStep | SummaryStep) or _is_interrupted(step)
+        has_work = has_work or isinstance(step, ActionStep | SummaryStep) or was_stopped(step)
     _note_endings(tasks)
     return tasks
 
@@ -55,7 +55,7 @@ def _note_endings(tasks: list[Task]) -> None:
     is_completed = is_interrupted = False
     for task in reversed(tasks):
         last, is_newest = task.steps[-1], task is tasks[-1]
-        if _is_interrupted(last):
+        if was_stopped(last):
             is_completed, is_interrupted = False, True
         elif answer := final_answer(last):
             is_completed, is_interrupted = not (is_newest and is_question(answer.prose)), False
@@ -64,8 +64,18 @@ def _note_endings(tasks: list[Task]) -> None:
         task.is_completed, task.is_interrupted = is_completed, is_interrupted
 
 
-def _is_interrupted(step: Step) -> bool:
-    return any(message.interrupted for message in step.messages)
+def was_stopped(step: Step) -> bool:
+    """Whether the user stopped the turn at this step. A notice after an answer starts a turn of its own."""
+    for message in step.messages:
+        if message.kind == "notice" and final_answer(step) and _is_report(message):
+            return False
+        if message.interrupted:
+            return True
+    return False
+
+
+def _is_report(notice: Message) -> bool:
+    return any(part.kind == "text" for part in notice.parts) and not notice.interrupted
 
 
 def final_answer(step: Step) -> Message | None:

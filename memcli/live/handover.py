@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from memcli.analysis.previews import as_typed
-from memcli.analysis.tasks import Task, final_answer, group_tasks
+from memcli.analysis.tasks import Task, final_answer, group_tasks, was_stopped
 from memcli.analysis.user_words import answers_to
 from memcli.model import Part, Transcript
 from memcli.model.markers import GAP
@@ -70,7 +70,7 @@ def _said_meanwhile(call: Part, result: Part, chars: int) -> Iterator[str]:
 def _ending(task: Task, chars: int) -> Iterator[str]:
     """A digest is never quoted: in those of earlier releases, a line of a command can pass for the agent's."""
     # An answer that was stopped is only the start of one.
-    finished = (step for step in task.steps if not any(message.interrupted for message in step.messages))
+    finished = (step for step in task.steps if not was_stopped(step))
     answers = [answer.prose for answer in map(final_answer, finished) if answer]
     if answers:
         yield from _quoted("You answered:", _start_of(answers[0], chars))

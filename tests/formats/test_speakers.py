@@ -355,6 +355,11 @@ def test_a_stopped_task_is_not_completed_by_a_later_turn(records):
     assert statuses(transcript_of(convert(transcript, "steps").data)) == ["interrupted", "completed"]
 
 
+def test_stopping_the_turn_that_a_notice_began_leaves_the_answered_task_completed():
+    notice, stop = user("<task-notification>Done.</task-notification>"), user("[Request interrupted by user]")
+    assert statuses(transcript_of([user("Fire it."), assistant("Fired."), notice, stop])) == ["completed"]
+
+
 def test_a_shutdown_is_no_interruption_by_the_user():
     log = ClaudeLog()
     log.user("Fire it.")

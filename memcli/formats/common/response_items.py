@@ -43,7 +43,8 @@ class ItemReader:
         self._open_reasoning: int | None = None
 
     def read(self, item: Json, item_path: JsonPath, origin: Origin) -> list[Message]:
-        messages = _messages(item, item_path, origin._replace(reply_id=str(self._reply)))
+        line, record, path, _, timestamp, name = origin
+        messages = _messages(item, item_path, Origin(line, record, path, str(self._reply), timestamp, name))
         if self._stored and messages and messages[0].kind == "result":
             messages = [replace(m, parts=tuple(with_caller(p, self._stored) for p in m.parts)) for m in messages]
         elif item.get("type") == "item_reference":

@@ -121,12 +121,13 @@ def _origin(record: Json, entry: Entry) -> Origin:
 def _note_bookkeeping(record: Json, entry: Entry, entries: Entries, log: Log) -> None:
     message = as_dict(record.get("message"))
     holder = message if message.get("role") == "assistant" else record
-    if model := as_str(message.get("model") or record.get("modelId")):
+    model = as_str(message.get("model") or record.get("modelId"))
+    if model and model != log.session.model:
         log.session = log.session._replace(model=model)
     if entry.type == "session_info":
         log.session = log.session._replace(title=as_str(record.get("name")))
     if request := recorded_request(record, holder.get("usage"), entry.line, holder.get("model", log.session.model)):
-        entries.billed.append((entry.record, request._replace(measured=holder is message)))
+        entries.billed.append((entry.record, request if holder is message else request._replace(measured=False)))
     entries.billed += [(entry.record, request) for request in carried_requests(record, entry.line)]
 
 
