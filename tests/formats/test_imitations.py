@@ -4,6 +4,7 @@ Each invented text holds a word that says who wrote it.
 """
 
 import random
+from itertools import product
 
 import pytest
 
@@ -122,3 +123,10 @@ def test_no_tools_text_becomes_anyones_words(name):
             budget = rng.choice(["70%", "40%", "15%"])
             data = memcli.prune(memcli.load(write(data)), strategy, budget, best_effort=True, archive=False).data
             check_voices(transcript_of(data))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_no_imitation_is_believed_of_any_tool(name):
+    ways = enumerate(product(TOOLS, IMITATIONS, (False, True)))
+    calls = [Call(f"c{n}", tool, {}, wording.format("PRINTED"), failed) for n, (tool, wording, failed) in ways]
+    check_voices(transcript_of(FILES[name](["Go, TYPED.", *(Reply("", "", [call]) for call in calls)])))
