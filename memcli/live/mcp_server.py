@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 _INSTRUCTIONS = (
     "memcli shortens long conversations and archives what it cuts. Use `show` on the reference in a marker to get the "
-    "text back, and `recall` to search this and earlier sessions."
+    "text back, and `recall` to search this and earlier sessions, or to list them."
 )
 _HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 """Newest first. In these, `initialize` settles the version."""

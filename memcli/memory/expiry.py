@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memcli.memory.cuts import FOLD, get_blob, put_blob
 from memcli.memory.database import transaction
-from memcli.memory.search.folder import discard_indexes
+from memcli.memory.search.folder import discard_indexes, sweep_indexes
 from memcli.memory.store import Store
 from memcli.memory.summaries import expire_summaries
 
@@ -42,6 +42,7 @@ def expire(store: Store, before: datetime, *, dry_run: bool = False) -> Expiry:
     expire_summaries(store, before)
     if expiry.cuts:
         discard_indexes(store, "cuts")
+    sweep_indexes(store)
     return expiry
 
 

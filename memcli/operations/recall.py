@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, get_args
 
 from memcli.errors import UsageError
@@ -13,14 +13,15 @@ from memcli.memory.search import ranking
 from memcli.memory.search.files import Tracker
 from memcli.memory.search.folder import using_indexes
 from memcli.memory.search.index import Filter, Index
-from memcli.memory.search.passages import Passage
-from memcli.memory.search.query import parse_query
+from memcli.memory.search.passages import Passage, speaker_label
+from memcli.memory.search.query import Query, parse_query
 from memcli.memory.search.sequel import LABEL, with_sequels
 from memcli.memory.search.words import spans_of
 from memcli.memory.store import Store
+from memcli.operations.indexing import Backlog, Reach, catch_up
 from memcli.operations.search_areas import SearchArea, area_of_paths, areas_of_store
+from memcli.system.periods import period
 from memcli.system.quantities import parse_tokens
-from memcli.system.times import parse_moment, stamp
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -29,6 +30,7 @@ Scorer = Callable[[str, str], float]
 StrPath = str | os.PathLike[str]
 Names = str | Sequence[str]
 _ALL = Filter()
+_MOST_NAMED, _WORD_CHARS = 8, 60
 
 
 class Hit(NamedTuple):
@@ -69,7 +71,33 @@ class Hit(NamedTuple):
         """Who said it, or what it is."""
         if self.origin == "fact":
             return ("the agent's note" if self.source == BY_AGENT else self.kind) + f" #{self.fact_id}"
-        return self.role if self.role and self.kind in ("task", "reply") else f"{self.tool or ''} {self.kind}".strip()
+        return speaker_label(self.role or "", self.kind, self.tool or "")
+
+
+class Answer(NamedTuple):
+    hits: list[Hit]
+    missing: list[str]
+    """The query's telling words that occur nowhere."""
+    respelt: dict[str, str]
+    """Those that were taken for typos, each with the word that the hits have in its place."""
+    is_guess: bool
+    """Whether the hits have no other telling word."""
+    backlog: Backlog
+
+    @property
+    def notices(self) -> list[str]:
+        """What a reader must know to judge the hits."""
+        notices = [self.backlog.notice]
+        nowhere = "Not in what is indexed so far" if self.backlog.notice else "Occurs nowhere"
+        if self.missing:
+            notices.append(f"{nowhere}: {_quoted(self.missing)}.")
+        notices += (f'{nowhere}: "{typed}". It was taken for "{found}".' for typed, found in self.respelt.items())
+        return list(filter(None, notices))
+
+
+def _quoted(words: list[str]) -> str:
+    rest = f" and {len(words) - _MOST_NAMED} more" if len(words) > _MOST_NAMED else ""
+    return ", ".join(f'"{word[:_WORD_CHARS]}"' for word in words[:_MOST_NAMED]) + rest
 
 
 def opener(hit: Hit, source: str | None = None) -> str:
@@ -89,6 +117,7 @@ def recall(
     tool: str | Sequence[str] = (),
     tag: str | Sequence[str] = (),
     since: str | datetime | None = None,
+    until: str | datetime | None = None,
     scope: str | None = None,
     all_scopes: bool = False,
     budget: int | str | None = None,
@@ -104,13 +133,11 @@ def recall(
     `scorer` replaces the ranking, and is called once for every passage.
     """
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    if sum(map(bool, (names, scope, all_scopes))) > 1:
-        raise UsageError("search paths, one scope or all scopes, not several of these at once")
     return search(
         query, Store.default(scope), top_k, local=not scope, paths=names, all_scopes=all_scopes,
-        allowed=filter_of(role, kind, tool, tag, since), budget=budget, semantic=semantic, scorer=scorer,
+        allowed=filter_of(role, kind, tool, tag, since, until), budget=budget, semantic=semantic, scorer=scorer,
         progress=progress,
-    )  # fmt: skip
+    ).hits  # fmt: skip
 
 
 def search(
@@ -126,11 +153,15 @@ def search(
     semantic: bool | StrPath = False,
     scorer: Scorer | None = None,
     progress: Tracker | None = None,
-) -> list[Hit]:
+    patience: float | None = None,
+) -> Answer:
     """`recall` in a given store. `local` adds the current project's transcripts, if the store's scope is that project.
 
     Without `paths` and `all_scopes`, a named scope never finds anything of another.
+    With `patience`, it answers after indexing for that many seconds. `paths` are always read whole.
     """
+    if sum(map(bool, (paths, not local, all_scopes))) > 1:
+        raise UsageError("search paths, one scope or all scopes, not several of these at once")
     if top_k < 1:
         raise UsageError("the number of hits must be at least 1")
     if scorer and semantic:
@@ -138,9 +169,8 @@ def search(
     limit = None if budget is None else parse_tokens(budget)
     areas = [area_of_paths(paths)] if paths else areas_of_store(store, local=local, everywhere=all_scopes)
 
-    def hits_in(indexes: list[Index]) -> list[Hit]:
-        for area, index in zip(areas, indexes, strict=True):
-            area.refresh(store, index, progress)
+    def answer_in(indexes: list[Index]) -> Answer:
+        backlog = catch_up(store, Reach(local, all_scopes), areas, indexes, None if paths else patience, progress)
         outdated = _outdated_facts(store, areas)
 
         def accept(passage: Passage) -> bool:
@@ -154,24 +184,31 @@ def search(
             )
             found = [item for item in scored if item.score > 0]
         else:
-            found = ranking.by_words(indexes, parsed, allowed, accept, top_k) if parsed else []
+            found = ranking.by_words(indexes, parsed, allowed, accept, top_k) if parsed.searched else []
         if semantic and query.strip():
             from memcli.memory.search.semantic import by_meaning
 
             model = DEFAULT_MODEL if semantic is True else os.fspath(semantic)
             everything = list(ranking.every_passage(indexes, allowed, accept))
             found = by_meaning(indexes, query, model, everything, found, progress)
-        terms = {term for word in (parsed.searched if parsed else ()) for term in word.forms}
         files = {at: indexes[at] for at, area in enumerate(areas) if area.files and not scorer}
         best = with_sequels(files, ranking.best_first(found), parsed, allowed, top_k)
-        return [_hit(item, areas[item.area], indexes[item.area], terms) for item in best]
+        hits = [_hit(item, areas[item.area], indexes[item.area], parsed.terms) for item in best]
+        hits = hits if limit is None else _within(hits, limit)
+        respelt = _respellings(parsed, hits)
+        missing = parsed.missing + [word for word in parsed.respelt if word not in respelt]
+        return Answer(hits, missing, respelt, parsed.is_guess, backlog)
 
-    hits = using_indexes(store, [area.name for area in areas], hits_in)
-    return hits if limit is None else _within(hits, limit)
+    return using_indexes(store, [area.name for area in areas], answer_in)
 
 
 def filter_of(
-    role: Names = (), kind: Names = (), tool: Names = (), tag: Names = (), since: str | datetime | None = None
+    role: Names = (),
+    kind: Names = (),
+    tool: Names = (),
+    tag: Names = (),
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
 ) -> Filter:
     roles, kinds, tools, tags = ((own,) if isinstance(own, str) else tuple(own) for own in (role, kind, tool, tag))
     if roles or kinds:
@@ -181,8 +218,16 @@ def filter_of(
         for noun, names, known in (("role", roles, set(get_args(Role))), ("kind", kinds, known_kinds)):
             for name in {name.lower() for name in names} - known:
                 raise UsageError(f"unknown {noun} {name!r}; the {noun}s are {', '.join(sorted(known))}")
-    moment = parse_moment(since) if isinstance(since, str) else since
-    return Filter(roles, kinds, tools, tags, stamp(moment) if moment else "")
+    return Filter(roles, kinds, tools, tags, *period(since, until, UTC))
+
+
+def _respellings(query: Query, hits: list[Hit]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for typed, forms in query.respelt.items():
+        for hit in hits:
+            for start, end in spans_of(hit.text, forms):
+                found.setdefault(typed, hit.text[start:end])
+    return found
 
 
 def _outdated_facts(store: Store, areas: list[SearchArea]) -> set[int]:

@@ -12,6 +12,7 @@ from memcli.memory.database import storable, transaction
 from memcli.memory.search.files import Tracker, Update, update_files
 from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
+from memcli.memory.search.pace import Pace
 from memcli.memory.search.stored import update_stored
 from memcli.memory.store import Store
 from memcli.system.folders import Project, project_root
@@ -28,14 +29,14 @@ class SearchArea(NamedTuple):
     named: Sequence[str] = ()
     """The files that must be readable, as against those that were only found."""
 
-    def refresh(self, store: Store, index: Index, track: Tracker | None) -> Update:
+    def refresh(self, store: Store, index: Index, track: Tracker | None, pace: Pace) -> int:
+        """Returns how many sources there was no time for. A table of the store is one source."""
         if self.name.content in ("facts", "cuts"):
-            update_stored(index, self.name.content, store._replace(scope=self.name.owner))
-            return Update({}, {})
-        update = update_files(index, self.files, set(self.named), track)
+            return 0 if update_stored(index, self.name.content, store._replace(scope=self.name.owner), pace) else 1
+        update = update_files(index, self.files, set(self.named), track, pace)
         for path in update.errors.keys() & self.named:
             raise update.errors[path]
-        return update
+        return len(update.pending)
 
 
 def area_of_paths(paths: Sequence[str]) -> SearchArea:
@@ -138,7 +139,7 @@ def _added(db: sqlite3.Connection, scope: str) -> list[str]:
 def _refresh_added(store: Store, files: list[str], retried: set[str], track: Tracker | None) -> Update:
     def refresh(indexes: list[Index]) -> Update:
         # An index that is not saved only has to tell whether the new files can be read. The next search catches up.
-        return update_files(indexes[0], files if indexes[0].is_saved else retried, retried, track)
+        return update_files(indexes[0], files if indexes[0].is_saved else retried, retried, track, Pace())
 
     return using_indexes(store, [IndexName("added", store.scope)], refresh)
 

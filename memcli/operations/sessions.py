@@ -1,9 +1,9 @@
 """Describing the local sessions, each from the two ends of its log."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import islice, pairwise, takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from memcli.jsonfile.source import Source
 from memcli.model import Transcript
 from memcli.model.markers import find_cut
 from memcli.model.transcript import every_message
+from memcli.operations.session_names import short_ids
 from memcli.reading import read
 from memcli.system.folders import Project
 
@@ -24,7 +25,6 @@ _HEAD_BYTES = 2**18
 """Room for the client's own instructions and the first prompt."""
 _TAIL_BYTES = 2**17
 """Room for the newest title and usage."""
-_SHORT_ID_CHARS = 8
 _TITLE_CHARS = 200
 
 
@@ -55,15 +55,15 @@ def list_sessions(folder: Path | None, client: str | None, limit: int | None) ->
     everything = list(agent_logs())
     chosen = agent_logs(Project.around(folder)) if folder else everything
     logs = {log.path: log for log in chosen if client in (None, log.client)}
-    rows = _rows(logs, _short_ids(log.id for log in everything))
+    rows = _rows(logs, short_ids(log.id for log in everything))
     return list(islice(rows, limit)), next(rows, None) is not None
 
 
-def _rows(logs: dict[str, AgentLog], short_ids: dict[str, str]) -> Iterator[SessionRow]:
+def _rows(logs: dict[str, AgentLog], names: dict[str, str]) -> Iterator[SessionRow]:
     for path, status in newest_first(logs):
         log = logs[path]
         modified = datetime.fromtimestamp(status.st_mtime, UTC)
-        row = SessionRow(log.id, short_ids.get(log.id, log.id), log.client, "", "", modified, status.st_size, path)
+        row = SessionRow(log.id, names.get(log.id, log.id), log.client, "", "", modified, status.st_size, path)
         try:
             data, has_gap = _ends(path)
             yield _described(row, read(Document(Source.of_bytes(data, path)), log.client, history=True), data, has_gap)
@@ -95,13 +95,3 @@ def _ends(path: str) -> tuple[bytes, bool]:
     if source.size - _TAIL_BYTES <= len(head):
         return source.read(0, source.size), False
     return head + source.read(source.size - _TAIL_BYTES, source.size).partition(b"\n")[2], True
-
-
-def _short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """Ids that start with the time are alike for longer than random ones."""
-    lengths = dict.fromkeys(sorted(ids), _SHORT_ID_CHARS)
-    for one, other in pairwise(lengths):
-        while one[: lengths[other]] == other[: lengths[other]]:
-            lengths[other] += 1
-        lengths[one] = max(lengths[one], lengths[other])
-    return {one: one[:length] for one, length in lengths.items()}

@@ -124,7 +124,7 @@ def test_the_scope_and_the_tokenizer_hold_after_loading():
     loaded, ref = MemoryManager.load("memory.jsonl"), REF.search(json.dumps(memory.to_messages()))[1]
     assert loaded.stats.tokens > MemoryManager.load("memory.jsonl", model="gpt-4o").stats.tokens + 30
     assert "job0" in loaded.tools[1](ref)
-    assert "job0" not in MemoryManager(scope="bob").tools[1](ref) + MemoryManager().tools[0]("job0 batch")
+    assert "job0" not in MemoryManager(scope="bob").tools[1](ref) + MemoryManager().tools[0]("batch")
 
 
 def test_tasks_open_and_completed():

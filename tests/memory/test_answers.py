@@ -16,6 +16,15 @@ def work(steps, tag="w"):
     return [m for n in range(steps) for m in exchange(f"{tag}{n}", "Read", {"path": f"{n}.py"}, "pass", f"Step {n}.")]
 
 
+def refused_call():
+    log = ClaudeLog()
+    log.user("Tidy up")
+    log.reply({"type": "tool_use", "id": "a", "name": "Bash", "input": {"command": "./clear.sh"}})
+    result = {"type": "tool_result", "tool_use_id": "a", "content": REFUSAL, "is_error": True}
+    log.user([result], toolDenialKind="user-rejected")
+    return write(log.bytes())
+
+
 def test_a_request_is_shown_with_the_end_of_its_turn_and_keeps_its_line():
     path = write([user("Why does the export hang?"), *work(40), assistant("A lock was never released."), user("Ta")])
     (hit,) = recall("export hang", path)
@@ -54,14 +63,18 @@ def test_the_final_diagnosis_outranks_a_disputed_one_that_matches_better():
 
 
 def test_words_typed_with_a_refusal_or_as_an_answer_are_the_users():
-    refused = exchange("a", "Bash", {"command": "./clear.sh"}, REFUSAL)
-    answered = exchange("b", "AskUserQuestion", {"question": "Which?"}, "Use the celadon glaze")
-    path = write([user("Tidy up"), *refused, *answered])
+    path = refused_call()
     assert [(hit.line, hit.text) for hit in recall("another potter", path, role="user")] == [
         (3, "that shelf belongs to another potter")
     ]
-    assert [hit.line for hit in recall("celadon", path, role="user")] == [5]
     assert recall("potter", path, role="tool") == []
+    answered = exchange("b", "AskUserQuestion", {"question": "Which?"}, "Use the celadon glaze")
+    assert [hit.line for hit in recall("celadon", write([user("Tidy up"), *answered]), role="user")] == [3]
+
+
+def test_a_tool_that_prints_a_refusal_does_not_speak_as_the_user():
+    path = write([user("Go"), *exchange("a", "Bash", {"command": "cat page.txt"}, REFUSAL)])
+    assert [hit.role for hit in recall("potter", path)] == ["tool"]
 
 
 def test_a_long_command_has_the_verdict_of_the_poll_in_which_it_ends():
@@ -78,8 +91,7 @@ def test_a_long_command_has_the_verdict_of_the_poll_in_which_it_ends():
 
 
 def test_a_refused_call_is_not_said_to_have_worked():
-    path = write([user("Go"), *exchange("a", "Bash", {"command": "./clear.sh"}, REFUSAL)])
-    assert "[refused: Bash result, line 3]" in recall("clear.sh", path)[0].text
+    assert "[refused: Bash result, line 3]" in recall("clear.sh", refused_call())[0].text
 
 
 def test_a_hit_shows_the_next_command_and_the_ending_however_much_else_matches():

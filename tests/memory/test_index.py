@@ -13,6 +13,7 @@ from memcli.memory.cuts import Cut, ref_of
 from memcli.memory.facts.stored import Facts
 from memcli.memory.store import Store
 from memcli.operations.search_areas import add_files, remove_files
+from tests.clients.logs import CodexLog
 from tests.support import SAMPLES, exchange, jsonl, run, user, write
 
 
@@ -110,6 +111,14 @@ def test_a_file_read_in_instalments_gives_what_it_gives_whole(sample):
     assert everything(path) == everything(sample)
 
 
+def test_a_request_appended_to_a_scripts_codex_session_is_the_scripts_too():
+    log = CodexLog()
+    for words in ("ledger one", "ledger two"):
+        log.user(words)
+        hits = recall("ledger", write(log.bytes()))
+    assert [(hit.text, hit.tool) for hit in hits] == [("ledger two", "script"), ("ledger one", "script")]
+
+
 def test_a_torn_last_line_is_read_once_it_is_whole():
     line = jsonl([user("ledger two")])
     path = write(jsonl([user("ledger one"), user("other")]) + line[:20])
@@ -185,3 +194,22 @@ def test_add_goes_on_past_a_bad_file():
     assert "bad.jsonl" in done.err
     assert done.json["passages"] == 1
     assert texts("ledger") == ["ledger"]
+
+
+@pytest.mark.parametrize("is_searched_since", [False, True])
+def test_after_redact_and_gc_no_file_of_the_store_holds_the_secret(is_searched_since):
+    secret = "q7zk4vx9wm2tb8rj5nc3hd6lf1gp0sya4eu8"
+    path = write([user(f"The ledger token is ghp_{secret}"), user("Keep the ledger.")])
+    add(path)
+    add(kept := elsewhere([user("ledger elsewhere")]))
+    assert recall(secret, path)
+    outdated = Store.default().folder / "index/cached-0-3-0.sqlite3"
+    outdated.write_text(secret)
+    run("prune", path, "--strategy", "no-pruning", "--redact", "--in-place")
+    if is_searched_since:
+        assert recall(secret) == []
+    append(kept, jsonl([user("more")]))
+    run("memory", "gc", "--older-than", "2999-01-01")
+    files = [file for file in Store.default().folder.rglob("*") if file.is_file()]
+    assert [file.name for file in files if secret[4:20].encode() in file.read_bytes()] == []
+    assert add(kept).passages == 1, "a file that has only grown is not read again"

@@ -54,5 +54,5 @@ def test_facts_of_another_worktree_are_found_but_a_named_scope_sees_only_its_own
     Facts("ada").remember("ledger of ada")
     monkeypatch.chdir("app")
     assert [hit.text for hit in recall("ledger") if hit.origin == "fact"] == ["ledger of the worktree"]
-    assert [hit.text for hit in search("ledger", Store.default("ada"), local=True)] == ["ledger of ada"]
-    assert search("ledger", Store.default(), local=False) == []
+    assert [hit.text for hit in search("ledger", Store.default("ada"), local=True).hits] == ["ledger of ada"]
+    assert search("ledger", Store.default(), local=False).hits == []

@@ -26,7 +26,10 @@ def recall(
     kind: Annotated[list[str] | None, options.repeated("kind", "Only this kind, such as result or decision.")] = None,
     tool: Annotated[list[str] | None, options.repeated("tool", "Only this tool's calls and results.")] = None,
     tag: Annotated[list[str] | None, options.repeated("tag", "Only facts with this tag.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="Only from this time on: 7d or 2026-03-01.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Only from this time on: 7d, yesterday or 2026-03-01.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Only up to this time. A day counts whole.")] = None,
     scope: options.Scope = None,
     all_scopes: Annotated[
         bool, typer.Option("--all", help="Search every scope, and the logs of every project.")
@@ -45,6 +48,9 @@ def recall(
             help="The ONNX model for --semantic: a hub name or a folder. By default, Xenova/all-MiniLM-L6-v2.",
         ),
     ] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Index everything before answering, however long the history is.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """Search facts, archived cuts and transcripts, typos and all. Exits 1 if nothing is found.
@@ -55,16 +61,22 @@ def recall(
       memcli recall "connection refused" logs/ --tool Bash --since 7d
       memcli recall "how do we release" --budget 500
     """
-    from memcli.operations.recall import recall
+    from memcli.memory.store import Store
+    from memcli.operations.indexing import PATIENCE_SECONDS
+    from memcli.operations.recall import filter_of, search
     from memcli.render.memory import hit_lines
 
-    hits = recall(
-        query, paths or (), top_k, role=role or (), kind=kind or (), tool=tool or (), tag=tag or (), since=since,
-        scope=scope, all_scopes=all_scopes, budget=budget, semantic=semantic and (embedding_model or True),
-        progress=track,
+    answer = search(
+        query, Store.default(scope), top_k, local=not scope, paths=paths or (), all_scopes=all_scopes,
+        allowed=filter_of(role or (), kind or (), tool or (), tag or (), since, until), budget=budget,
+        semantic=semantic and (embedding_model or True), progress=track, patience=None if wait else PATIENCE_SECONDS,
     )  # fmt: skip
+    hits = answer.hits
+    for notice in answer.notices:
+        note(notice)
     if json:
-        print_json({"query": query, "hits": [hit.to_json() for hit in hits]})
+        caveats = {"missing": answer.missing, "respelt": answer.respelt, "partial": bool(answer.backlog.notice)}
+        print_json({"query": query, "hits": [hit.to_json() for hit in hits], **caveats})
     elif hits and budget:
         print_text("\n".join(hit.to_prompt() for hit in hits))
     elif hits:

@@ -1,6 +1,7 @@
 """The first pass of a search: from posting lists alone, which passages are worth reading."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from operator import mul
 from typing import NamedTuple
 
@@ -16,7 +17,11 @@ _PHRASE_TESTS, _RESPELLING_TESTS = 3000, 10_000
 
 _NEARBY = {2: 0.4, -2: 0.5, 1: 0.5, -1: 0.7}
 """What a word is worth to a passage that lacks it, by the position of one that has it. Answers follow questions."""
-_SAME_FILE = 0.2
+SAME_FILE = 0.2
+IN_TITLE = 0.3
+"""What a word in the title of a session adds to each of its passages."""
+_MOST_TITLES = 30
+"""A word in more titles than this counts for the newest."""
 _LOGGED, _PHRASE = 0.6, 2
 _SHORTLIST = 600
 
@@ -25,6 +30,8 @@ class Candidate(NamedTuple):
     id: int
     context: tuple[float, ...]
     """What each searched word is worth to it from its surroundings, from 0 to 1."""
+    titled: tuple[float, ...]
+    """What each is worth in the title of its session."""
 
 
 def candidates(index: Index, query: Query, allowed: Filter, wanted: int) -> Iterator[Candidate]:
@@ -36,18 +43,34 @@ def candidates(index: Index, query: Query, allowed: Filter, wanted: int) -> Iter
     for weight, held in zip(weights, postings.held, strict=True):
         for number, worth in held.items():
             own[number] = own.get(number, 0) + weight * worth
+    titles = [_titles_with(index, word) for word in query.searched]
+    for source in {source for titled in titles for source in titled}:
+        # The opening of a session stands for it, even if only the title has the words.
+        for number, _ in islice(index.said_in(source, allowed), 1):
+            own.setdefault(number, 0)
     own.update(dict.fromkeys(with_phrase, _PHRASE * sum(weights)))
 
     def ranked(estimates: Iterable[tuple[int, float]]) -> list[int]:
         weighed = [(estimate * _LOGGED if n & LOGGED else estimate, n) for n, estimate in estimates]
         return [number for _, number in sorted(weighed, reverse=True)]
 
+    def in_title(number: int) -> tuple[float, ...]:
+        return tuple(titled.get(number >> SOURCE_BITS, 0) for titled in titles)
+
+    if any(titles):
+        own = {n: estimate + IN_TITLE * sum(map(mul, weights, in_title(n))) for n, estimate in own.items()}
     numbers = ranked(own.items())
     for start in range(0, len(numbers), _SHORTLIST):  # The first batch is nearly always the last.
         batch = numbers[start : start + _SHORTLIST]
         contexts = dict(zip(batch, zip(*(_contexts(batch, held) for held in postings.held), strict=True), strict=True))
         order = ranked((number, own[number] + sum(map(mul, weights, contexts[number]))) for number in batch)
-        yield from (Candidate(number, contexts[number]) for number in order)
+        yield from (Candidate(number, contexts[number], in_title(number)) for number in order)
+
+
+def _titles_with(index: Index, word: Word) -> dict[int, float]:
+    """What the word is worth in the title of each source that has it there."""
+    worst_first = reversed(word.forms.items())
+    return {source: worth for term, worth in worst_first for source in index.titled(_any_of([term]), _MOST_TITLES)}
 
 
 def _contexts(numbers: list[int], held: dict[int, float]) -> list[float]:
@@ -57,7 +80,7 @@ def _contexts(numbers: list[int], held: dict[int, float]) -> list[float]:
     nearby: dict[int, float] = {}
     for position, worth in _NEARBY.items():
         nearby.update(dict.fromkeys([number - position for number in sure], worth * best))
-    files = {number >> SOURCE_BITS: _SAME_FILE * best for number in sure if not number & LOGGED}
+    files = {number >> SOURCE_BITS: SAME_FILE * best for number in sure if not number & LOGGED}
     return [0 if n in held else nearby.get(n) or files.get(n >> SOURCE_BITS, 0) for n in numbers]
 
 

@@ -4,11 +4,13 @@ import os
 import stat
 import time
 from collections.abc import Callable, Container, Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memcli.errors import InputError
 from memcli.memory.database import transaction
 from memcli.memory.search.index import Index
+from memcli.memory.search.pace import Pace
 
 Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
 """Yields the items of a slow job, given with its title, and shows progress meanwhile."""
@@ -21,10 +23,14 @@ class Update(NamedTuple):
     passages: dict[str, int]
     """How many passages each file that was read has added."""
     errors: dict[str, InputError]
+    pending: list[str]
+    """The files that there was no time to read to their end."""
 
 
-def update_files(index: Index, paths: Iterable[str], retried: Container[str], track: Tracker | None) -> Update:
-    """Make the index hold exactly these files, as they are now.
+def update_files(
+    index: Index, paths: Iterable[str], retried: Container[str], track: Tracker | None, pace: Pace
+) -> Update:
+    """Make the index hold exactly these files, as they are now. The newest are read first.
 
     An unchanged file costs one `stat`. So does one that could not be read last time, unless it is to be `retried`.
     """
@@ -42,19 +48,38 @@ def update_files(index: Index, paths: Iterable[str], retried: Container[str], tr
     for name in known:
         with transaction(index.db):
             index.drop(name)
-    update = Update({}, {})
-    # Oldest first, since a bounded read takes the passages that were added last.
-    ordered = sorted(stale, key=lambda path: stale[path].st_mtime)
-    for path in track(ordered, "Indexing") if track and ordered else ordered:
-        try:
-            update.passages[path] = _read(index, path, stale[path])
-        except InputError as error:
-            update.errors[path] = error
-            with transaction(index.db):
-                source = index.source(os.fsencode(path))
-                index.empty(source)
-                index.save(source._replace(signature=_UNREADABLE + _signature(stale[path]), state=""))
+    update = Update({}, {}, [])
+    if not stale:
+        return update
+    oldest_first = sorted(stale, key=lambda path: stale[path].st_mtime)
+    with transaction(index.db):
+        for path in oldest_first:  # A bounded read takes the sources that were started last.
+            index.source(os.fsencode(path))
+    newest_first = oldest_first[::-1]
+    for position, path in enumerate(track(newest_first, "Indexing") if track else newest_first):
+        if (position and not pace.may_go_on()) or not _read(index, path, stale[path], pace, update):
+            update.pending.extend(newest_first[position:])
+            break
     return update
+
+
+def drop_outdated(index: Index) -> None:
+    """Take out each file that no longer holds what was read from it. One that has only grown stays."""
+    from memcli.memory.search.reader import FileReader
+
+    for name, source in index.sources().items():
+        path = os.fsdecode(name)
+        try:
+            status = Path(path).stat()
+            is_current = source.signature.removeprefix(_UNREADABLE) == _signature(status) or (
+                stat.S_ISREG(status.st_mode) and FileReader(path, status.st_mtime, source.state).is_resuming
+            )
+        except (OSError, InputError):
+            is_current = False
+        if not is_current:
+            with transaction(index.db):
+                index.empty(source)
+                index.save(source._replace(signature="", state=""))
 
 
 def _signature(status: os.stat_result) -> str:
@@ -63,16 +88,34 @@ def _signature(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {moment}"
 
 
-def _read(index: Index, path: str, status: os.stat_result) -> int:
+def _read(index: Index, path: str, status: os.stat_result, pace: Pace, update: Update) -> bool:
+    """Whether there was time for all of it. Each instalment is saved, and any process can go on from there."""
     from memcli.memory.search.reader import FileReader
 
-    with transaction(index.db):
-        source = index.source(os.fsencode(path))
-        if source.signature == _signature(status):  # Another process has just read it.
-            return 0
-        reader = FileReader(path, status.st_mtime, source.state)
-        if not reader.is_resuming:
+    name, reader = os.fsencode(path), None
+    update.passages[path] = 0
+    try:
+        while True:
+            with transaction(index.db):
+                source = index.source(name)
+                if source.signature == _signature(status):  # Another process has just read it.
+                    return True
+                if reader is None or reader.state != source.state:
+                    reader = FileReader(path, status.st_mtime, source.state)
+                if not reader.is_resuming:
+                    index.empty(source)
+                update.passages[path] += index.append(source, reader.instalment())
+                if reader.title:
+                    index.set_title(source, reader.title)
+                signature = _signature(status) if reader.is_finished else ""
+                index.save(source._replace(signature=signature, state=reader.state))
+            if reader.is_finished or not pace.may_go_on():
+                return reader.is_finished
+    except InputError as error:
+        del update.passages[path]
+        update.errors[path] = error
+        with transaction(index.db):
+            source = index.source(name)
             index.empty(source)
-        added = index.append(source, reader.passages())
-        index.save(source._replace(signature=_signature(status), state=reader.state))
-    return added
+            index.save(source._replace(signature=_UNREADABLE + _signature(status), state=""))
+        return True

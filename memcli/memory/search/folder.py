@@ -1,14 +1,15 @@
 """Where indexes are kept, and what happens when one is damaged or cannot be written."""
 
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from memcli.errors import StoreError
 from memcli.memory.database import open_database, open_in_memory
+from memcli.memory.search.files import drop_outdated
 from memcli.memory.search.index import SCHEMA, Index
 from memcli.memory.search.words import VERSION
 from memcli.memory.store import Store
@@ -21,6 +22,8 @@ Content = Literal["facts", "cuts", "added", "cached", "piped"]
 _FOLDER = "index"
 _KEPT_CACHES = 16
 _BUSY_SECONDS = 20
+_CLAIM_SECONDS = 1
+"""Outlasts a look by `has_builder`."""
 _UNWRITABLE = tuple(f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "FULL", "READONLY", "CANTOPEN", "IOERR", "PERM"))
 
 
@@ -40,12 +43,13 @@ def using_indexes(
 ) -> T:
     """Run `work`, which brings the indexes up to date. If one is damaged, it runs again on empty ones.
 
-    If one cannot be written, as its disk is full or read-only or another process is building it, `work` runs on
+    If one cannot be written, as its disk is full or read-only or another process does not let go of it, `work` runs on
     copies in memory, unless the whole point is to change the files.
     """
-    paths = [store.folder / _FOLDER / f"{name.stem}-{VERSION}.sqlite3" for name in names]
+    paths = [_path_of(store, name) for name in names]
     is_damaged = False
-    for _ in range(2 * all(name.content != "piped" for name in names)):
+    attempts_on_disk = 0 if any(name.content == "piped" for name in names) else 2
+    for _ in range(attempts_on_disk):
         try:
             with ExitStack() as stack:
                 return work([Index(stack.enter_context(_open(*own))) for own in zip(names, paths, strict=True)])
@@ -74,6 +78,53 @@ def discard_indexes(store: Store, content: Content) -> None:
         _delete(path)
 
 
+def sweep_indexes(store: Store) -> None:
+    """Take off the disk whatever an index holds and its files no longer do, such as a secret that was redacted."""
+    for path in (store.folder / _FOLDER).glob("*.sqlite3"):
+        if not path.name.endswith(f"-{VERSION}.sqlite3"):
+            _delete(path)
+        elif path.name.startswith(("added-", "cached-")):
+            try:
+                with open_database(path, SCHEMA, write=True, busy_seconds=_BUSY_SECONDS) as db:
+                    drop_outdated(Index(db))
+                    Index(db).scrub()
+            except StoreError:
+                _delete(path)
+
+
+def sole_builder(store: Store, name: IndexName) -> AbstractContextManager[None]:
+    """Marks this process as the one that builds the index, until it ends. Raises StoreError if another is."""
+    return _locked(_lock_of(_path_of(store, name)), _CLAIM_SECONDS)
+
+
+def has_builder(store: Store, name: IndexName) -> bool:
+    lock = _lock_of(_path_of(store, name))
+    if not lock.exists():
+        return False
+    try:
+        with _locked(lock, 0):
+            return False
+    except StoreError:
+        return True
+
+
+@contextmanager
+def _locked(lock: Path, seconds: float) -> Iterator[None]:
+    """An empty database is a lock that works on every system, and that ends with its process."""
+    with open_database(lock, (), write=True, busy_seconds=seconds) as db:
+        db.execute("PRAGMA journal_mode = OFF")
+        db.execute("BEGIN IMMEDIATE")
+        yield
+
+
+def _path_of(store: Store, name: IndexName) -> Path:
+    return store.folder / _FOLDER / f"{name.stem}-{VERSION}.sqlite3"
+
+
+def _lock_of(index: Path) -> Path:
+    return index.with_suffix(".lock")
+
+
 def _open(name: IndexName, path: Path) -> AbstractContextManager[sqlite3.Connection]:
     with suppress(OSError):  # Opening the file will say what is wrong.
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -93,7 +144,7 @@ def _make_room(name: IndexName, new: Path) -> None:
 
 def _delete(path: Path) -> None:
     try:
-        for file in (path, path.with_name(f"{path.name}-journal")):
+        for file in (path, path.with_name(f"{path.name}-journal"), _lock_of(path)):
             file.unlink(missing_ok=True)
     except OSError as error:
         raise StoreError(f"cannot remove {path}: {error.strerror}") from error

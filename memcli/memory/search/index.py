@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memcli.memory.database import Migrations, storable
 from memcli.memory.search.passages import RUNNING, Passage
-from memcli.memory.search.words import tails, term_groups
+from memcli.memory.search.words import tails, term_groups, terms
 
 SOURCE_BITS = 32
 """A passage's id is its source's number and then its position, so ids alone tell neighbours and files apart."""
@@ -18,23 +18,31 @@ LOGGED = 1 << SOURCE_BITS - 1
 
 _POSTINGS = ("spoken", "logged")
 """Kept apart, so that any number of log lines cannot crowd a person's words out of a bounded read."""
+_TITLES = "titles"
+"""The postings of the sessions' titles, by source."""
+_POST = "INSERT INTO {0} (rowid, terms) VALUES (?, ?)"
+_UNPOST = "INSERT INTO {0} ({0}, rowid, terms) VALUES ('delete', ?, ?)"
 _BATCH = 5000
 _RESULT_REACH = 300
 """Between a call and its result stand the other calls of the same reply, and their results."""
 _CACHE_KILOBYTES = 32_768
+_SOURCE_ID = f"passages.id >> {SOURCE_BITS}"
+_LAST_ID = 2**63 - 1
 
 SCHEMA: Migrations = [
     [
         f"CREATE TABLE passages (id INTEGER PRIMARY KEY, {', '.join(Passage._fields)})",
         # One row for each source: a file, or a table of the store. `state` says how far it was read.
-        "CREATE TABLE threads (id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, signature TEXT, state TEXT)",
+        """CREATE TABLE threads (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, signature TEXT, state TEXT, title TEXT
+        )""",
         # How many passages hold each term. FTS5 would count by reading them all. The empty term counts every passage.
         "CREATE TABLE terms (term TEXT PRIMARY KEY, passages INTEGER NOT NULL, spoken INTEGER NOT NULL) WITHOUT ROWID",
         "CREATE TABLE tails (tail TEXT, term TEXT, PRIMARY KEY (tail, term)) WITHOUT ROWID",
         "CREATE TABLE vectors (id INTEGER, model TEXT, vector BLOB NOT NULL, PRIMARY KEY (id, model))",
         *(
             f"CREATE VIRTUAL TABLE {name} USING fts5(terms, content='', columnsize=0, tokenize='ascii')"
-            for name in _POSTINGS
+            for name in (*_POSTINGS, _TITLES)
         ),
     ]
 ]
@@ -48,6 +56,9 @@ class Filter(NamedTuple):
     tools: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     since: str = ""
+    before: str = ""
+    files: tuple[str, ...] = ()
+    """Those that hold the passage, or that a cut or a fact was taken from."""
 
     def sql(self) -> tuple[str, list[str]]:
         """A condition on the table of passages, empty if all pass, and its parameters."""
@@ -62,6 +73,11 @@ class Filter(NamedTuple):
         conditions = {sql: json.dumps(values) for sql, values in lists.items() if values}
         if self.since:
             conditions["timestamp >= ?"] = self.since
+        if self.before:
+            conditions["timestamp < ?"] = self.before
+        if self.files:
+            file = f"coalesce(nullif(source, ''), (SELECT CAST(name AS TEXT) FROM threads WHERE id = {_SOURCE_ID}))"
+            conditions[f"{file} IN (SELECT value FROM json_each(?))"] = json.dumps(self.files)
         return " AND ".join(conditions), list(conditions.values())
 
 
@@ -69,6 +85,7 @@ class IndexedSource(NamedTuple):
     id: int
     signature: str
     state: str
+    title: str
 
 
 class _Tally:
@@ -91,17 +108,35 @@ class Index:
 
     def source(self, name: bytes) -> IndexedSource:
         """The source of this name, which is started if it is new."""
-        self.db.execute("INSERT OR IGNORE INTO threads VALUES (NULL, ?, '', '')", (name,))
-        return IndexedSource._make(
-            self.db.execute("SELECT id, signature, state FROM threads WHERE name = ?", (name,)).fetchone()
-        )
+        self.db.execute("INSERT OR IGNORE INTO threads VALUES (NULL, ?, '', '', '')", (name,))
+        sql = "SELECT id, signature, state, title FROM threads WHERE name = ?"
+        return IndexedSource._make(self.db.execute(sql, (name,)).fetchone())
+
+    def sources(self) -> dict[bytes, IndexedSource]:
+        rows = self.db.execute("SELECT name, id, signature, state, title FROM threads")
+        return {name: IndexedSource._make(fields) for name, *fields in rows}
 
     def source_name(self, passage: int) -> bytes:
         row = self.db.execute("SELECT name FROM threads WHERE id = ?", (passage >> SOURCE_BITS,)).fetchone()
         return bytes(row[0]) if row else b""
 
     def save(self, source: IndexedSource) -> None:
-        self.db.execute("UPDATE threads SET signature = ?, state = ? WHERE id = ?", (*source[1:], source.id))
+        """Note how far it has been read."""
+        sql = "UPDATE threads SET signature = ?, state = ? WHERE id = ?"
+        self.db.execute(sql, (source.signature, source.state, source.id))
+
+    def set_title(self, source: IndexedSource, title: str) -> None:
+        (old,) = self.db.execute("SELECT title FROM threads WHERE id = ?", (source.id,)).fetchone()
+        title = storable(title)
+        if title == old:
+            return
+        self.db.execute("UPDATE threads SET title = ? WHERE id = ?", (title, source.id))
+        for text, sql, sign in ((old, _UNPOST, -1), (title, _POST, 1)):
+            if held := terms(text):
+                self.db.execute(sql.format(_TITLES), (source.id, " ".join(held)))
+                tally = _Tally()
+                tally.spoken.update(set(held))
+                self._count(tally, sign)
 
     def drop(self, name: bytes) -> None:
         source = self.source(name)
@@ -115,7 +150,7 @@ class Index:
         while batch := list(islice(numbered, _BATCH)):
             sql = f"INSERT INTO passages VALUES (?{', ?' * len(Passage._fields)})"
             self.db.executemany(sql, [(number, *passage) for number, passage in batch])
-            self._post(batch, tally, "INSERT INTO {0} (rowid, terms) VALUES (?, ?)")
+            self._post(batch, tally, _POST)
             added += len(batch)
         self._count(tally, 1)
         self.db.executemany("INSERT OR IGNORE INTO tails VALUES (?, ?)", tails(tally.words))
@@ -125,18 +160,15 @@ class Index:
         tally = _Tally()
         stored = self.passages("id BETWEEN ? AND ?", *_ids(source))
         while batch := list(islice(stored, _BATCH)):
-            self._post(batch, tally, "INSERT INTO {0} ({0}, rowid, terms) VALUES ('delete', ?, ?)")
+            self._post(batch, tally, _UNPOST)
         self._count(tally, -1)
-        held = tally.spoken.keys() | tally.logged.keys()
-        gone = held - self.counts(held).keys()
-        self.db.executemany("DELETE FROM terms WHERE term = ?", ((term,) for term in gone))
-        self.db.executemany("DELETE FROM tails WHERE tail = ? AND term = ?", tails(gone))
+        self.set_title(source, "")
         for table in ("passages", "vectors"):
             self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(source))
 
     def scrub(self) -> None:
         """Make what was deleted leave the file, where FTS5 and SQLite would only mark it. Needs no transaction."""
-        for name in _POSTINGS:
+        for name in (*_POSTINGS, _TITLES):
             self.db.execute(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
         self.db.execute("VACUUM")
 
@@ -175,17 +207,31 @@ class Index:
         `among` is a term and a number: only that many of the newest passages with the term are tested.
         """
         condition, values = allowed.sql()
+        first, last = self._id_range(allowed)
         found = []
         for name, limit in zip(_POSTINGS, limits, strict=True):
-            newest = f"WHERE {name} MATCH ? AND {name}.rowid > ? ORDER BY {name}.rowid DESC LIMIT ?"
+            newest = f"WHERE {name} MATCH ? AND {name}.rowid BETWEEN ? AND ? ORDER BY {name}.rowid DESC LIMIT ?"
             sql = f"SELECT rowid FROM {name} {newest} OFFSET ?"
-            floor = (among and self.db.execute(sql, (f'"{among[0]}"', 0, 1, among[1])).fetchone()) or (0,)
+            floor = among and self.db.execute(sql, (f'"{among[0]}"', first, last, 1, among[1])).fetchone()
+            start = floor[0] + 1 if floor else first
             join = condition and f"CROSS JOIN passages ON id = {name}.rowid AND {condition}"
             rows = self.db.execute(
-                f"SELECT {name}.rowid FROM {name} {join} {newest}", (*values, expression, *floor, limit)
+                f"SELECT {name}.rowid FROM {name} {join} {newest}", (*values, expression, start, last, limit)
             )
             found.append([number for (number,) in rows])
         return found
+
+    def titled(self, expression: str, limit: int) -> list[int]:
+        """The newest sources whose title matches an FTS5 expression."""
+        sql = f"SELECT rowid FROM {_TITLES} WHERE {_TITLES} MATCH ? ORDER BY rowid DESC LIMIT ?"
+        return [source for (source,) in self.db.execute(sql, (expression, limit))]
+
+    def said_in(self, source: int, allowed: Filter, *, backwards: bool = False) -> Iterator[tuple[int, Passage]]:
+        """The first passage of each request and reply of a source."""
+        condition, values = allowed.sql()
+        said = f"id BETWEEN ? AND ? AND piece = 0 AND kind IN ('task', 'reply') AND {condition or 1}"
+        first = source << SOURCE_BITS
+        return self.passages(f"{said} ORDER BY id {'DESC' if backwards else ''}", first, first + LOGGED - 1, *values)
 
     def result_of(self, number: int, call: Passage) -> list[tuple[int, Passage]]:
         """The first passage of a call's result, if it has one. Of a long command, that is the one at its end."""
@@ -200,6 +246,14 @@ class Index:
         last = number - result.piece
         near = "id < ? AND id > ? AND kind = 'call' AND piece = 0 AND call = ? ORDER BY id DESC LIMIT 1"
         return list(self.passages(near, last, last - _RESULT_REACH, result.call))
+
+    def _id_range(self, allowed: Filter) -> tuple[int, int]:
+        """Where the allowed passages lie, so that a search of one old session need not walk past all newer ones."""
+        sql = "SELECT min(id), max(id) FROM threads WHERE CAST(name AS TEXT) IN (SELECT value FROM json_each(?))"
+        if not allowed.files:
+            return 0, _LAST_ID
+        first, last = self.db.execute(sql, (json.dumps(allowed.files),)).fetchone()
+        return (0, _LAST_ID) if first is None else (first << SOURCE_BITS, (last + 1 << SOURCE_BITS) - 1)
 
     def _numbered(
         self, source: IndexedSource, passages: Iterable[Passage], spacing: int
@@ -231,6 +285,11 @@ class Index:
             DO UPDATE SET passages = passages + excluded.passages, spoken = spoken + excluded.spoken"""
         for counts, share in ((tally.spoken, sign), (tally.logged, 0)):
             self.db.executemany(sql, [(term, sign * counts[term], share * counts[term]) for term in sorted(counts)])
+        if sign < 0:
+            held = tally.spoken.keys() | tally.logged.keys()
+            gone = held - self.counts(held).keys()
+            self.db.executemany("DELETE FROM terms WHERE term = ?", ((term,) for term in gone))
+            self.db.executemany("DELETE FROM tails WHERE tail = ? AND term = ?", tails(gone))
 
 
 def _ids(source: IndexedSource) -> tuple[int, int]:

@@ -9,6 +9,9 @@ SPOKEN_KINDS = frozenset({"task", "reply", "summary", "scratchpad", "document"})
 
 VERDICTS = WORKED, FAILED, REFUSED, RUNNING = "no error", "failed", "refused", "still running"
 
+SCRIPT = "script"
+"""The tool of a request that no person typed, but a script or another agent sent."""
+
 _PASSAGE_CHARS = 1000
 _OVERLAP_CHARS = 60
 _BREAKS = ("\n\n", "\n", ". ", " ")
@@ -52,6 +55,18 @@ class Passage(NamedTuple):
         """The text, and the labels by which it can also be found."""
         labels = (self.speaker, self.key, *(json.loads(self.tags) if self.tags else ()))
         return " ".join(filter(None, (self.text, *labels)))
+
+
+def author(role: str, kind: str) -> str:
+    """Clients put notices and summaries in the user's role, and the user wrote none of them."""
+    return "system" if role == "user" and kind != "task" else role
+
+
+def speaker_label(role: str, kind: str, tool: str) -> str:
+    """Who said a text, or what it is."""
+    if kind == "task" and tool == SCRIPT:
+        return "scripted request"
+    return role if role and kind in ("task", "reply") else f"{tool} {kind}".strip()
 
 
 def pieces(text: str) -> Iterator[tuple[int, str]]:

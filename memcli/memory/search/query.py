@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memcli.memory.search.index import Index
-from memcli.memory.search.vocabulary import Vocabulary
+from memcli.memory.search.vocabulary import Vocabulary, is_typo
 from memcli.memory.search.words import runs, split_run, stem
 
 _FILLERS = """a about after all also am an and any are as at be been before being but by can could d did do does
@@ -15,7 +15,15 @@ _FILLERS = """a about after all also am an and any are as at be been before bein
     aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
     actually again anything because instead just rather really something very"""
 STOP_WORDS = frozenset(_FILLERS.split())
+_ASKING = """agree ago already ask choose chose chosen conclude decide decision discuss discussion earlier ever happen
+    know last mention much many not previously recall remember said say settle talk tell time told tried try use
+    today yesterday"""
+_ASKING_STEMS = frozenset(map(stem, _ASKING.split()))
+"""With these one asks about the past, whatever the subject. They count in the ranking, but make no hit alone."""
 
+_DOING = frozenset({"doing", "done", "happened", "today", "work", "worked", "working", "yesterday"})
+
+_PUNCTUATION = "\"'`()[],.;:!?\uff1f\u3002"
 _MOST_READ = 200
 _MOST_SEARCHED = 16
 _RESPELT_LENGTHS = range(3, 6)
@@ -28,6 +36,8 @@ class Word(NamedTuple):
     """The terms that count as this word, best first, each with its worth from 0 to 1."""
     weight: float
     """How rare it is. Zero for a word that only helps to match a phrase."""
+    is_telling: bool
+    """Whether it names the subject."""
 
 
 class Phrase(NamedTuple):
@@ -39,30 +49,55 @@ class Query(NamedTuple):
     words: list[Word]
     """In the order typed."""
     searched: list[Word]
-    """Those that have weight."""
+    """Those that have weight. None do if the query is nonsense to the indexes."""
     phrases: list[Phrase]
     """The whole query as typed, and then each way of respelling one word, likeliest first."""
+    missing: list[str]
+    """The telling words that occur nowhere."""
+    missing_weight: float
+    """How much their absence counts, in the unit of the words' weights."""
+    respelt: dict[str, dict[str, float]]
+    """The telling words that occur nowhere as typed, each with the terms that it may be a typo of."""
+
+    @property
+    def terms(self) -> set[str]:
+        return {term for word in self.searched for term in word.forms}
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether all that it finds hangs on taking its subject for a typo. `helm` is one slip from `help`."""
+        return bool(self.respelt) and all(is_typo(word.forms) for word in self.searched if word.is_telling)
 
 
-def parse_query(text: str, indexes: Sequence[Index]) -> Query | None:
-    """None if the query is nonsense to these indexes."""
+def asks_for_anything(text: str) -> bool:
+    """Whether a question is like "what did we do yesterday", which no search by its words can answer."""
+    words = set(runs(text.lower()))
+    return bool(words) and words <= STOP_WORDS | _DOING
+
+
+def parse_query(text: str, indexes: Sequence[Index]) -> Query:
     vocabulary = Vocabulary(indexes)
-    parts = enumerate(text.split()[:_MOST_READ])
-    typed = [_Typed(token, *word) for token, part in parts for word in _words(part, vocabulary)][:_MOST_READ]
+    tokens = text.split()[:_MOST_READ]
+    typed = [_Typed(token, *word) for token, part in enumerate(tokens) for word in _words(part, vocabulary)][
+        :_MOST_READ
+    ]
     asked = {own.word for own in typed}
     content = asked - STOP_WORDS or asked
     forms = {own: vocabulary.forms(own.word, own.whole) for own in typed if own.word in content}
     meant = _meant(forms)
+    telling = {word for word in content if stem(word) not in _ASKING_STEMS} or content
+    missing = _missing([own for own in forms if own.word in telling], meant, tokens)
+    respelt = {own.word: forms[own] for own in meant if own.word in telling and is_typo(forms[own])}
+    missing_weight = len(missing) * vocabulary.weight_of_absence
     # Any string of letters is one slip from some real word, so guesses alone must explain most of a query.
     if not any(1 in forms[own].values() for own in meant) and 2 * len({own.word for own in meant}) <= len(content):
-        return None
+        return Query([], [], [], list(dict.fromkeys([*missing, *respelt])), missing_weight, {})
     distinct = {tuple(forms[own]): own for own in meant}.values()
     rarest = sorted(distinct, key=lambda own: -vocabulary.rarity(forms[own]))[:_MOST_SEARCHED]
     weights = {own: vocabulary.rarity(forms[own]) for own in rarest}
-    words = [Word(forms.get(own, {stem(own.word): 1.0}), weights.pop(own, 0)) for own in typed]
-    return Query(
-        words, [word for word in words if word.weight], _phrases([own.word for own in typed], words, vocabulary)
-    )
+    words = [Word(forms.get(own, {stem(own.word): 1.0}), weights.pop(own, 0), own.word in telling) for own in typed]
+    phrases = _phrases([own.word for own in typed], words, vocabulary)
+    return Query(words, [word for word in words if word.weight], phrases, missing, missing_weight, respelt)
 
 
 class _Typed(NamedTuple):
@@ -79,6 +114,12 @@ def _meant(forms: dict[_Typed, dict[str, float]]) -> list[_Typed]:
         if own.word.isascii():
             votes[own.token] += 1 if forms[own] else -1
     return [own for own in forms if forms[own] and (votes[own.token] > 0 or not own.word.isascii())]
+
+
+def _missing(telling: list[_Typed], meant: list[_Typed], tokens: list[str]) -> list[str]:
+    """As they were typed. An identifier, or a run of a script without spaces, is named whole or not at all."""
+    unknown = sorted({own.token for own in telling} - {own.token for own in meant})
+    return list(dict.fromkeys(tokens[token].strip(_PUNCTUATION) for token in unknown))
 
 
 def _phrases(typed: list[str], words: list[Word], vocabulary: Vocabulary) -> list[Phrase]:

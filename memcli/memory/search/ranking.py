@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memcli.memory.search.candidates import candidates
+from memcli.memory.search.candidates import IN_TITLE, SAME_FILE, Candidate, candidates
 from memcli.memory.search.index import LOGGED, Filter, Index
 from memcli.memory.search.passages import WORKED, Passage
 from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
-from memcli.model.markers import OUR_TOOL
 
 _READ = 40
 """How many different passages are scored beyond those asked for."""
 
+_LEAST_SHARE = 0.2
+"""Of the weight of a query's telling words."""
 _KIND_WEIGHTS = {"summary": 0.75, "scratchpad": 0.9, "thinking": 0.7, "call": 0.65, "result": 0.55}
 _OTHER_LOGGED = 0.5
 _FACT = 1.3
@@ -23,8 +24,6 @@ _NAMED_SPEAKER = 1.5
 """A query that names someone is mostly answered by what they said."""
 _QUESTION = 0.9
 """A question has the words of its answer, and not the answer. In an agent's log, its hit shows the answer too."""
-_ECHO = 0.3
-"""An earlier search has the words of this one, and only repeats what it found."""
 _FAILED_CALL = 0.75
 _DISPUTED = 0.75
 _DISPUTE = re.compile(
@@ -78,8 +77,10 @@ def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Ac
                 if accept(passage):
                     text = passage.searched
                     match = matches[text] = matches.get(text) or _match(terms(text), query)
-                    worths = map(max, match.worths, candidate.context)
-                    score = match.order + sum(w.weight * worth for w, worth in zip(query.searched, worths, strict=True))
+                    if not _is_about(query, match, candidate):
+                        continue
+                    worths = zip(query.searched, match.worths, candidate.context, candidate.titled, strict=True)
+                    score = match.order + sum(w.weight * (max(own, near) + IN_TITLE * t) for w, own, near, t in worths)
                     score *= _passage_weight(passage, query) * _outcome_weight(index, number, passage)
                     found.append(Found(score, area, number, passage, has_phrase=match.has_phrase))
             if len(matches) >= _READ + 2 * wanted:
@@ -149,11 +150,24 @@ def _match(sequence: list[str], query: Query) -> _Match:
     return _Match(worths, max(_ADJACENT * pairs, whole), whole > 0)
 
 
+def _is_about(query: Query, match: _Match, candidate: Candidate) -> bool:
+    """Whether a passage, with its neighbours and its session's title, has enough of the query's subject.
+
+    What it has must also outweigh the words that occur nowhere, or else those were the subject.
+    """
+    asked = held = 0.0
+    for word, own, near, titled in zip(query.searched, match.worths, candidate.context, candidate.titled, strict=True):
+        if word.is_telling:
+            asked += word.weight
+            if own or titled or near > SAME_FILE:
+                held += word.weight
+    return held > max(_LEAST_SHARE * asked, query.missing_weight)
+
+
 def _passage_weight(passage: Passage, query: Query) -> float:
     is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query.words)
     is_chat_question = passage.text.endswith("?") and not passage.beside % LOGGED
-    weight = kind_weight(passage) * (_ECHO if OUR_TOOL.search(passage.tool) else 1)
-    return weight * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if is_chat_question else 1)
+    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if is_chat_question else 1)
 
 
 def _outcome_weight(index: Index, number: int, passage: Passage) -> float:

@@ -2,25 +2,30 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memcli.analysis.calls import describe
 from memcli.analysis.previews import has_exited, running_process
-from memcli.analysis.user_words import is_refusal, user_words
 from memcli.errors import InputError, NotTranscriptError
+from memcli.formats.common.format import Log
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
-from memcli.memory.search.passages import FAILED, REFUSED, RUNNING, WORKED, Passage, pieces, readable
-from memcli.model import Message, Part
+from memcli.memory.search.own_output import is_injected, is_own_call
+from memcli.memory.search.passages import FAILED, REFUSED, RUNNING, SCRIPT, WORKED, Passage, author, pieces, readable
+from memcli.model import Message, Part, Transcript
 from memcli.model.transcript import every_message
-from memcli.reading import read, split
+from memcli.reading import format_named, read, split
 from memcli.system.compression import uncompressed_name
 from memcli.system.times import read_stamp, stamp
 
 _DOCUMENT = "document"
 _TRANSCRIPT_SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
+_LOG_SUFFIXES = (".jsonl", ".ndjson")
+_INSTALMENT_BYTES = 2**23
+"""A log is read about this much at a time, so that a search can stop early and no one waits long for the index."""
 _KINDS = {"reminder": "notice", "thinking": "thinking", "call": "call", "result": "result"}
 
 
@@ -39,6 +44,8 @@ class _Calls(NamedTuple):
     """The call that started each process."""
     polls: dict[str, str]
     """The process that each open call polls."""
+    lookups: list[str]
+    """The open calls that only ask memcli."""
 
     def open(self, call: Part, labels: Passage) -> Passage:
         own = call.call_id or ""
@@ -50,7 +57,7 @@ class _Calls(NamedTuple):
     def close(self, result: Part, labels: Passage) -> Passage:
         own = result.call_id or ""
         tool, polled = self.tools.pop(own, "") or labels.tool, self.polls.pop(own, "")
-        verdict = REFUSED if is_refusal(result.text) else FAILED if result.failed else WORKED
+        verdict = REFUSED if result.refused else FAILED if result.failed else WORKED
         if process := running_process(result.text):
             self.running.setdefault(process, own)
             verdict = RUNNING
@@ -67,35 +74,65 @@ class FileReader:
         self._modified = stamp(datetime.fromtimestamp(modified, UTC))
         self._done = _Progress()
         self._format: str | None = None
-        self._calls = _Calls({}, {}, {})
+        self._calls = _Calls({}, {}, {}, [])
+        self._is_scripted = False
+        """Codex says only at the top of a log that a program sends its requests."""
         if state:
-            done, format, calls = json.loads(state)
+            done, format, calls, is_scripted = json.loads(state)
             if self._advance(_Progress(), done[0]) == tuple(done):
                 self._done, self._format, self._calls = _Progress(*done), format, _Calls(*calls)
-        self.is_resuming = self._done.size > 0
-        """Whether the file still starts with what was read before, so that only the rest is read."""
+                self._is_scripted = is_scripted
+        self.state = state
+        """How far the file has been read. Empty if a later reader cannot go on from there."""
+        self.title = ""
+        """The session's, if what has been read gives it one."""
+        self.is_finished = False
 
     @property
-    def state(self) -> str:
-        size = self._source.size
-        if self._source.read(max(size - 1, 0), size) != b"\n":  # The last line may be half written.
-            return ""
-        return json.dumps([self._advance(self._done, size), self._format, self._calls])
+    def is_resuming(self) -> bool:
+        """Whether the file still starts with what was read before, so that only the rest is read."""
+        return self._done.size > 0
 
-    def passages(self) -> Iterator[Passage]:
-        source = self._source
-        rest = Source.of_chunks(source.chunks(self._done.size), source.name) if self.is_resuming else source
+    def instalment(self) -> Iterator[Passage]:
+        """The passages of the next part of a log, or of all the rest of any other file."""
+        source, start, end = self._source, self._done.size, self._instalment_end()
+        self.is_finished = end == source.size
+        is_whole = self.is_finished and not self.is_resuming
+        yield from self._of_stretch(source if is_whole else Source.of_chunks(source.chunks(start, end), source.name))
+        self._done = self._advance(self._done, end)
+        is_torn = source.read(max(end - 1, 0), end) != b"\n"  # The last line may be half written.
+        self.state = "" if is_torn else json.dumps([self._done, self._format, self._calls, self._is_scripted])
+
+    def _instalment_end(self) -> int:
+        source, end = self._source, self._done.size + _INSTALMENT_BYTES
+        is_log = uncompressed_name(source.name.lower()).endswith(_LOG_SUFFIXES)
+        for chunk in source.chunks(end) if is_log else ():
+            if (at := chunk.find(b"}\n{")) >= 0:
+                return end + at + 2
+            end += len(chunk)
+        return source.size
+
+    def _of_stretch(self, rest: Source) -> Iterator[Passage]:
         if self._format != _DOCUMENT:
             try:
                 yield from self._of_transcripts(rest)
             except InputError as error:
                 if self.is_resuming and isinstance(error, NotTranscriptError):  # Only bookkeeping was appended.
+                    self._read_title(rest)
                     return
-                if self.is_resuming or uncompressed_name(source.name.lower()).endswith(_TRANSCRIPT_SUFFIXES):
+                if self.is_resuming or uncompressed_name(rest.name.lower()).endswith(_TRANSCRIPT_SUFFIXES):
                     raise
                 self._format = _DOCUMENT
         if self._format == _DOCUMENT:
             yield from self._of_document(rest)
+
+    def _read_title(self, bookkeeping: Source) -> None:
+        """A session can be named after its last message."""
+        if self._format:
+            log = Log(False)
+            with suppress(InputError):
+                format_named(self._format).read(Document(bookkeeping), log)
+            self.title = log.session.title
 
     def _advance(self, done: _Progress, size: int) -> _Progress:
         _, checksum, lines = done
@@ -118,7 +155,8 @@ class FileReader:
             transcript = read(found, self._format, history=True)
             # A list may turn out to be the first of a dataset, and plain chat messages suit several formats.
             self._format = None if found.is_list or transcript.format == "openai-chat" else transcript.format
-            yield from self._of_messages(every_message(transcript))
+            self.title = transcript.session.title
+            yield from self._of_transcript(transcript)
             return
         failure, any_read = None, False
         for entry in found:  # One bad conversation does not hide the rest of a dataset.
@@ -128,29 +166,52 @@ class FileReader:
                 failure = error
             else:
                 any_read = True
-                yield from self._of_messages(every_message(transcript))
+                yield from self._of_transcript(transcript)
         if failure and not any_read:
             raise failure
 
-    def _of_messages(self, messages: Iterable[Message]) -> Iterator[Passage]:
-        for message in messages:
+    def _of_transcript(self, transcript: Transcript) -> Iterator[Passage]:
+        for message in every_message(transcript):
+            if transcript.format == "codex" and message.kind == "task" and message.scripted:
+                self._is_scripted = True
             timestamp = read_stamp(message.timestamp) or self._modified
-            line = self._done.lines + message.line
+            place = Passage("", timestamp=timestamp, line=self._done.lines + message.line)
             for part in message.parts if message.kind != "tools" else ():
-                if part.kind in ("media", "opaque"):
-                    continue
-                kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
-                speaker = message.name if message.role != "tool" else ""
-                labels = Passage("", message.role, kind, part.tool, speaker, timestamp, line=line)
-                if kind == "result":
-                    labels = self._calls.close(part, labels._replace(tool=part.tool or message.name))
-                elif part.tool:
-                    labels = self._calls.open(part, labels)
-                text = readable(part.text, part.kind)
-                typed = user_words(text, labels.tool) if kind == "result" else ""
-                # A result with no text still says that its call worked.
-                yield from _passages(text.replace(typed, ""), labels) or [labels] * (kind == "result")
-                yield from _passages(typed, Passage("", "user", "task", timestamp=timestamp, line=line))
+                if part.kind not in ("media", "opaque") and not self._is_lookup(part):
+                    yield from self._of_part(part, message, place)
+
+    def _is_lookup(self, part: Part) -> bool:
+        """Whether it is a call that only asks memcli, or the result of one."""
+        call, lookups = part.call_id or "", self._calls.lookups
+        if part.kind == "result" and call in lookups:
+            lookups.remove(call)
+            return True
+        if part.kind == "call" and is_own_call(part):
+            lookups.append(call)
+            return True
+        return False
+
+    def _of_part(self, part: Part, message: Message, place: Passage) -> Iterator[Passage]:
+        kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
+        if part.injected:
+            kind = "notice"
+        speaker = message.name if message.role != "tool" else ""
+        labels = place._replace(role=author(message.role, kind), kind=kind, tool=part.tool, speaker=speaker)
+        sender = SCRIPT if message.scripted or self._is_scripted else ""
+        if kind == "result":
+            labels = self._calls.close(part, labels._replace(tool=part.tool or message.name))
+        elif part.tool:
+            labels = self._calls.open(part, labels)
+        elif kind == "task":
+            labels = labels._replace(tool=sender)
+        if is_injected(part.text, kind):
+            return
+        passages = _passages(readable(part.text, part.kind).replace(part.user_words, ""), labels)
+        if kind == "result" and not passages:  # A result with no text still says that its call worked.
+            yield labels
+        yield from passages
+        if part.user_words:
+            yield from _passages(part.user_words, place._replace(role="user", kind="task", tool=sender))
 
 
 def _passages(text: str, labels: Passage) -> list[Passage]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memcli.memory.search.index import LOGGED, Filter, Index
-from memcli.memory.search.passages import VERDICTS, Passage, excerpt
+from memcli.memory.search.passages import VERDICTS, Passage, excerpt, speaker_label
 from memcli.memory.search.query import Query
 from memcli.memory.search.ranking import Found, kind_weight, verdict_weight
 from memcli.memory.search.words import spans_of, terms
@@ -40,7 +40,7 @@ class _Note(NamedTuple):
     @property
     def label(self) -> str:
         own = self.passage
-        name = own.role if own.is_spoken else re.sub(r"[\n\]]", " ", f"{own.tool[:40]} {own.kind}").strip()
+        name = re.sub(r"[\n\]]", " ", speaker_label(own.role, own.kind, own.tool[:40])).strip()
         return f"\n\n[{self.relation}: {name}, line {own.line}] "
 
     @property
@@ -53,7 +53,7 @@ class _Note(NamedTuple):
 
 
 def with_sequels(
-    conversations: Mapping[int, Index], ranked: Sequence[Found], query: Query | None, allowed: Filter, wanted: int
+    conversations: Mapping[int, Index], ranked: Sequence[Found], query: Query, allowed: Filter, wanted: int
 ) -> Iterator[Found]:
     """The best `wanted` hits. No text is shown twice, so a hit that a better one has shown gives up its place.
 
@@ -86,9 +86,9 @@ def with_sequels(
             return
 
 
-def _fitted(text: str, notes: list[_Note], query: Query | None) -> tuple[str, list[int]]:
+def _fitted(text: str, notes: list[_Note], query: Query) -> tuple[str, list[int]]:
     """The text with the notes that have the best claim, in the file's order, and the ids of those that fit whole."""
-    wanted = {term for word in (query.searched if query else ()) for term in word.forms}
+    wanted = query.terms
     room, chosen, whole = HIT_CHARS - len(text), [], []
     reserved = _ENDING_CHARS * any(note.relation == "in the end" for note in notes)
     for note in sorted(notes, key=lambda note: -note.claim):
@@ -110,8 +110,8 @@ def _fitted(text: str, notes: list[_Note], query: Query | None) -> tuple[str, li
 class _Turn:
     """The turn of one passage. What was said is numbered in a row, and a logged passage knows its place in that row."""
 
-    def __init__(self, index: Index, found: Found, query: Query | None) -> None:
-        self._index, self._found, self._words = index, found, query.searched if query else []
+    def __init__(self, index: Index, found: Found, query: Query) -> None:
+        self._index, self._found, self._words = index, found, query.searched
         own = found.passage
         self._at = at = found.id if own.is_spoken else own.beside
         first, last = at - at % LOGGED, at | LOGGED - 1

@@ -8,34 +8,55 @@ from memcli.memory.database import transaction
 from memcli.memory.facts import table
 from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
-from memcli.memory.search.passages import Passage, pieces, readable
+from memcli.memory.search.own_output import is_injected, is_own_tool
+from memcli.memory.search.pace import Pace
+from memcli.memory.search.passages import Passage, author, pieces, readable
 from memcli.memory.store import Store
 from memcli.system.times import read_stamp
 
 Table = Literal["facts", "cuts"]
 
+_INSTALMENT_CUTS = 2000
 _UNRELATED = 4
 """The spacing of passages that only happen to be stored side by side."""
 
 
-def update_stored(index: Index, name: Table, store: Store) -> None:
+def update_stored(index: Index, name: Table, store: Store, pace: Pace) -> bool:
+    """Whether there was time for all of it."""
     if index.signatures().get(name.encode()) == "{} {}".format(*_position(store, name)):
-        return
+        return True
+    while not _add_instalment(index, name, store):
+        if not pace.may_go_on():
+            return False
+    return True
+
+
+def _add_instalment(index: Index, name: Table, store: Store) -> bool:
+    """Whether it was the last. Facts are few, and all go in one."""
     with transaction(index.db):
         source, (edition, newest) = index.source(name.encode()), _position(store, name)
         indexed_edition, _, indexed_newest = source.signature.partition(" ")
         if indexed_edition != edition:
             index.empty(source)
         after = int(indexed_newest) if indexed_edition == edition else 0
-        index.append(source, (_facts if name == "facts" else _cuts)(store, after, newest), _UNRELATED)
-        index.save(source._replace(signature=f"{edition} {newest}"))
+        last = newest if name == "facts" else _last_of_instalment(store, after) or newest
+        index.append(source, (_facts if name == "facts" else _cuts)(store, after, last), _UNRELATED)
+        index.save(source._replace(signature=f"{edition} {last}"))
+    return last >= newest
+
+
+def _last_of_instalment(store: Store, after: int) -> int | None:
+    with store.open() as db:
+        sql = "SELECT id FROM cuts WHERE id > ? AND scope = ? ORDER BY id LIMIT 1 OFFSET ?"
+        row = db.execute(sql, (after, store.scope, _INSTALMENT_CUTS - 1)).fetchone()
+    return row[0] if row else None
 
 
 def purge_facts(store: Store) -> None:
     """Take the facts that the store no longer has out of a scope's index, and off the disk."""
 
     def purge(indexes: list[Index]) -> None:
-        update_stored(indexes[0], "facts", store)
+        update_stored(indexes[0], "facts", store, Pace())
         indexes[0].scrub()
 
     using_indexes(store, [IndexName("facts", store.scope)], purge, must_save=True)
@@ -67,7 +88,10 @@ def _cuts(store: Store, after: int, newest: int) -> Iterator[Passage]:
 
     with store.open() as db:
         for number, cut in cuts_after(db, store.scope, after):
-            if number <= newest:
-                timestamp = read_stamp(cut.timestamp) or ""
-                for _, piece in pieces(readable(cut.text, cut.kind)):
-                    yield Passage(piece, cut.role, cut.kind, cut.tool, "", timestamp, cut.source, cut.line, cut.ref)
+            if number > newest:
+                return
+            if is_own_tool(cut.tool) or is_injected(cut.text, cut.kind):
+                continue
+            role, timestamp = author(cut.role, cut.kind), read_stamp(cut.timestamp) or ""
+            for _, piece in pieces(readable(cut.text, cut.kind)):
+                yield Passage(piece, role, cut.kind, cut.tool, "", timestamp, cut.source, cut.line, cut.ref)

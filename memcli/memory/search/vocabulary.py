@@ -16,6 +16,8 @@ _SCANNED_TERMS, _SCANNED_TAILS = 1500, 100
 
 _TYPO, _COMPLETION, _TWO_TYPOS, _BESIDE_EXACT = 0.85, 0.7, 0.65, 0.4
 """What a guess is worth beside the word as typed. The last is for any guess about a word that also occurs as typed."""
+_LONG_HISTORY = 3000
+"""In passages: a few working sessions."""
 _RARE = 3
 """A word that occurs no more often than this may be a typo in the text too."""
 
@@ -30,8 +32,12 @@ class Vocabulary:
         self._total = self._known([""]).get("", 0)
 
     def rarity(self, forms: dict[str, float]) -> float:
-        holding = min(self._total, sum(self._counts[term] * worth for term, worth in forms.items()))
-        return math.log(1 + (self._total - holding + 0.5) / (holding + 0.5))
+        return self._rarity(sum(self._counts[term] * worth for term, worth in forms.items()))
+
+    @property
+    def weight_of_absence(self) -> float:
+        """That of the rarest word. In a short history it is less, as that lacks many everyday words too."""
+        return self._rarity(1) * min(self._total / _LONG_HISTORY, 1)
 
     def forms(self, word: str, whole: str) -> dict[str, float]:
         """The terms that count as `word`, which is part of the identifier `whole` if that is not empty."""
@@ -53,6 +59,10 @@ class Vocabulary:
     def neighbours(self, word: str) -> list[str]:
         """The terms one slip away, commonest first."""
         return _commonest(self._near(word))
+
+    def _rarity(self, passages: float) -> float:
+        holding = min(self._total, passages)
+        return math.log(1 + (self._total - holding + 0.5) / (holding + 0.5))
 
     def _near(self, word: str) -> dict[str, int]:
         if word not in self._slips:
@@ -95,6 +105,11 @@ class Vocabulary:
             merged.update(own)
         self._counts.update(merged)
         return merged
+
+
+def is_typo(forms: dict[str, float]) -> bool:
+    """Whether a word with these forms occurs neither as typed nor inside a longer word."""
+    return all(worth in (_TYPO, _TWO_TYPOS) for worth in forms.values())
 
 
 def _with(forms: dict[str, float], guesses: dict[str, int], worth: float) -> dict[str, float]:

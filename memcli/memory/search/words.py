@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import Stemmer
 
-VERSION = f"3-{Stemmer.version()}"
+VERSION = f"4-{Stemmer.version()}"
 """An index holds the terms of one version only."""
 
 SHORTEST_PART = 4

@@ -1,0 +1,53 @@
+"""Telling what memcli itself put into a transcript. It only repeats other texts, perhaps outdated, so it is no hit."""
+
+import re
+
+from memcli.model import Part
+
+_TOOLS = "(?:recall|show|remember)"
+_TOOL_NAME = re.compile(rf"(?:^|memcli\w*?[_.]){_TOOLS}$")
+_SCRIPTED_CALL = re.compile(r'\btools\.(\w+)\((?:\{\s*"?cmd"?:\s*"((?:[^"\\]|\\.)*))?')
+"""Codex's model calls tools from a script. The groups are the tool, and the command if it is given one."""
+_LOOKUP = re.compile(r"(?:^|[\s/])memcli (?:recall|show|brief|sessions|remember|memory list)\b")
+_LAUNCHER = re.compile(r"(?:\w+=\S*\s+)*(?:\S*/)?(?:memcli|python[\d.]*|uvx?|pipx)\s")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
+
+_NOTICE_KINDS = ("notice", "system", "scratchpad")
+_OPENINGS = (
+    r"\[memcli(?: notice)?\]",
+    r"\[memcli scratchpad\] Remembered facts:",
+    # The briefs of 0.1 had no heading.
+    "Notes from earlier work, with their dates",
+    "Earlier in this session, word for word",
+)
+_INJECTED = re.compile(rf"\s*(?:<[\w-]+>\s*)?(?:[^\n]{{0,60}}hook[^\n]{{0,30}}:\s+)?(?:{'|'.join(_OPENINGS)})")
+"""Clients log a hook's output like any other notice, some behind a tag and a few words of their own."""
+
+
+def is_own_tool(tool: str) -> bool:
+    return bool(_TOOL_NAME.search(tool))
+
+
+def is_own_call(call: Part) -> bool:
+    """Whether it does nothing but ask memcli: by a tool, from a script of tool calls, or in a shell."""
+    if is_own_tool(call.tool):
+        return True
+    if "memcli" not in call.text:
+        return False
+    from memcli.analysis.calls import describe
+
+    script = describe(call).target
+    if calls := _SCRIPTED_CALL.findall(script):
+        return all(is_own_tool(tool) or _is_own_command(command) for tool, command in calls)
+    return _is_own_command(script)
+
+
+def _is_own_command(line: str) -> bool:
+    commands = [command.strip() for command in _SEPARATOR.split(_QUOTED.sub("", line))]
+    return any(commands) and all(_LAUNCHER.match(own) and _LOOKUP.search(own) for own in commands if own)
+
+
+def is_injected(text: str, kind: str) -> bool:
+    """Whether it is a brief, a handover or a notice of memcli's. What a person or a tool wrote never is."""
+    return kind in _NOTICE_KINDS and bool(_INJECTED.match(text))
