@@ -50,7 +50,7 @@ def _before_compaction(event: HookEvent, store: Store) -> str:
 def _session_start(event: HookEvent, store: Store) -> str:
     from memcli.live.session_brief import session_brief
 
-    return session_brief(vars(event), store)
+    return session_brief(event, store)
 
 
 def _turn_end(event: HookEvent, store: Store) -> Json:

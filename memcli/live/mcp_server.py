@@ -17,7 +17,8 @@ Json = dict[str, Any]
 
 _INSTRUCTIONS = (
     "memcli shortens long conversations and archives what it cuts. Use `show` on the reference in a marker to get the "
-    "text back, and `recall` to search this and earlier sessions, or to list them."
+    "text back, and `recall` to search this and earlier sessions, or to list them. When the user says that something "
+    "should hold in later sessions, or lifts such a rule, call `remember`."
 )
 _HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 """Newest first. In these, `initialize` settles the version."""

@@ -1,66 +1,81 @@
 """What an agent is told when a session starts, and again after each compaction."""
 
+import os
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from memcli.clients.logs import newest_first
-from memcli.clients.table import agent_logs
-from memcli.errors import InputError
 from memcli.live.activity import Activity, activities, record
-from memcli.memory.facts.brief import brief
-from memcli.memory.facts.fact import BY_AGENT, LAST_SESSION, SESSION_KEYS, Fact
-from memcli.memory.facts.stored import StoredFacts
+from memcli.live.catching_up import catch_up
+from memcli.live.hook_event import HookEvent
+from memcli.memory.facts.brief import Contents, brief
+from memcli.memory.facts.history import History, PastSession, latest
+from memcli.memory.facts.stored import lasting_facts
 from memcli.memory.store import Store
-from memcli.system.folders import Project
 
 _MOST_CHARS = 8900
 """Both clients deliver 9,000 characters whole, and shorten what is much longer, unless Codex is told otherwise."""
 _FACTS_SHARE = 0.35
-_MOST_LOG_BYTES = 50_000_000
-_LOGS_TRIED = 3
+_GOES_ON = ("compact", "resume", "fork")
 
 
-def session_brief(event: dict[str, Any], store: Store) -> str:
-    """A new session hears where the last one left off. One that goes on hears of itself, and the lasting rules."""
-    facts, source = StoredFacts(store), event.get("source")
-    own = (event["cwd"] / event["transcript_path"]).resolve() if event.get("transcript_path") else None
-    if source in ("startup", "clear"):
-        _checkpoint_last_session(facts, event["cwd"], own)
-    current = facts.current()
-    if source in ("compact", "resume"):
-        current = [fact for fact in current if fact.source in (None, BY_AGENT, str(own)) or _is_lasting(fact)]
-    session = str(event.get("session_id") or "")
-    last = [activity.outcome for activity in activities(store) if activity.session == session][-1:]
-    if source != "compact" or last == ["pruned"] or not (own and own.is_file()):  # A prune has kept all that was said.
-        return brief(current, _MOST_CHARS, _utf16_length)
+def session_brief(event: HookEvent, store: Store) -> str:
+    """A session that was summarised also gets back its own requests and answers."""
+    contents = gather(store, event) if event.wants_brief else Contents([])
+    own = event.transcript_path
+    if event.source != "compact" or not (own and own.is_file()) or _was_pruned(event, store):
+        return as_delivered(contents)
 
     from memcli.analysis.tokens import Tokens
     from memcli.live.handover import handover
     from memcli.reading import load
 
-    tokens = event["handover_tokens"]
+    tokens = event.handover_tokens
     size: Callable[[str], int] = Tokens().of_text if tokens else _utf16_length
     limit = tokens or _MOST_CHARS
-    notes = brief([fact for fact in current if fact.key != LAST_SESSION], int(limit * _FACTS_SHARE), size)
-    text = "\n\n".join(filter(None, [handover(load(own, history=True), limit - size(notes) - 2, size), notes]))
-    record(store, Activity(event["client"], session, "handed back", tokens_after=size(text) if tokens else 0))
+    notes = brief(contents, int(limit * _FACTS_SHARE), size)
+    said = handover(load(own, history=True), limit - size(notes) - 2, size)
+    text = f"{said}\n\n{notes}".rstrip()
+    record(store, Activity(event.client, event.session_id, "handed back", tokens_after=size(text) if tokens else 0))
     return text
 
 
-def _is_lasting(fact: Fact) -> bool:
-    """Whether it holds beyond its own session, as a rule or a setting does, and an answer to a question does not."""
-    return fact.pinned or (fact.key not in SESSION_KEYS if fact.key else fact.kind not in ("task", "decision"))
+def session_cleared(event: HookEvent, store: Store) -> None:
+    """Note which session the user has cleared, as the event that starts the next one does not say."""
+    if event.transcript_path:
+        History(store).note_cleared(os.path.realpath(event.transcript_path))
 
 
-def _checkpoint_last_session(facts: StoredFacts, folder: Path, own: Path | None) -> None:
-    others = (log.path for log in agent_logs(Project.around(folder)) if Path(log.path).resolve() != own)
-    for path, status in newest_first(others)[:_LOGS_TRIED]:
-        with suppress(InputError):  # A client starts a log before anything is said.
-            if status.st_size <= _MOST_LOG_BYTES:
-                facts.checkpoint(path)
-            return
+def gather(store: Store, event: HookEvent | None = None) -> Contents:
+    """All that a brief could hold. With no event nobody waits, and so every log is read."""
+    own = os.path.realpath(event.transcript_path) if event and event.transcript_path else ""
+    ids, unread = catch_up(store, is_awaited=event is not None, skip=own)
+    contents = Contents(lasting_facts(store), for_tools=store.is_project, unread=unread)
+    if event and event.source in _GOES_ON:  # Another session's work must not be taken for its own.
+        return contents
+    history = History(store)
+    sessions = [session._replace(name=ids.get(session.path, session.path)) for session in history.sessions()]
+    sessions = [session for session in sessions if session.path != own]
+    if event and event.source == "clear":
+        contents = contents._replace(cleared=history.just_cleared())
+        first = min(sessions, key=lambda session: _distance(session, contents.cleared, event), default=None)
+        sessions.sort(key=lambda session: session is not first)
+    return contents._replace(sessions=latest(sessions))
+
+
+def as_delivered(contents: Contents) -> str:
+    return brief(contents, _MOST_CHARS, _utf16_length)
+
+
+def _distance(session: PastSession, cleared: str, event: HookEvent) -> tuple[bool, bool, bool]:
+    """Hooks of earlier releases do not say what was cleared. It ran in this client and folder, and was not at work."""
+    is_here = session.client == event.client and Path(session.folder) == event.cwd.absolute()
+    return session.path != cleared, not is_here, session.ending == "unanswered"
+
+
+def _was_pruned(event: HookEvent, store: Store) -> bool:
+    """A prune has kept all that was said."""
+    outcomes = [activity.outcome for activity in activities(store) if activity.session == event.session_id]
+    return outcomes[-1:] == ["pruned"]
 
 
 def _utf16_length(text: str) -> int:

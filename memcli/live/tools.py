@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from memcli.errors import MemcliError, UsageError
 from memcli.live.lookup_tools import LookupTools
-from memcli.memory.facts.fact import BY_AGENT, fact_from
+from memcli.live.note_tool import NoteTool
 from memcli.memory.store import Store
 
 Tool = Callable[..., str]
@@ -34,7 +34,7 @@ class AgentTools:
     """
 
     def __init__(self, store: Store, folder: Path | None = None) -> None:
-        lookups, notes = LookupTools(store, folder), _NoteTools(store)
+        lookups, notes = LookupTools(store, folder), NoteTool(store, folder)
         self.all: tuple[Tool, ...] = (lookups.recall, lookups.show, notes.remember)
         self.recall = _with_mistakes_as_text(lookups.recall)
         self.show = _with_mistakes_as_text(lookups.show)
@@ -50,31 +50,6 @@ class AgentTools:
             return Reply(tools[name](**arguments))
         except MemcliError as error:
             return Reply(_error_text(error), is_error=True)
-
-
-class _NoteTools:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def remember(self, text: str, key: str = "") -> str:
-        """Keep a short note for later sessions in this project: a finding, a working command, a pitfall.
-
-        Use it for what took effort to learn and is not written in the repository. The note is marked as yours, never
-        as the user's rule. Secrets are refused.
-
-        Args:
-            text: One or two sentences that stand alone.
-            key: A short name for the subject. A later note under the same name replaces this one.
-        """
-        from memcli.memory.facts import table
-        from memcli.memory.facts.stored import writing
-
-        # Its keys are apart from the user's, whose facts it must not be able to replace or to change.
-        fields = {"text": text[:_MOST_CHARS], "key": key and f"{BY_AGENT}/{key}", "source": BY_AGENT}
-        fact = fact_from(fields, self._store.scope)
-        with writing(self._store) as db:
-            is_known = any(known.status == "current" for known in table.copies(db, fact))
-            return "Already known." if is_known else f"Noted as #{table.insert(db, fact).id}."
 
 
 def definition_of(tool: Tool) -> dict[str, Any]:

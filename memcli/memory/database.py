@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memcli.errors import StoreError
 
-_BUSY_SECONDS = 120
+BUSY_SECONDS = 120
 
 Migrations = Sequence[Sequence[str]]
 """The statements that lead to each schema version from the one before. Released entries never change."""
@@ -16,7 +16,7 @@ Migrations = Sequence[Sequence[str]]
 
 @contextmanager
 def open_database(
-    path: Path, migrations: Migrations, *, write: bool, busy_seconds: float = _BUSY_SECONDS
+    path: Path, migrations: Migrations, *, write: bool, busy_seconds: float = BUSY_SECONDS
 ) -> Iterator[sqlite3.Connection]:
     """Connect, and bring the schema up to date. Reading a file that does not exist creates nothing."""
     if write:
@@ -27,9 +27,13 @@ def open_database(
             _migrate(db, path, migrations)
             yield db
     except sqlite3.DatabaseError as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        if is_corrupt(error):
             raise StoreError(f"{path} is corrupt ({error}); it was left as it is") from error
         raise StoreError(f"cannot {'write' if write else 'read'} {path}: {error}") from error
+
+
+def is_corrupt(error: BaseException | None) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
 @contextmanager

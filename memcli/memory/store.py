@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from memcli.errors import UsageError
-from memcli.memory.database import Migrations, open_database, storable
+from memcli.memory.database import BUSY_SECONDS, Migrations, open_database, storable
 from memcli.system.folders import project_root
 
 _MIGRATIONS: Migrations = [
@@ -99,6 +99,8 @@ class Store(NamedTuple):
     folder: Path
     scope: str
     """A project's folder, or any other name for a user or an agent."""
+    busy_seconds: float = BUSY_SECONDS
+    """How long to wait for another process that has locked it."""
 
     @classmethod
     def default(cls, scope: str | None = None) -> Self:
@@ -113,5 +115,14 @@ class Store(NamedTuple):
             folder = platformdirs.user_data_dir("memcli", appauthor=False)
         return cls(Path(folder).expanduser(), storable(scope))
 
+    @property
+    def is_project(self) -> bool:
+        """Whether the scope is a folder, and so may have agents' logs and other checkouts."""
+        return Path(self.scope).is_absolute() and os.path.isdir(self.scope)  # noqa: PTH112 - Path.is_dir can raise
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "store.sqlite3"
+
     def open(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-        return open_database(self.folder / "store.sqlite3", _MIGRATIONS, write=write)
+        return open_database(self.path, _MIGRATIONS, write=write, busy_seconds=self.busy_seconds)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memcli.clients.table import agent_logs
 from memcli.errors import InputError, NotFoundError
 from memcli.memory.database import storable, transaction
+from memcli.memory.facts.scopes import scopes_of
 from memcli.memory.search.files import Tracker, Update, update_files
 from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
@@ -58,7 +59,7 @@ def areas_of_store(store: Store, *, local: bool, everywhere: bool) -> list[Searc
     areas = []
     with store.open() as db:
         has_cuts = db.execute("SELECT 1 FROM cuts LIMIT 1").fetchone()
-        scopes = [store.scope, *map(storable, project.roots if project else ())]
+        scopes = [store.scope, *scopes_of(store), *map(storable, project.roots if project else ())]
         if everywhere:
             sql = "SELECT scope FROM facts UNION SELECT scope FROM sources UNION SELECT scope FROM cuts"
             scopes = [own for (own,) in db.execute(sql)]

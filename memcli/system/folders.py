@@ -30,7 +30,7 @@ class Project:
         root = project_root(folder)
         if not (root / ".git").exists():
             return cls.only(folder)
-        return cls([*_checkouts(root), root, folder.absolute()], has_subfolders=True)
+        return cls([*checkouts_of(root), root, folder.absolute()], has_subfolders=True)
 
     def holds(self, folder: str) -> bool:
         if folder not in self._known:
@@ -42,8 +42,13 @@ class Project:
         return self._known[folder]
 
 
-def _checkouts(root: Path) -> list[Path]:
-    """From git's own files: a worktree's `.git` names its entry in the repository, and each entry names its `.git`."""
+def checkouts_of(root: Path) -> list[Path]:
+    """Those of the repository that `root` is a checkout of, the main one first.
+
+    They come from git's own files: a worktree's `.git` names its entry in the repository, and each entry its `.git`.
+    """
+    if not os.path.exists(root / ".git"):  # noqa: PTH110 - Path.exists can raise
+        return []
     entry = _named_in(root / ".git") or root / ".git"
     repository = _named_in(entry / "commondir") or entry
     links = [repository, *map(_named_in, sorted(repository.glob("worktrees/*/gitdir")))]

@@ -7,13 +7,16 @@ from pathlib import Path
 import pytest
 
 from memcli import Facts, recall
+from memcli.live.tools import AgentTools
+from memcli.memory.facts import table
+from memcli.memory.facts.fact import fact_from
 from memcli.memory.store import Store
 from memcli.operations.discovery import newest_transcript
 from memcli.operations.recall import search
 from memcli.operations.sessions import list_sessions
 from tests.clients.logs import ClaudeLog, CodexLog, PiLog
 from tests.clients.test_sessions import install, uuid
-from tests.support import require
+from tests.support import require, run
 
 
 @pytest.fixture
@@ -55,4 +58,33 @@ def test_facts_of_another_worktree_are_found_but_a_named_scope_sees_only_its_own
     monkeypatch.chdir("app")
     assert [hit.text for hit in recall("ledger") if hit.origin == "fact"] == ["ledger of the worktree"]
     assert [hit.text for hit in search("ledger", Store.default("ada"), local=True).hits] == ["ledger of ada"]
-    assert search("ledger", Store.default(), local=False).hits == []
+    assert [hit.origin for hit in search("ledger", Store.default(), local=False).hits] == ["fact"]
+
+
+def test_a_worktree_shares_its_repositorys_rules_and_they_outlive_it(logs, scratch, monkeypatch):
+    log = ClaudeLog(scratch / "tree", uuid("bbbb"))
+    log.user("Never rebase the ledger.")
+    install(log)
+    Facts(str(scratch / "app")).remember("Closed on Sundays", key="hours")
+    monkeypatch.chdir("tree")
+    assert "Closed on Sundays" in run("brief").out
+    Facts().remember("Closed on Mondays", key="hours")
+    assert "Closed on Mondays" in AgentTools(Store.default()).recall("closed")
+    monkeypatch.chdir(scratch / "app")
+    shutil.rmtree(scratch / "tree")
+    shutil.rmtree(".git/worktrees")
+    assert [fact.text for fact in Facts().current()] == ["Never rebase the ledger.", "Closed on Mondays"]
+    assert Facts(str(scratch / "app/vendor")).current() == []
+
+
+def test_facts_that_an_earlier_release_kept_under_a_worktree_count_for_the_repository(logs, scratch):
+    with Store.default().open(write=True) as db:
+        for key in ("hours", "owner"):
+            table.insert(
+                db, [str(scratch / "tree")], fact_from({"text": f"old {key}", "key": key}, str(scratch / "tree"))
+            )
+    facts = Facts(str(scratch / "app"))
+    facts.remember("new hours", key="hours")
+    assert [fact.text for fact in facts.current()] == ["old owner", "new hours"]
+    facts.forget("owner")
+    assert "old" not in Facts(str(scratch / "tree")).brief()

@@ -4,6 +4,7 @@ import typer
 
 from memcli.cli import options
 from memcli.cli.output import note, print_json, print_text
+from memcli.render.text import count
 
 app = options.new_app()
 
@@ -16,23 +17,34 @@ def brief(
     scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
-    """Print the current facts as dated, labelled blocks for a prompt. With no facts it prints nothing.
+    """Print what a new session is told: the rules, facts and notes that were meant to last, and the latest sessions.
+
+    It first reads the project's logs that have changed. With nothing to say it prints nothing.
 
     \b
     Examples:
       memcli brief
       memcli brief --budget 500 --scope ada
     """
-    from memcli.memory.facts.stored import Facts
+    from memcli.live.session_brief import as_delivered, gather
+    from memcli.memory.facts.brief import within_tokens
+    from memcli.memory.facts.fact import author_of
+    from memcli.memory.facts.stored import StoredFacts
+    from memcli.memory.store import Store
+    from memcli.system.quantities import parse_tokens
 
-    facts = Facts(scope)
-    text = facts.brief(budget)
+    store, tokens = Store.default(scope), None if budget is None else parse_tokens(budget)
+    contents = gather(store)
+    text = as_delivered(contents) if tokens is None and store.is_project else within_tokens(contents, tokens)
     if json:
-        print_json({"scope": facts.scope, "brief": text})
-    elif text:
+        print_json({"scope": store.scope, "brief": text})
+        return
+    if text:
         print_text(text)
-    elif facts.current():
-        note(f"no fact fits in {budget} tokens")
+    elif within_tokens(contents, None):
+        note(f"no fact fits in {budget} tokens" if budget else "no fact is short enough; give a --budget")
         raise typer.Exit(1)
     else:
         note("no facts yet; add some with `memcli remember` or `memcli checkpoint`")
+    if guesses := sum(author_of(fact) == "guess" for fact in StoredFacts(store).current()):
+        note(f"left out {count(guesses, 'fact')} that an earlier release guessed; see `memcli memory list`")

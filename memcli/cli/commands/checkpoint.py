@@ -14,16 +14,16 @@ def checkpoint(
     file: options.File = None,
     extractor: Annotated[
         str | None,
-        typer.Option(metavar="COMMAND", help="Pipe a prompt through this program, in place of the offline rules."),
+        typer.Option(metavar="COMMAND", help="Pipe a prompt through this program, to find what was not marked."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the facts, and store none.")] = False,
     scope: options.Scope = None,
     format: options.Format = None,
     json: options.Json = False,
 ) -> None:
-    """Store what must outlive a compaction: preferences, constraints, decisions, open tasks and changed files.
+    """Store the sentences that the user marked as lasting: "remember that", "from now on", "always", "never".
 
-    Nothing is added twice. Tool output and secrets never become facts.
+    The brief will also list the session. Nothing is added twice. Tool output and secrets never become facts.
 
     \b
     Examples:
@@ -31,13 +31,18 @@ def checkpoint(
       memcli checkpoint session.jsonl --extractor "claude -p" --dry-run
     """
     from memcli.cli.inputs import default_input
-    from memcli.memory.facts.stored import Facts
+    from memcli.memory.facts import checkpoint as taking
+    from memcli.memory.store import Store
     from memcli.operations.discovery import locate
     from memcli.reading import load
 
-    transcript = load(locate(file) if file else default_input(), format, history=True)
+    store, path = Store.default(scope), locate(file) if file else default_input()
+    if extractor or dry_run:
+        transcript = load(path, format, history=True)
+        added = taking.checkpoint(store, transcript, extractor, dry_run=dry_run)
+    else:
+        transcript, added = taking.read_log(store, str(path), format)
     warn_of(transcript.source, (fault for fault in transcript.faults if fault.code == "unreadable-line"))
-    added = Facts(scope).checkpoint(transcript, extractor, dry_run=dry_run)
     if json:
         print_json({"source": transcript.source, "dry_run": dry_run, "facts": [fact.to_json() for fact in added]})
     else:

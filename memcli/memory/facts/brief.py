@@ -1,11 +1,17 @@
-"""The current facts as text for a prompt."""
+"""What was meant to last, and the latest sessions, as text for a prompt."""
 
-from collections.abc import Callable, Sequence
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
-from memcli.memory.facts.fact import BY_AGENT, KINDS, SESSION_KEYS, Fact
+from memcli.memory.facts.fact import KINDS, LIFTING, Fact, author_of
+from memcli.memory.facts.history import PastSession
+from memcli.model.markers import GAP
 
 _OPENING = "Notes from earlier work, with their dates. The user's present instructions take precedence over them."
-_LABELS = {
+"""A search knows an injected brief by its first words. Codex takes a hook's output that starts with `[` for JSON."""
+_HEADINGS = {
     "pinned": "Pinned",
     "constraint": "Constraints",
     "preference": "Preferences",
@@ -14,69 +20,185 @@ _LABELS = {
     "procedure": "Procedures",
     "fact": "Facts",
     "episode": "Episodes",
-    BY_AGENT: "The agent's own notes (not from the user, and not rules)",
+    "marked": "What the user said should last (oldest first: a later sentence overrides an earlier one)",
+    "extractor": "Extracted from earlier conversations (not the user's own words)",
+    "agent": "The agent's own notes (not from the user directly, whose own words come first)",
+    "history": "Latest sessions in this project (history only: nothing here is a task or a rule for this session)",
 }
+_ADVICE = (
+    "When the user says, in any language, that something should hold in later sessions, or you learn something lasting "
+    "that the repository does not record, note it with memcli's `remember` tool. When the user lifts a numbered entry, "
+    "or it stops being true, give its number as `withdraw`."
+)
+_ENDINGS = {
+    "answered": "It ended with the agent's answer",
+    "asked back": "It ended with a question from the agent",
+    "stopped": "The user stopped it",
+    "unanswered": "The log ends before an answer: it was left there, or it runs in parallel",
+}
+_REQUEST_CHARS, _ANSWER_CHARS, _BRANCH_CHARS = 200, 300, 80
+_REPLY_CHARS = 24
+_GAPS = re.compile(rf"(?:{re.escape(GAP)}[\s.,;:!]*)+")
+_STEM = re.compile(
+    r"\b(?!(?:always|never|about|before|after|from|that|this|with|what|when|your?|rule|the|for|and|not|can|now|use)\b)"
+    r"\w{3,5}"
+)
 
 
-def brief(facts: Sequence[Fact], limit: int | None = None, size: Callable[[str], int] = len) -> str:
-    """Whole facts, within `limit` as measured by `size`. Empty if there are none, or if none fits.
+class Contents(NamedTuple):
+    facts: Sequence[Fact]
+    sessions: Sequence[PastSession] = ()
+    """The one that matters most comes first."""
+    for_tools: bool = False
+    """Whether the reader may have the note tool, and so is told when to use it and what it can withdraw."""
+    cleared: str = ""
+    """The log of the session that the user has just cleared."""
+    unread: int = 0
+    """How many of the project's logs have changed since they were read."""
 
-    Room goes to pinned facts first, then to what the user had remembered, then to constraints and to where the last
-    session left off, then to the user's words before the agent's, then by kind, and then to the newest.
-    """
-    whole = _render(facts, 0)
+
+class _Entry(NamedTuple):
+    block: str
+    text: str
+    place: tuple[str, int, int]
+    """Orders it within its block."""
+
+
+def brief(contents: Contents, limit: int | None = None, size: Callable[[str], int] = len) -> str:
+    """Whole entries, within `limit` as measured by `size`. Empty if there are none, or if none fits."""
+    wanted = _entries(contents)
+    closing = [_ADVICE] if contents.for_tools else []
+    if contents.unread:
+        closing.insert(0, f"(Logs of this project not read yet: {contents.unread}. `memcli brief` reads them.)")
+    whole = _render(wanted, closing)
     if limit is None or size(whole) <= limit:
         return whole
-    wanted = sorted(facts, key=lambda fact: (fact.created, fact.id), reverse=True)
-    wanted.sort(
-        key=lambda fact: (
-            not fact.pinned,
-            fact.source is not None,
-            not (fact.key in SESSION_KEYS or fact.kind == "constraint"),
-            BY_AGENT in fact.tags,
-            KINDS.index(fact.kind),
-        )
-    )
-    room = limit - size(f"{_OPENING}\n\n{_omission(len(facts))}")
-    chosen: list[Fact] = []
-    blocks = set()
-    for fact in wanted:
-        heading = "" if _block(fact) in blocks else f"\n\n{_heading(_block(fact))}"
-        if (cost := size(f"{heading}\n{_entry(fact)}")) <= room:
+    if 4 * size(" ".join(closing)) > limit:
+        closing = []
+    room = limit - size("\n\n".join([_OPENING, _omission(len(wanted)), *closing]))
+    chosen: list[_Entry] = []
+    blocks, is_cut = set(), False
+    for entry in wanted:
+        if entry.block == "marked" and is_cut:  # It must not stand without a later one that overrides it.
+            continue
+        heading = "" if entry.block in blocks else f"\n\n## {_HEADINGS[entry.block]}"
+        if (cost := size(f"{heading}\n{entry.text}")) <= room:
             room -= cost
-            chosen.append(fact)
-            blocks.add(_block(fact))
+            chosen.append(entry)
+            blocks.add(entry.block)
+        elif entry.block == "marked":
+            is_cut = True
     # Tokens can merge across lines, so the sum of the parts is only close.
-    while chosen and size(_render(chosen, len(facts) - len(chosen))) > limit:
+    while size(text := _render(chosen, [_omission(len(wanted) - len(chosen)), *closing])) > limit and chosen:
         chosen.pop()
-    return _render(chosen, len(facts) - len(chosen))
+    return text
 
 
-def _render(facts: Sequence[Fact], omitted: int) -> str:
-    if not facts:
+def within_tokens(contents: Contents, tokens: int | None) -> str:
+    whole = brief(contents)
+    if tokens is None or len(whole.encode(errors="replace")) <= tokens:  # No token is shorter than a byte.
+        return whole
+    from memcli.analysis.tokens import Tokens
+
+    return brief(contents, tokens, Tokens().of_text)
+
+
+def _entries(contents: Contents) -> list[_Entry]:
+    """In the order in which they get room: the user's facts and sentences, one session, the notes, other sessions."""
+    facts = sorted(_in_force(contents.facts), key=_place, reverse=True)
+    stored = [fact for fact in facts if author_of(fact) == "user"]
+    stored.sort(key=lambda fact: (not fact.pinned, KINDS.index(fact.kind)))
+    users = [*stored, *(fact for fact in facts if author_of(fact) == "marked")]
+    others = [fact for fact in facts if author_of(fact) in ("agent", "extractor")]
+    sessions = [
+        _Entry("history", "\n  ".join(_session_lines(session, contents.cleared, not number)), ("", 0, number))
+        for number, session in enumerate(contents.sessions)
+    ]
+    return [
+        *(_fact_entry(fact, is_numbered=contents.for_tools) for fact in users),
+        *sessions[:1],
+        *(_fact_entry(fact, is_numbered=contents.for_tools) for fact in others),
+        *sessions[1:],
+    ]
+
+
+def _in_force(facts: Sequence[Fact]) -> Iterator[Fact]:
+    """A sentence that lifts a rule is of use only after one that it could mean."""
+    rules = [fact for fact in facts if not _is_lifting(fact)]
+    yield from rules
+    for lifting in filter(_is_lifting, facts):
+        stems = set(_STEM.findall(lifting.text.lower()))
+        if any(_place(rule) < _place(lifting) and stems & set(_STEM.findall(rule.text.lower())) for rule in rules):
+            yield lifting
+
+
+def _is_lifting(fact: Fact) -> bool:
+    return LIFTING in fact.tags and author_of(fact) == "marked"
+
+
+def _place(fact: Fact) -> tuple[str, int, int]:
+    return fact.created, fact.line or 0, fact.id
+
+
+def _render(entries: Sequence[_Entry], closing: Sequence[str]) -> str:
+    if not entries:
         return ""
-    blocks: dict[str, list[str]] = {block: [] for block in _LABELS}
-    for fact in sorted(facts, key=lambda fact: (fact.created, fact.id)):
-        blocks[_block(fact)].append(_entry(fact))
-    sections = ["\n".join([_heading(block), *entries]) for block, entries in blocks.items() if entries]
-    return "\n\n".join([_OPENING, *sections, *([_omission(omitted)] if omitted else [])])
-
-
-def _block(fact: Fact) -> str:
-    return BY_AGENT if fact.source == BY_AGENT else "pinned" if fact.pinned else fact.kind
-
-
-def _heading(block: str) -> str:
-    return f"## {_LABELS[block]}"
-
-
-def _entry(fact: Fact) -> str:
-    """Further lines are indented, so that a fact cannot pass itself off as a heading or as another fact."""
-    text = "\n  ".join(fact.text.splitlines())
-    until = f", until {fact.expires[:10]}" if fact.expires else ""
-    by_agent = ", by the agent" * (BY_AGENT in fact.tags)
-    return f"- [{fact.created[:10]}{until}{by_agent}] {f'{fact.key}: ' if fact.key else ''}{text}"
+    blocks: dict[str, list[str]] = {block: [] for block in _HEADINGS}
+    for entry in sorted(entries, key=lambda entry: entry.place):
+        blocks[entry.block].append(entry.text)
+    sections = ["\n".join([f"## {_HEADINGS[block]}", *texts]) for block, texts in blocks.items() if texts]
+    return "\n\n".join([_OPENING, *sections, *closing])
 
 
 def _omission(count: int) -> str:
     return f"({count} more did not fit; `memcli recall WORDS` finds them.)"
+
+
+def _fact_entry(fact: Fact, *, is_numbered: bool) -> _Entry:
+    """Further lines are indented, so that a fact cannot pass itself off as a heading or as another fact."""
+    author = author_of(fact)
+    text = "\n  ".join((f"{fact.key}: {fact.text}" if fact.key else fact.text).splitlines())
+    until = f", until {fact.expires[:10]}" if fact.expires else ""
+    number = f" (#{fact.id})" if is_numbered and author != "user" else ""
+    own_block = "pinned" if fact.pinned else fact.kind
+    return _Entry(
+        own_block if author == "user" else author, f"- [{fact.created[:10]}{until}] {text}{number}", _place(fact)
+    )
+
+
+def _session_lines(session: PastSession, cleared: str, is_first: bool) -> Iterator[str]:
+    labels = [session.ended[:10]]
+    if session.branch:
+        labels.append(f"branch {_clipped(session.branch, _BRANCH_CHARS)}")
+    if session.request_count > 1:
+        labels.append(f"{session.request_count} requests")
+    if session.path == cleared:
+        labels.append("just cleared by the user")
+    first, *later = session.requests
+    yield f"- [{', '.join(labels)}] {'A script asked' if session.is_scripted else 'Asked'}: {_quoted(first)}"
+    if later:
+        *between, last = later
+        if not is_first:  # A last "yes" says nothing without the request before it.
+            between = between[-1:] if len(last) < _REPLY_CHARS else []
+        yield from (f"Later: {_quoted(request)}" for request in between)
+        yield f"Last: {_quoted(last)}"
+    answer = _quoted(session.answer, _ANSWER_CHARS if is_first else _REQUEST_CHARS)
+    yield _ENDINGS[session.ending] + (f": {answer}" if answer.strip(f'"{GAP} ') else ".")
+    yield " ".join(f"Open: memcli show {shlex.quote(f'{session.name}:{session.line}')} --context 5".splitlines())
+
+
+def _quoted(excerpt: str, chars: int = _REQUEST_CHARS) -> str:
+    """An excerpt's second line is the end of its text, which stays when the middle has to go."""
+    opening, _, closing = excerpt.partition("\n")
+    if len(excerpt) > chars:
+        opening = _clipped(opening, max(chars - len(closing), chars // 2))
+    return '"' + _GAPS.sub(f"{GAP} ", f"{opening} {closing}").strip() + '"'
+
+
+def _clipped(text: str, chars: int) -> str:
+    """At the end of a sentence if that loses little, or else of a word."""
+    text = " ".join(text.split())
+    if len(text) <= chars:
+        return text
+    ends = (text.rfind(mark, chars // 2, chars) + 1 for mark in (". ", " "))
+    return f"{text[: next(filter(None, ends), chars)].rstrip()} {GAP}"

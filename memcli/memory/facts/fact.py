@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memcli.errors import UsageError
 from memcli.memory.database import storable
@@ -12,15 +12,17 @@ from memcli.system.times import now, parse_moment, stamp
 KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "episode")
 """In the order in which a brief that is short of room takes them."""
 
-SESSION_KEYS = LAST_SESSION, OPEN_TASKS, FILES_CHANGED = "last-session", "open-tasks", "files-changed"
-"""The keys of the facts that say where one session stands."""
 BY_AGENT = "agent"
-"""The `source` of a fact that an agent chose to remember."""
-_PASSWORD_IN_PROSE = (
+"""The `source` of a note that an agent chose to keep."""
+MARKED, EXTRACTED, LIFTING = CHECKPOINT_TAGS = "marked", "extracted", "lifting"
+"""The tags that say how a fact came out of a transcript. A marked sentence that lifts a rule has the last one too."""
+PASSWORD_IN_PROSE = (
     r"(?i)\b(?:pass(?:word|phrase|code)|(?:api|secret|access)[ _-](?:key|token))(?: (?:for|to|of)(?: \S+){1,4}?)?"
-    r"(?: is(?: now)?:? | ?[=:] ?)[\"'`]?(?![$~/.]|op:)(?!\d+-[a-z])(?=\S{0,40}\d)\S{6}"
+    r"(?: is(?: now)?:? | ?[=:] ?)[\"'`]?(?![$~/.]|op:)(?!\d+-[a-z])(?=\S{0,40}\d)\S{6,}"
 )
 """Too loose for a whole transcript, but a fact is short, and goes into every later prompt."""
+
+Author = Literal["user", "marked", "extractor", "agent", "guess"]
 
 
 class SecretError(UsageError):
@@ -57,6 +59,21 @@ class Fact(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "status": self.status}
+
+
+def author_of(fact: Fact) -> Author:
+    """Who meant a fact to last: the `user` who stored or pinned it, or who `marked` a sentence, an `extractor`, or the
+    `agent`. A `guess` is what earlier releases took from a transcript by its wording alone.
+    """
+    if fact.pinned or fact.source is None:
+        return "user"
+    if fact.source == BY_AGENT:
+        return "agent"
+    if MARKED in fact.tags:
+        return "marked"
+    if EXTRACTED in fact.tags or fact.line is None:  # The rules of earlier releases always gave a line.
+        return "extractor"
+    return "guess"
 
 
 def fact_from(record: Mapping[str, Any], scope: str) -> Fact:
@@ -100,7 +117,7 @@ def _refuse_secrets(fact: Fact) -> None:
 
     # The key goes beside the text because a bare value can be harmless until it is called a password.
     text = "\n".join([f"{fact.key}: {fact.text}" if fact.key else fact.text, *fact.tags])
-    if re.search(_PASSWORD_IN_PROSE, text) or find_secrets(text):
+    if re.search(PASSWORD_IN_PROSE, text) or find_secrets(text):
         raise SecretError("this looks like a secret, and secrets are never stored; remember where it is kept instead")
 
 

@@ -10,7 +10,7 @@ from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, as_list, as_str, try_parse
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import Fact, SecretError, fact_from
-from memcli.memory.facts.stored import writing
+from memcli.memory.facts.scopes import scopes_of, writing
 from memcli.memory.store import Store
 from memcli.model import Fault
 
@@ -27,15 +27,16 @@ class Imported(NamedTuple):
 
 def import_facts(file: str, store: Store) -> Imported:
     """Add a file's facts to the store's scope. If a line is not a fact, nothing is added."""
-    facts, skipped = _read(file, store.scope)
+    scopes = scopes_of(store)
+    facts, skipped = _read(file, scopes[0])
     new_ids: dict[int, int] = {}
     added = []
-    with writing(store) as db:
+    with writing(store, scopes) as db:
         for fact, is_dated in facts:
             # A dated line is one entry of a history. A plain one says what holds now.
-            same = (known for known in table.copies(db, fact) if known.key == fact.key and known.text == fact.text)
+            same = (k for k in table.copies(db, scopes, fact.text) if k.key == fact.key and k.text == fact.text)
             known = next((k for k in same if (k.created == fact.created if is_dated else not k.superseded)), None)
-            stored = known or table.insert(db, fact._replace(folded_into=None))
+            stored = known or table.insert(db, scopes, fact._replace(folded_into=None))
             new_ids[fact.id] = stored.id
             if not known:
                 added.append((fact.folded_into, stored.id))

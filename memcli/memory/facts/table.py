@@ -2,14 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from memcli.memory.facts.fact import BY_AGENT, Fact
+from memcli.memory.facts.fact import BY_AGENT, CHECKPOINT_TAGS, Fact, author_of
+from memcli.memory.facts.forgotten import fingerprint
 from memcli.system.times import now
+
+Scopes = Sequence[str]
+"""Those that share their facts; see `scopes_of`."""
 
 _COLUMNS = ", ".join(Fact._fields)
 _SUMMARY_FACTS = 20
 _SUMMARY_CHARS_PER_FACT = 80
+_SUMMARY_LABELS = {"agent": "(by the agent) ", "extractor": "(extracted) "}
 
 
 def select(db: sqlite3.Connection, condition: str, *values: object) -> list[Fact]:
@@ -18,9 +23,23 @@ def select(db: sqlite3.Connection, condition: str, *values: object) -> list[Fact
     return [row._replace(tags=tuple(json.loads(str(row.tags))), pinned=bool(row.pinned)) for row in rows]
 
 
-def current(db: sqlite3.Connection, scope: str) -> list[Fact]:
-    found = select(db, "scope = ? AND superseded IS NULL AND folded_into IS NULL", scope)
+def within(db: sqlite3.Connection, scopes: Scopes, condition: str = "TRUE", *values: object) -> list[Fact]:
+    return select(db, f"scope IN ({_marks(scopes)}) AND {condition}", *scopes, *values)
+
+
+def current(db: sqlite3.Connection, scopes: Scopes) -> list[Fact]:
+    found = within(db, scopes, "superseded IS NULL AND folded_into IS NULL")
     return [fact for fact in found if fact.status == "current"]
+
+
+def lasting(db: sqlite3.Connection, scopes: Scopes) -> list[Fact]:
+    """The current facts that someone meant to last. A summary that an earlier release wrote may quote others."""
+    summaries = summary_ids(db, scopes)
+    facts = (
+        fact._replace(text=_summary_text(_originals(db, fact.id))) if fact.id in summaries else fact
+        for fact in current(db, scopes)
+    )
+    return [fact for fact in facts if author_of(fact) != "guess"]
 
 
 def outdated(db: sqlite3.Connection, scope: str) -> list[int]:
@@ -30,92 +49,104 @@ def outdated(db: sqlite3.Connection, scope: str) -> list[int]:
     return [number for (number,) in db.execute(sql, (scope, now()))]
 
 
-def insert(db: sqlite3.Connection, fact: Fact) -> Fact:
+def insert(db: sqlite3.Connection, scopes: Scopes, fact: Fact) -> Fact:
     """Under a key the value that is dated last is current, so a late import of an old one is only history."""
     if fact.key and not fact.superseded:
-        for rival in holding(db, fact.scope, fact.key):
+        for rival in holding(db, scopes, fact.key):
             if rival.created > fact.created:
                 fact = fact._replace(superseded=rival.created)
             else:
-                db.execute("UPDATE facts SET superseded = ? WHERE id = ?", (fact.created, rival.id))
-    row = (*fact[1:4], json.dumps(fact.tags), *fact[5:], _fingerprint(fact.text))
-    sql = f"INSERT INTO facts ({_COLUMNS}, fingerprint) VALUES (NULL{', ?' * len(row)})"
+                retire(db, rival, fact.created)
+    row = (*fact[1:4], json.dumps(fact.tags), *fact[5:], fingerprint(fact.text))
+    sql = f"INSERT INTO facts ({_COLUMNS}, fingerprint) VALUES (NULL, {_marks(row)})"
     return fact._replace(id=db.execute(sql, row).lastrowid or 0)
 
 
-def remember(db: sqlite3.Connection, fact: Fact) -> Fact:
-    """Insert a fact, or if it is current already, give it the new labels and expiry."""
-    for known in copies(db, fact):
+def relabel(db: sqlite3.Connection, fact: Fact) -> Fact:
+    """Save what can change about a fact while its text stays."""
+    sql = "UPDATE facts SET kind = ?, tags = ?, pinned = ?, created = ?, expires = ?, source = ?, line = ? WHERE id = ?"
+    labels = (fact.kind, json.dumps(fact.tags), fact.pinned, fact.created, fact.expires, fact.source, fact.line)
+    db.execute(sql, (*labels, fact.id))
+    return fact
+
+
+def remember(db: sqlite3.Connection, scopes: Scopes, fact: Fact) -> Fact:
+    """Insert a fact of the user's. If it is current already, it gets the new labels and expiry, and becomes theirs."""
+    for known in copies(db, scopes, fact.text):
         is_same = known.text == fact.text and fact.key in (None, known.key) and known.source != BY_AGENT
         if known.status == "current" and is_same:
-            kind = known.kind if fact.kind == "fact" else fact.kind
-            tags = json.dumps(list(dict.fromkeys(known.tags + fact.tags)))
-            sql = "UPDATE facts SET kind = ?, tags = ?, pinned = ?, expires = ? WHERE id = ?"
-            db.execute(sql, (kind, tags, known.pinned or fact.pinned, fact.expires or known.expires, known.id))
-            return select(db, "id = ?", known.id)[0]
-    rivals = holding(db, fact.scope, fact.key) if fact.key else []
+            labelled = known._replace(
+                kind=known.kind if fact.kind == "fact" else fact.kind,
+                tags=tuple(dict.fromkeys(_own_tags(known) + fact.tags)),
+                pinned=known.pinned or fact.pinned,
+                created=fact.created if known.source else known.created,
+                expires=fact.expires or known.expires,
+            )
+            return relabel(db, labelled._replace(source=None, line=None))
+    rivals = holding(db, scopes, fact.key) if fact.key else []
     for rival in rivals:  # What is said now holds, even against a value that a wrong clock dated later.
         kind = rival.kind if fact.kind == "fact" else fact.kind
-        fact = fact._replace(kind=kind, tags=fact.tags or rival.tags, pinned=fact.pinned or rival.pinned)
+        fact = fact._replace(kind=kind, tags=fact.tags or _own_tags(rival), pinned=fact.pinned or rival.pinned)
         fact = fact._replace(created=max(fact.created, rival.created))
-    return insert(db, fact)
+    return insert(db, scopes, fact)
 
 
-def copies(db: sqlite3.Connection, fact: Fact) -> list[Fact]:
-    """The facts of the same scope that say the same, history included."""
-    return select(db, "scope = ? AND fingerprint = ?", fact.scope, _fingerprint(fact.text))
+def _own_tags(fact: Fact) -> tuple[str, ...]:
+    """Without those that only say how it came out of a transcript."""
+    return tuple(tag for tag in fact.tags if not (fact.source and tag in (*CHECKPOINT_TAGS, BY_AGENT)))
 
 
-def is_news(db: sqlite3.Connection, fact: Fact, is_dated: bool) -> bool:
-    """Whether a checkpoint should add a fact: it is neither known nor forgotten, or a key is back at an old value."""
-
-    def is_said_again(known: Fact) -> bool:
-        if not known.superseded:
-            return False
-        if known.source == fact.source:
-            return (fact.line or 0) > (known.line or 0)
-        return is_dated and fact.created > known.superseded  # Or else the file may be a copy.
-
-    sql = "SELECT 1 FROM forgotten WHERE scope = ? AND fingerprint = ?"
-    is_forgotten = db.execute(sql, (fact.scope, _fingerprint(fact.text))).fetchone()
-    return not is_forgotten and all(map(is_said_again, copies(db, fact)))
+def copies(db: sqlite3.Connection, scopes: Scopes, text: str) -> list[Fact]:
+    """The facts that say the same, history included."""
+    return within(db, scopes, "fingerprint = ?", fingerprint(text))
 
 
-def retire(db: sqlite3.Connection, scope: str, key: str, source: str) -> None:
-    """End the value that `source` gave to a key, with nothing in its place."""
-    sql = "UPDATE facts SET superseded = ? WHERE scope = ? AND key = ? AND superseded IS NULL AND source = ?"
-    db.execute(sql, (now(), scope, key, source))
+def holding(db: sqlite3.Connection, scopes: Scopes, key: str) -> list[Fact]:
+    return within(db, scopes, "key = ? AND superseded IS NULL", key)
 
 
-def lineage(db: sqlite3.Connection, scope: str, name: str) -> list[Fact]:
+def retire(db: sqlite3.Connection, fact: Fact, moment: str) -> None:
+    """From then on the fact is only history."""
+    db.execute("UPDATE facts SET superseded = ? WHERE id = ?", (moment, fact.id))
+
+
+def lineage(db: sqlite3.Connection, scopes: Scopes, name: str) -> list[Fact]:
     """Every value of a key, or of the fact with this id. A key wins over an id that reads the same."""
-    if found := select(db, "scope = ? AND key = ?", scope, name):
+    if found := within(db, scopes, "key = ?", name):
         return found
-    found = select(db, "scope = ? AND id = ?", scope, name.removeprefix("#"))
-    return lineage(db, scope, found[0].key) if found and found[0].key else found
+    found = within(db, scopes, "id = ?", name.removeprefix("#"))
+    return lineage(db, scopes, found[0].key) if found and found[0].key else found
 
 
 def erase(db: sqlite3.Connection, facts: list[Fact]) -> list[Fact]:
     """Delete facts and the originals of any summary among them, and rewrite the summaries that quoted them."""
-    erased = [gone for fact in facts for gone in (*select(db, "folded_into = ?", fact.id), fact)]
-    for fact in erased:
-        db.execute("DELETE FROM facts WHERE id = ?", (fact.id,))
-        db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (fact.scope, _fingerprint(fact.text)))
+    erased = {gone.id: gone for fact in facts for gone in (*_originals(db, fact.id), fact)}
+    db.executemany("DELETE FROM facts WHERE id = ?", ((number,) for number in erased))
     for summary in {fact.folded_into for fact in facts if fact.folded_into}:
         _rewrite_summary(db, summary)
-    return erased
+    return list(erased.values())
 
 
-def fold(db: sqlite3.Connection, scope: str, most: int) -> list[Fact]:
-    """Fold the oldest unpinned facts into the scope's one summary, until `most` facts are current."""
-    facts = current(db, scope)
-    summaries = {row[0] for row in db.execute("SELECT folded_into FROM facts WHERE scope = ?", (scope,))}
+def forgotten(db: sqlite3.Connection, scopes: Scopes) -> set[bytes]:
+    """The fingerprints of the texts that the user has forgotten."""
+    return {
+        row[0] for row in db.execute(f"SELECT fingerprint FROM forgotten WHERE scope IN ({_marks(scopes)})", scopes)
+    }
+
+
+def add_forgotten(db: sqlite3.Connection, scope: str, fingerprints: Iterable[bytes]) -> None:
+    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", ((scope, one) for one in fingerprints))
+
+
+def fold(db: sqlite3.Connection, scopes: Scopes, most: int) -> list[Fact]:
+    """Fold the oldest unpinned facts into one summary, until `most` facts are current."""
+    facts, summaries = current(db, scopes), summary_ids(db, scopes)
     summary = next((fact for fact in facts if fact.id in summaries), None)
     loose = sorted((fact for fact in facts if not fact.pinned and fact.id not in summaries), key=lambda f: f.created)
     folded = loose[: len(facts) - most + (summary is None)] if len(facts) > most else []
     if not folded or (summary is None and len(folded) == 1):  # A summary of one fact saves nothing.
         return []
-    summary = summary or insert(db, Fact(0, "", "episode", scope=scope, created=folded[-1].created))
+    summary = summary or insert(db, scopes, Fact(0, "", "episode", scope=scopes[0], created=folded[-1].created))
     set_folded(db, ((summary.id, fact.id) for fact in folded))
     _rewrite_summary(db, summary.id)
     return [fact._replace(folded_into=summary.id) for fact in folded]
@@ -125,36 +156,42 @@ def set_folded(db: sqlite3.Connection, summary_and_fact_ids: Iterable[tuple[int,
     db.executemany("UPDATE facts SET folded_into = ? WHERE id = ?", summary_and_fact_ids)
 
 
-def refresh_summaries(db: sqlite3.Connection, scope: str) -> None:
-    """A summary must stop quoting a value once a newer one holds its key."""
-    sql = "SELECT DISTINCT folded_into FROM facts WHERE folded_into > 0 AND +scope = ? AND superseded IS NOT NULL"
-    for (summary,) in db.execute(sql, (scope,)).fetchall():
+def summary_ids(db: sqlite3.Connection, scopes: Scopes, condition: str = "TRUE") -> set[int]:
+    """Of the summaries that stand for a fact which meets the condition."""
+    sql = f"SELECT folded_into FROM facts WHERE folded_into > 0 AND +scope IN ({_marks(scopes)}) AND {condition}"
+    return {summary for (summary,) in db.execute(sql, scopes)}
+
+
+def refresh_summaries(db: sqlite3.Connection, scopes: Scopes) -> None:
+    """A summary must stop quoting a fact once that is superseded."""
+    for summary in summary_ids(db, scopes, "superseded IS NOT NULL"):
         db.execute("UPDATE facts SET folded_into = NULL WHERE folded_into = ? AND superseded IS NOT NULL", (summary,))
         _rewrite_summary(db, summary)
 
 
-def _rewrite_summary(db: sqlite3.Connection, summary: int) -> None:
-    from textwrap import shorten
+def _originals(db: sqlite3.Connection, summary: int) -> list[Fact]:
+    return sorted(select(db, "folded_into = ?", summary), key=lambda fact: fact.created)
 
-    originals = sorted(select(db, "folded_into = ?", summary), key=lambda fact: fact.created)
+
+def _rewrite_summary(db: sqlite3.Connection, summary: int) -> None:
+    originals = _originals(db, summary)
     if not originals:
         db.execute("DELETE FROM facts WHERE id = ?", (summary,))
         return
-    # A summary has no expiry of its own, so it does not quote what has one.
-    quoted = [fact for fact in originals if not fact.expires][-_SUMMARY_FACTS:]
-    texts = ("(by the agent) " * (BY_AGENT in (fact.source, *fact.tags)) + fact.text for fact in quoted)
-    gists = "; ".join(shorten(text, _SUMMARY_CHARS_PER_FACT, placeholder="…").rstrip(".") for text in texts)
-    text = f"Older facts ({len(originals)}, whole in `memcli recall`): {gists}"
+    text = _summary_text(originals)
     sql = "UPDATE facts SET text = ?, fingerprint = ?, created = ? WHERE id = ?"
-    db.execute(sql, (text, _fingerprint(text), originals[-1].created, summary))
+    db.execute(sql, (text, fingerprint(text), originals[-1].created, summary))
 
 
-def holding(db: sqlite3.Connection, scope: str, key: str) -> list[Fact]:
-    return select(db, "scope = ? AND key = ? AND superseded IS NULL", scope, key)
+def _summary_text(originals: list[Fact]) -> str:
+    """A summary has no expiry of its own, so it does not quote what has one."""
+    from textwrap import shorten
+
+    quoted = [fact for fact in originals if not fact.expires and author_of(fact) != "guess"][-_SUMMARY_FACTS:]
+    texts = (_SUMMARY_LABELS.get(author_of(fact), "") + fact.text for fact in quoted)
+    gists = "; ".join(shorten(text, _SUMMARY_CHARS_PER_FACT, placeholder="…").rstrip(".") for text in texts)
+    return f"Older facts ({len(originals)}, whole in `memcli recall`): {gists}".removesuffix(": ")
 
 
-def _fingerprint(text: str) -> bytes:
-    """The same for texts that differ only in case, spacing or the final stop."""
-    from hashlib import sha256
-
-    return sha256(" ".join(text.casefold().split()).rstrip(".!").encode()).digest()
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" for _ in values)

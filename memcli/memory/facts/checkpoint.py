@@ -1,0 +1,101 @@
+"""Taking into the store what a transcript holds for later sessions."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from memcli.jsonfile.values import Json
+from memcli.memory.database import storable
+from memcli.memory.facts import table
+from memcli.memory.facts.extraction import Extractor, by_extractor, by_marks, command_extractor
+from memcli.memory.facts.fact import CHECKPOINT_TAGS, EXTRACTED, Fact, SecretError, author_of, fact_from
+from memcli.memory.facts.forgotten import repeats
+from memcli.memory.facts.history import History, signature_of
+from memcli.memory.facts.recap import recap
+from memcli.memory.facts.scopes import scopes_of, writing
+from memcli.memory.store import Store
+from memcli.model import Transcript
+from memcli.model.transcript import every_message
+from memcli.reading import load
+from memcli.system.times import now, read_stamp, stamp
+
+_BY_WEIGHT = ("guess", "extractor", "marked")
+
+
+def read_log(store: Store, path: str, format: str | None = None) -> tuple[Transcript, list[Fact]]:
+    """Checkpoint a file, and note its session for the brief. Returns it, with the facts that were new."""
+    status = Path(path).stat() if os.path.isfile(path) else None  # noqa: PTH113 - Path.is_file can raise
+    transcript = load(path, format, history=True)
+    added = checkpoint(store, transcript)
+    if status:
+        with store.open() as db:
+            forgotten = table.forgotten(db, scopes_of(store))
+        real, modified = os.path.realpath(path), stamp(datetime.fromtimestamp(status.st_mtime, UTC))
+        History(store).save(real, signature_of(status), recap(transcript, real, modified, forgotten))
+    return transcript, added
+
+
+def checkpoint(
+    store: Store, transcript: Transcript, extractor: Extractor | str | None = None, *, dry_run: bool = False
+) -> list[Fact]:
+    """Returns the facts that were new. An extractor's record with a key and no text ends that key's value."""
+    if isinstance(extractor, str):
+        extractor = command_extractor(extractor)
+    records = list(by_extractor(transcript, extractor) if extractor else by_marks(transcript))
+    name, scopes = transcript.source, scopes_of(store)
+    source = storable(os.path.realpath(name) if os.path.isfile(name) else name or "transcript")  # noqa: PTH113
+    found = list(_facts(records, transcript, source, scopes[0]))
+    if extractor:
+        found = [(_as_extracted(fact), is_dated) for fact, is_dated in found]
+    with writing(store, scopes) as db:
+        forgotten = table.forgotten(db, scopes)
+        added = [_take(db, scopes, fact, is_dated) for fact, is_dated in found if not repeats(fact.text, forgotten)]
+        for key in (record["key"] for record in records if record.get("key") and record["text"] == ""):
+            for fact in table.holding(db, scopes, key):
+                if fact.source == source:
+                    table.retire(db, fact, now())
+        first = next(filter(None, added), None)
+        stored = table.within(db, scopes, "id >= ?", first.id) if first else []
+        if dry_run:
+            db.rollback()
+    return stored
+
+
+def _facts(records: Iterable[Json], transcript: Transcript, source: str, scope: str) -> Iterator[tuple[Fact, bool]]:
+    """Each fact, with whether the transcript says when it was stated."""
+    times = {message.line: message.timestamp for message in every_message(transcript)}
+    for record in records:
+        if record["text"] != "":
+            with suppress(SecretError):
+                fact = fact_from({**record, "source": source}, scope)
+                said = read_stamp(times.get(fact.line or -1))
+                yield fact._replace(created=said or fact.created), said is not None
+
+
+def _as_extracted(fact: Fact) -> Fact:
+    return fact._replace(tags=(*(tag for tag in fact.tags if tag not in CHECKPOINT_TAGS), EXTRACTED))
+
+
+def _take(db: sqlite3.Connection, scopes: table.Scopes, fact: Fact, is_dated: bool) -> Fact | None:
+    """Add a fact, unless it is known. One that has ended comes back only if it was said again since."""
+
+    def is_after(known: Fact, moment: str) -> bool:
+        if known.source == fact.source:
+            return (fact.line or 0) > (known.line or 0) and not (is_dated and fact.created < moment)
+        return is_dated and fact.created > moment  # Or else the file may be a copy.
+
+    copies = [known for known in table.copies(db, scopes, fact.text) if author_of(known) != "agent"]
+    standing = next((known for known in copies if not known.superseded), None)
+    if not standing:
+        is_new = all(is_after(known, known.superseded or "") for known in copies)
+        return table.insert(db, scopes, fact) if is_new else None
+    if author_of(standing) in _BY_WEIGHT:
+        # A rule that is said again overrides what was said in between, and a guess can turn out to be a rule.
+        gain = _BY_WEIGHT.index(author_of(fact)) - _BY_WEIGHT.index(author_of(standing))
+        if gain > 0 or (gain == 0 and is_after(standing, standing.created)):
+            said = standing._replace(tags=fact.tags, created=fact.created, source=fact.source, line=fact.line)
+            table.relabel(db, said)
+    return None

@@ -1,0 +1,143 @@
+"""Which logs have been read, and what a brief says of each. The file only saves work: it can be made again."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple, Self, TypeVar
+
+from memcli.errors import StoreError
+from memcli.memory.database import Migrations, is_corrupt, open_database, transaction
+from memcli.memory.facts.scopes import scopes_of
+from memcli.memory.store import Store
+
+T = TypeVar("T")
+Ending = Literal["answered", "asked back", "stopped", "unanswered"]
+
+_MIGRATIONS: Migrations = [
+    [
+        # `session` is a PastSession as JSON, or NULL if nothing was asked. A path is kept as the system's bytes.
+        """CREATE TABLE logs (
+            scope TEXT NOT NULL, path BLOB NOT NULL, signature TEXT NOT NULL, session TEXT, PRIMARY KEY (scope, path)
+        ) WITHOUT ROWID""",
+        "CREATE TABLE cleared (scope TEXT PRIMARY KEY, path BLOB NOT NULL, time REAL NOT NULL)",
+    ]
+]
+_BUSY_SECONDS = 5
+_CLEARED_SECONDS = 60
+"""The next session starts at once, so an older note is not about its predecessor."""
+_MOST_LISTED, _MOST_SCRIPTED = 5, 2
+
+
+class PastSession(NamedTuple):
+    path: str
+    name: str
+    """What `memcli show` takes: its id, or else its path."""
+    client: str
+    folder: str
+    branch: str
+    started: str
+    ended: str
+    is_scripted: bool
+    requests: list[str]
+    """The opening of the first, of the latest that led to work, and of the last."""
+    request_count: int
+    ending: Ending
+    answer: str
+    line: int
+    """That of the last thing said or called."""
+
+    def edited(self, edit: Callable[[str], str]) -> Self:
+        """With `edit` applied to all that it quotes."""
+        return self._replace(
+            requests=list(map(edit, self.requests)), answer=edit(self.answer), branch=edit(self.branch)
+        )
+
+
+def signature_of(status: os.stat_result) -> str:
+    """Taken before a log is read, so that what is written meanwhile counts as a change."""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+class History:
+    """The logs of a store's project."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._scope = store, scopes_of(store)[0]
+
+    def signatures(self) -> dict[str, str]:
+        """Of each log as it was when it was read. None counts once the store that took its rules is gone."""
+        rows = self._rows("SELECT path, signature FROM logs WHERE scope = ?") if self._store.path.exists() else []
+        return {os.fsdecode(path): signature for path, signature in rows}
+
+    def sessions(self) -> list[PastSession]:
+        """Newest first."""
+        rows = self._rows("SELECT session FROM logs WHERE scope = ? AND session IS NOT NULL")
+        sessions = (PastSession(**json.loads(session)) for (session,) in rows)
+        return sorted(sessions, key=lambda session: (session.ended, session.path), reverse=True)
+
+    def save(self, path: str, signature: str, session: PastSession | None) -> None:
+        row = (self._scope, os.fsencode(path), signature, session and json.dumps(session._asdict()))
+        self._write("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?)", [row])
+
+    def rewrite(self, sessions: Collection[PastSession]) -> None:
+        """What they quoted before leaves the disk."""
+        rows = [(json.dumps(session._asdict()), self._scope, os.fsencode(session.path)) for session in sessions]
+        if rows:
+            self._write("UPDATE logs SET session = ? WHERE scope = ? AND path = ?", rows)
+            self._using(lambda db: db.execute("VACUUM"), write=True)
+
+    def drop(self, paths: Iterable[str]) -> None:
+        if rows := [(self._scope, os.fsencode(path)) for path in paths]:
+            self._write("DELETE FROM logs WHERE scope = ? AND path = ?", rows)
+
+    def note_cleared(self, path: str) -> None:
+        self._write("INSERT OR REPLACE INTO cleared VALUES (?, ?, ?)", [(self._scope, os.fsencode(path), time.time())])
+
+    def just_cleared(self) -> str:
+        """The log of the session that the user cleared a moment ago, if that is known."""
+        rows = self._rows("SELECT path, time FROM cleared WHERE scope = ?")
+        return next((os.fsdecode(path) for path, moment in rows if time.time() - moment < _CLEARED_SECONDS), "")
+
+    def _rows(self, sql: str) -> list[Any]:
+        return self._using(lambda db: db.execute(sql, (self._scope,)).fetchall(), write=False)
+
+    def _write(self, sql: str, rows: Sequence[tuple[object, ...]]) -> None:
+        def work(db: sqlite3.Connection) -> None:
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("PRAGMA synchronous = OFF")
+            with transaction(db):
+                db.executemany(sql, rows)
+
+        self._using(work, write=True)
+
+    def _using(self, work: Callable[[sqlite3.Connection], T], *, write: bool) -> T:
+        """A damaged file starts again from nothing."""
+        path = self._store.folder / "sessions.sqlite3"
+
+        def attempt() -> T:
+            with open_database(path, _MIGRATIONS, write=write, busy_seconds=_BUSY_SECONDS) as db:
+                return work(db)
+
+        try:
+            return attempt()
+        except StoreError as error:
+            if not is_corrupt(error.__cause__):
+                raise
+        with suppress(OSError):  # The second attempt says what is wrong.
+            path.unlink()
+        return attempt()
+
+
+def latest(sessions: Iterable[PastSession]) -> list[PastSession]:
+    """The first few that can still be opened, without their copies. Scripts do not crowd out people."""
+    distinct: dict[object, PastSession] = {}
+    for session in sessions:
+        if os.path.exists(session.path):  # noqa: PTH110 - Path.exists can raise
+            distinct.setdefault((session.started or session.path, session.requests[0]), session)
+    found = list(distinct.values())
+    surplus = set([session.path for session in found if session.is_scripted][_MOST_SCRIPTED:])
+    chosen = sorted(found, key=lambda session: session.path in surplus)[:_MOST_LISTED]
+    return [session for session in found if session in chosen]

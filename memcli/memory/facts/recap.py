@@ -1,0 +1,156 @@
+"""What a session was asked and how it ended, in the words of the user and of the agent, and in none of a tool's."""
+
+import math
+import re
+import string
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from memcli.analysis.previews import as_typed
+from memcli.analysis.tasks import CHOICE_CHARS, Task, final_answer, group_tasks, is_question
+from memcli.checks.secrets import find_secrets
+from memcli.memory.database import storable
+from memcli.memory.facts.fact import PASSWORD_IN_PROSE
+from memcli.memory.facts.forgotten import UNSPACED, without
+from memcli.memory.facts.history import Ending, PastSession
+from memcli.memory.facts.marked import marked_in, sentences_of, without_blocks
+from memcli.model import ActionStep, Message, Transcript
+from memcli.model.markers import GAP, LEGEND_OPENING, has_cut
+from memcli.model.transcript import every_message, exchanges_in, group_steps
+from memcli.system.times import read_stamp
+
+_KEPT_CHARS = 700
+"""More than a brief shows, so that a sentence of which it shows the start can be known again and forgotten."""
+_FEWEST_CLOSING_CHARS, _MOST_CLOSING_CHARS = 4, 160
+_REQUESTS_BETWEEN = 2
+_COPIED_WORDS, _COPIED_CLAUSE_WORDS = 5, 4
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W{UNSPACED}][^\s{UNSPACED}]*")
+_CLAUSE_END = re.compile(r"[:\"“”]")
+_UNSPOKEN = (string.punctuation + string.whitespace).encode()
+_MARKUP = re.compile(r"^\s*(?:#{1,6}|[-*•]|\d{1,2}\.)\s+|\*\*|^[\s|:-]+$")
+
+
+def recap(transcript: Transcript, path: str, modified: str, forgotten: Collection[bytes]) -> PastSession | None:
+    """None if nothing was asked. `modified` dates a log that has no times of its own."""
+    messages = every_message(transcript)
+    tasks = [task for task in group_tasks(group_steps(messages)) if task.request.strip()]
+    if not tasks:
+        return None
+    last = tasks[-1]
+    actions = [step for step in last.steps if isinstance(step, ActionStep)]
+    answer = final_answer(actions[-1]) if actions and not last.is_interrupted else None
+    spoken = [message for message in messages if message.kind in ("task", "reply", "call")]
+    times = [message.timestamp for message in spoken if message.timestamp] or [""]
+    session = PastSession(
+        path=path,
+        name=path,
+        client=transcript.format,
+        folder=transcript.session.cwd,
+        branch=storable(transcript.branch),
+        started=read_stamp(times[0]) or "",
+        ended=read_stamp(times[-1]) or modified,
+        is_scripted=all(map(_is_scripted, tasks)),
+        requests=list(map(_request, _telling(tasks))),
+        request_count=len(tasks),
+        ending=_ending(last, answer),
+        answer=_answer(answer.prose, messages) if answer and not _has_lost_results(transcript) else "",
+        line=spoken[-1].line,
+    )
+    return session.edited(lambda text: without(text, forgotten))
+
+
+def _requests_of(task: Task) -> list[Message]:
+    return [message for step in task.steps for message in step.messages if message.kind == "task"]
+
+
+def _is_scripted(task: Task) -> bool:
+    return all(message.scripted for message in _requests_of(task))
+
+
+def _telling(tasks: list[Task]) -> list[Task]:
+    """The first request, the last, and the latest between them that led to work. A "yes" tells nothing."""
+    between = [task for task in tasks[1:-1] if len(task.request.encode()) > CHOICE_CHARS and exchanges_in(task.steps)]
+    others = {task.request: task for task in between if task.request not in (tasks[0].request, tasks[-1].request)}
+    return list(dict.fromkeys([tasks[0], *list(others.values())[-_REQUESTS_BETWEEN:], tasks[-1]]))
+
+
+def _ending(task: Task, answer: Message | None) -> Ending:
+    if task.is_interrupted:
+        return "stopped"
+    if not answer:
+        return "unanswered"
+    return "asked back" if is_question(answer.prose) else "answered"
+
+
+def _request(task: Task) -> str:
+    """A rule is left out: the brief lists it for as long as it holds, and no longer."""
+    texts = []
+    for message in _requests_of(task):
+        text = as_typed(message.prose).strip()
+        for found in list(marked_in(text)):
+            text = re.sub(r"\s+".join(map(re.escape, found.sentence.split())), GAP, text)
+        if message.scripted and "\n" in text:  # The rest is most often what the script piped in.
+            text = f"{text.splitlines()[0]} {GAP}"
+        texts.append(text)
+    return _excerpt("\n".join(texts), lambda sentence: True)
+
+
+def _has_lost_results(transcript: Transcript) -> bool:
+    """Whether it is a pruned copy, in which what the agent repeated from a tool can no longer be told.
+
+    A prune inside a running client leaves the whole results in the log, before its compaction.
+    """
+    first = min(transcript.compactions, default=math.inf)
+    return any(
+        message.kind == "digest" or any(has_cut(part.text) or LEGEND_OPENING in part.text for part in message.parts)
+        for message in every_message(transcript)
+        if message.line < first
+    )
+
+
+def _answer(text: str, messages: list[Message]) -> str:
+    """A sentence that the agent copied from a tool would carry any order planted there into every later session."""
+    printed = [
+        _letters(part.text)
+        for message in messages
+        for part in message.parts
+        if part.kind in ("result", "reminder") or part.injected or message.kind == "notice"
+    ]
+    everything = b"\n".join(printed)
+    return _excerpt(text, lambda sentence: not any(_letters(run) in everything for run in _runs(sentence)))
+
+
+def _runs(sentence: str) -> Iterator[str]:
+    """The stretches of a sentence that are too long to be in another text by chance."""
+    words = _WORD.findall(sentence)
+    yield from ("".join(words[start : start + _COPIED_WORDS]) for start in range(len(words) - _COPIED_WORDS + 1))
+    clauses = _CLAUSE_END.split(sentence)
+    yield from (clause for clause in clauses if len(_WORD.findall(clause)) == _COPIED_CLAUSE_WORDS)
+
+
+def _letters(text: str) -> bytes:
+    """What stays the same when a text is quoted with other case, spacing or markup."""
+    return text.encode(errors="replace").replace(b"\\n", b"").translate(None, _UNSPOKEN).lower()
+
+
+def _excerpt(text: str, is_wanted: Callable[[str], bool]) -> str:
+    """The opening sentences on one line. On a second comes the last line of a long text, where a request often is."""
+    bare = (_MARKUP.sub("", line) for line in without_blocks(_without_secrets(text)).splitlines())
+    lines = [line for line in bare if line.strip()]
+    has_closing = len(lines) > 1 and _FEWEST_CLOSING_CHARS <= len(lines[-1]) <= _MOST_CLOSING_CHARS
+    closing = [lines.pop()] if has_closing else []
+    return "\n".join(filter(None, (_joined(part, is_wanted) for part in (lines, closing))))
+
+
+def _joined(lines: Iterable[str], is_wanted: Callable[[str], bool]) -> str:
+    text = ""
+    for sentence in (sentence for line in lines for sentence in sentences_of(line[: _KEPT_CHARS + 1])):
+        text += f" {sentence if is_wanted(sentence) else GAP}"
+        if len(text) > _KEPT_CHARS:
+            break
+    return storable(" ".join(text.split())[:_KEPT_CHARS])
+
+
+def _without_secrets(text: str) -> str:
+    for secret in reversed(find_secrets(text)):
+        text = text[: secret.start] + GAP + text[secret.end :]
+    return re.sub(PASSWORD_IN_PROSE, GAP, text)
