@@ -15,6 +15,7 @@ from memcli.memory.search.folder import using_indexes
 from memcli.memory.search.index import Filter, Index
 from memcli.memory.search.passages import Passage, speaker_label
 from memcli.memory.search.query import Query, parse_query
+from memcli.memory.search.question import open_question
 from memcli.memory.search.sequel import LABEL, with_sequels
 from memcli.memory.search.words import spans_of
 from memcli.memory.store import Store
@@ -171,12 +172,12 @@ def search(
 
     def answer_in(indexes: list[Index]) -> Answer:
         backlog = catch_up(store, Reach(local, all_scopes), areas, indexes, None if paths else patience, progress)
-        outdated = _outdated_facts(store, areas)
+        outdated, question = _outdated_facts(store, areas), open_question(indexes)
 
         def accept(passage: Passage) -> bool:
-            return passage.fact not in outdated
+            return passage.fact not in outdated and passage not in question.passages
 
-        parsed = parse_query(query, indexes)
+        parsed = parse_query(query, indexes, question.counts)
         if scorer:
             scored = (
                 f._replace(score=float(scorer(query, f.passage.text)))

@@ -1,6 +1,8 @@
 """A search admits what it did not find, and never finds memcli's own output. All the transcripts are invented."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +38,22 @@ def test_in_a_long_history_common_words_do_not_make_up_for_a_missing_subject():
     path = write([*chatter, assistant("The Postgres upgrade failed on a full disk.")])
     assert recall("why did the kubernetes upgrade fail", path) == []
     assert recall("why did the postgres upgrade fail so miserably", path)[0].line == 3001
+
+
+def test_the_question_that_an_agent_is_looking_up_is_not_its_own_answer():
+    def asking(*more):
+        call = exchange("a", "recall", {"query": "kubernetes"}, "Nothing.", "I will look for Kubernetes.")
+        write([*HISTORY, user("Did the Kubernetes upgrade fail?"), *more, call[0]])
+        return run("recall", "kubernetes", "--json", status=None).json
+
+    answer = asking()
+    assert (answer["hits"], answer["missing"]) == ([], ["kubernetes"])
+    long_turn = [message for n in range(15) for message in exchange(f"c{n}", "Bash", {"command": "ls"}, "a.py")]
+    assert asking(*long_turn)["hits"]
+    asking()
+    os.utime("t.jsonl", (0, 0))
+    Path("t.jsonl").rename("died.jsonl")
+    assert recall("kubernetes")
 
 
 def test_a_guess_is_owned_up_to_and_an_identifier_is_named_whole():
@@ -74,7 +92,10 @@ def test_a_call_that_only_asks_memcli_is_no_hit_nor_is_its_result(tool, argument
     assert (recall("window", path, kind="call") == []) == is_own
 
 
-@pytest.mark.parametrize("opening", ["[memcli] Notes.", "Notes from earlier work, with their dates. The user's"])
+@pytest.mark.parametrize(
+    "opening",
+    ["Earlier in this session, word for word, oldest first.", "Notes from earlier work, with their dates. The user's"],
+)
 def test_an_injected_brief_is_no_hit_but_one_that_the_user_pasted_is(opening):
     brief = f"{opening}\n- The window is 45 seconds."
     log = ClaudeLog()
@@ -87,6 +108,10 @@ def test_an_injected_brief_is_no_hit_but_one_that_the_user_pasted_is(opening):
 
 
 def test_an_archived_result_of_recall_is_no_hit():
-    cuts = [("window 45", "result", "tool", "recall"), ("[memcli] window 60", "notice", "user"), ("window 90", "reply")]
+    cuts = [
+        ("window 45", "result", "tool", "recall"),
+        ("[memcli notice] window 60", "notice", "user"),
+        ("window 90", "reply"),
+    ]
     archive_cuts(Store.default(), [Cut(text, ref_of(text), *labels) for text, *labels in cuts])
     assert [hit.text for hit in recall("window")] == ["window 90"]

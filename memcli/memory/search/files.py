@@ -108,7 +108,7 @@ def _read(index: Index, path: str, status: os.stat_result, pace: Pace, update: U
                 if reader.title:
                     index.set_title(source, reader.title)
                 signature = _signature(status) if reader.is_finished else ""
-                index.save(source._replace(signature=signature, state=reader.state))
+                index.save(source._replace(signature=signature, state=reader.state, is_asking=reader.is_asking))
             if reader.is_finished or not pace.may_go_on():
                 return reader.is_finished
     except InputError as error:

@@ -34,7 +34,8 @@ SCHEMA: Migrations = [
         f"CREATE TABLE passages (id INTEGER PRIMARY KEY, {', '.join(Passage._fields)})",
         # One row for each source: a file, or a table of the store. `state` says how far it was read.
         """CREATE TABLE threads (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE, signature TEXT, state TEXT, title TEXT
+            id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE,
+            signature TEXT, state TEXT, title TEXT, is_asking INTEGER
         )""",
         # How many passages hold each term. FTS5 would count by reading them all. The empty term counts every passage.
         "CREATE TABLE terms (term TEXT PRIMARY KEY, passages INTEGER NOT NULL, spoken INTEGER NOT NULL) WITHOUT ROWID",
@@ -86,6 +87,11 @@ class IndexedSource(NamedTuple):
     signature: str
     state: str
     title: str
+    is_asking: bool
+    """Whether it ends in a call of memcli's that has no result yet."""
+
+
+_SOURCE_COLUMNS = ", ".join(IndexedSource._fields)
 
 
 class _Tally:
@@ -108,13 +114,16 @@ class Index:
 
     def source(self, name: bytes) -> IndexedSource:
         """The source of this name, which is started if it is new."""
-        self.db.execute("INSERT OR IGNORE INTO threads VALUES (NULL, ?, '', '', '')", (name,))
-        sql = "SELECT id, signature, state, title FROM threads WHERE name = ?"
+        self.db.execute("INSERT OR IGNORE INTO threads VALUES (NULL, ?, '', '', '', 0)", (name,))
+        sql = f"SELECT {_SOURCE_COLUMNS} FROM threads WHERE name = ?"
         return IndexedSource._make(self.db.execute(sql, (name,)).fetchone())
 
     def sources(self) -> dict[bytes, IndexedSource]:
-        rows = self.db.execute("SELECT name, id, signature, state, title FROM threads")
+        rows = self.db.execute(f"SELECT name, {_SOURCE_COLUMNS} FROM threads")
         return {name: IndexedSource._make(fields) for name, *fields in rows}
+
+    def asking_sources(self) -> list[IndexedSource]:
+        return list(map(IndexedSource._make, self.db.execute(f"SELECT {_SOURCE_COLUMNS} FROM threads WHERE is_asking")))
 
     def source_name(self, passage: int) -> bytes:
         row = self.db.execute("SELECT name FROM threads WHERE id = ?", (passage >> SOURCE_BITS,)).fetchone()
@@ -122,8 +131,8 @@ class Index:
 
     def save(self, source: IndexedSource) -> None:
         """Note how far it has been read."""
-        sql = "UPDATE threads SET signature = ?, state = ? WHERE id = ?"
-        self.db.execute(sql, (source.signature, source.state, source.id))
+        sql = "UPDATE threads SET signature = ?, state = ?, is_asking = ? WHERE id = ?"
+        self.db.execute(sql, (source.signature, source.state, source.is_asking, source.id))
 
     def set_title(self, source: IndexedSource, title: str) -> None:
         (old,) = self.db.execute("SELECT title FROM threads WHERE id = ?", (source.id,)).fetchone()
@@ -232,6 +241,13 @@ class Index:
         said = f"id BETWEEN ? AND ? AND piece = 0 AND kind IN ('task', 'reply') AND {condition or 1}"
         first = source << SOURCE_BITS
         return self.passages(f"{said} ORDER BY id {'DESC' if backwards else ''}", first, first + LOGGED - 1, *values)
+
+    def passages_from(self, number: int, spoken: Passage, limit: int) -> list[Passage]:
+        """A spoken passage and those after it in its source: first the spoken ones, and then the logged."""
+        last_spoken = number | LOGGED - 1
+        ranges = ((number, last_spoken), (spoken.beside + 1, last_spoken + LOGGED))
+        rows = (row for ids in ranges for row in self.passages("id BETWEEN ? AND ? LIMIT ?", *ids, limit))
+        return [passage for _, passage in rows][:limit]
 
     def result_of(self, number: int, call: Passage) -> list[tuple[int, Passage]]:
         """The first passage of a call's result, if it has one. Of a long command, that is the one at its end."""

@@ -15,9 +15,9 @@ _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 
 _NOTICE_KINDS = ("notice", "system", "scratchpad")
 _OPENINGS = (
-    r"\[memcli(?: notice)?\]",
+    r"\[memcli notice\]",
     r"\[memcli scratchpad\] Remembered facts:",
-    # The briefs of 0.1 had no heading.
+    # A brief can have no such heading: Codex takes a hook's output for JSON if it starts with a bracket.
     "Notes from earlier work, with their dates",
     "Earlier in this session, word for word",
 )

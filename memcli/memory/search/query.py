@@ -75,12 +75,11 @@ def asks_for_anything(text: str) -> bool:
     return bool(words) and words <= STOP_WORDS | _DOING
 
 
-def parse_query(text: str, indexes: Sequence[Index]) -> Query:
-    vocabulary = Vocabulary(indexes)
+def parse_query(text: str, indexes: Sequence[Index], ignored: Counter[str]) -> Query:
+    vocabulary = Vocabulary(indexes, ignored)
     tokens = text.split()[:_MOST_READ]
-    typed = [_Typed(token, *word) for token, part in enumerate(tokens) for word in _words(part, vocabulary)][
-        :_MOST_READ
-    ]
+    typed = [_Typed(token, *word) for token, part in enumerate(tokens) for word in _words(part, vocabulary)]
+    del typed[_MOST_READ:]
     asked = {own.word for own in typed}
     content = asked - STOP_WORDS or asked
     forms = {own: vocabulary.forms(own.word, own.whole) for own in typed if own.word in content}

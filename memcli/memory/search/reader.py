@@ -93,6 +93,10 @@ class FileReader:
         """Whether the file still starts with what was read before, so that only the rest is read."""
         return self._done.size > 0
 
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._calls.lookups)
+
     def instalment(self) -> Iterator[Passage]:
         """The passages of the next part of a log, or of all the rest of any other file."""
         source, start, end = self._source, self._done.size, self._instalment_end()

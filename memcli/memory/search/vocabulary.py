@@ -23,10 +23,13 @@ _RARE = 3
 
 
 class Vocabulary:
-    """The terms of several indexes, consulted by key and by short ranges, never scanned."""
+    """The terms of several indexes, consulted by key and by short ranges, never scanned.
 
-    def __init__(self, indexes: Sequence[Index]) -> None:
-        self._indexes = indexes
+    `ignored` has the counts of passages that are treated as if they were not there.
+    """
+
+    def __init__(self, indexes: Sequence[Index], ignored: Counter[str]) -> None:
+        self._indexes, self._ignored = indexes, ignored
         self._counts: dict[str, int] = {}
         self._slips: dict[str, dict[str, int]] = {}
         self._total = self._known([""]).get("", 0)
@@ -103,6 +106,7 @@ class Vocabulary:
         merged = Counter[str]()
         for own in counts:
             merged.update(own)
+        merged -= self._ignored
         self._counts.update(merged)
         return merged
 
