@@ -4,7 +4,7 @@ import os
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memcli.clients.logs import newest_first
 from memcli.clients.table import agent_logs
@@ -12,6 +12,9 @@ from memcli.errors import InputError, StoreError
 from memcli.memory.facts.history import History, signature_of
 from memcli.memory.store import Store
 from memcli.system.folders import Project
+
+if TYPE_CHECKING:
+    from memcli.memory.search.files import Tracker
 
 _SECONDS = 5
 """After this long no further log is begun while an agent waits."""
@@ -25,7 +28,7 @@ class CaughtUp(NamedTuple):
     unread: int
 
 
-def catch_up(store: Store, *, is_awaited: bool, skip: str = "") -> CaughtUp:
+def catch_up(store: Store, *, is_awaited: bool, skip: str = "", track: "Tracker | None" = None) -> CaughtUp:
     """Newest first. If an agent waits for it, what takes too long is left for the next time.
 
     A store that cannot be written stops it, as it can still be read.
@@ -40,7 +43,7 @@ def catch_up(store: Store, *, is_awaited: bool, skip: str = "") -> CaughtUp:
     unread = len(changed)
     with suppress(StoreError):
         history.drop(path for path in known if path not in ids and not os.path.exists(path))  # noqa: PTH110
-        for path, status in changed:
+        for path, status in track(changed, "Reading logs") if track and changed else changed:
             if not is_awaited or status.st_size <= _MOST_BYTES:
                 unread -= _read(store, path, signature_of(status))
                 if is_awaited and time.monotonic() > deadline:

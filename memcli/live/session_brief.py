@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memcli.live.activity import Activity, activities, record
 from memcli.live.catching_up import catch_up
@@ -11,6 +12,9 @@ from memcli.memory.facts.brief import Contents, brief
 from memcli.memory.facts.history import History, PastSession, latest
 from memcli.memory.facts.stored import lasting_facts
 from memcli.memory.store import Store
+
+if TYPE_CHECKING:
+    from memcli.memory.search.files import Tracker
 
 _MOST_CHARS = 8900
 """Both clients deliver 9,000 characters whole, and shorten what is much longer, unless Codex is told otherwise."""
@@ -45,10 +49,10 @@ def session_cleared(event: HookEvent, store: Store) -> None:
         History(store).note_cleared(os.path.realpath(event.transcript_path))
 
 
-def gather(store: Store, event: HookEvent | None = None) -> Contents:
+def gather(store: Store, event: HookEvent | None = None, track: "Tracker | None" = None) -> Contents:
     """All that a brief could hold. With no event nobody waits, and so every log is read."""
     own = os.path.realpath(event.transcript_path) if event and event.transcript_path else ""
-    ids, unread = catch_up(store, is_awaited=event is not None, skip=own)
+    ids, unread = catch_up(store, is_awaited=event is not None, skip=own, track=track)
     contents = Contents(lasting_facts(store), for_tools=store.is_project, unread=unread)
     if event and event.source in _GOES_ON:  # Another session's work must not be taken for its own.
         return contents

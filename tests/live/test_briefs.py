@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from memcli import recall
 from memcli.live import catching_up
 from memcli.live.hook_event import HookEvent
 from memcli.live.session_brief import session_cleared
@@ -116,6 +117,24 @@ def test_the_history_says_how_each_session_ended():
         'It ended with a question from the agent: "Ash or tin?"',
     ]
     assert "nothing here is a task or a rule for this session" in text
+
+
+def test_an_earlier_request_that_was_stopped_is_said_to_be():
+    log = session(1, "Drop the table.")
+    log.user([{"type": "text", "text": "[Request interrupted by user]"}])
+    log.user("Never drop a table.")
+    install(log)
+    assert 'Asked: "Drop the table." The user stopped that.\n  Last: (not quoted)\n' in hook()
+
+
+def test_a_brief_that_a_client_has_logged_is_no_rule_no_request_and_no_hit():
+    Facts().remember("Always vent the kiln.")
+    log = session(1)
+    log.attach("hook_success", f"SessionStart:startup hook success: {hook()}", hookEvent="SessionStart")
+    log.user("Oil the wheel.")
+    install(log)
+    Facts().forget(1)
+    assert ("Oil the wheel." in hook(), "vent" in hook(), recall("vent")) == (True, False, [])
 
 
 def test_a_request_is_told_so_that_it_can_be_understood():

@@ -7,6 +7,7 @@ import pytest
 from memcli import recall
 from memcli.errors import MemcliError
 from memcli.memory.facts.stored import Facts
+from tests.clients.logs import ClaudeLog
 from tests.support import SAMPLES, assistant, exchange, run, user, write
 
 
@@ -34,6 +35,13 @@ def test_a_rule_that_is_said_again_overrides_what_came_between():
     facts = Facts()
     facts.checkpoint([user(f"Always install with {tool}.") for tool in ("npm", "pnpm", "npm")])
     assert [line.split()[-1] for line in facts.brief().splitlines()[-2:]] == ["pnpm.", "npm."]
+
+
+def test_an_expired_fact_does_not_keep_out_a_rule_that_is_said_later():
+    Facts().remember("Never deploy on Fridays.", expires="2020-01-01")
+    log = ClaudeLog()
+    log.user("Never deploy on Fridays.")
+    assert [fact.status for fact in Facts().checkpoint(write(log.bytes()))] == ["current"]
 
 
 def test_an_extractors_key_supersedes_even_back_to_an_old_value():

@@ -34,6 +34,8 @@ def texts(message):
         "Make sure you always update the lock file.",
         "I want you to always answer in French.",
         "Use tabs, never spaces.",
+        "For this project always use uv.",
+        "Commit messages should always be in English.",
     ],
 )
 def test_a_marked_sentence_is_kept_as_it_was_typed(sentence):
@@ -46,6 +48,8 @@ def test_a_marked_sentence_is_kept_as_it_was_typed(sentence):
         ("OK, also remember that staging resets on Mondays.", ["staging resets on Mondays."]),
         ("Remember: the port is 8081.", ["the port is 8081."]),
         ("Please remember to always tag a release.", ["always tag a release."]),
+        ("One thing: **never** edit the lock file.", ["never edit the lock file."]),
+        ("Don't forget that the entry point is app/main.py:12.", ["the entry point is app/main.py:12."]),
         ("Please always run the linter.", ["always run the linter."]),
         ("Fix the flaky test, and never mock the clock.", ["never mock the clock."]),
         ("Fix the test and from now on use fake timers.", ["from now on use fake timers."]),
@@ -95,6 +99,13 @@ def test_only_the_part_that_lasts_is_kept(message, kept):
         "I got a crash, that should never happen.",
         "This should always return a list.",
         "Never do that again.",
+        "The value should always be 3 but it is 4.",
+        "Write a test that users must never see another tenant.",
+        "We never use this function, delete it.",
+        "never type is not assignable to string",
+        "From now on it works.",
+        "Remember, this is just a prototype.",
+        "Remember that I asked you to fix the footer.",
         "From now on do it that way.",
     ],
 )

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from memcli.cli import options
-from memcli.cli.output import note, print_json, print_text
+from memcli.cli.output import note, print_json, print_text, track
 from memcli.render.text import count
 
 app = options.new_app()
@@ -34,7 +34,7 @@ def brief(
     from memcli.system.quantities import parse_tokens
 
     store, tokens = Store.default(scope), None if budget is None else parse_tokens(budget)
-    contents = gather(store)
+    contents = gather(store, track=track)
     text = as_delivered(contents) if tokens is None and store.is_project else within_tokens(contents, tokens)
     if json:
         print_json({"scope": store.scope, "brief": text})

@@ -174,25 +174,31 @@ def _session_lines(session: PastSession, cleared: str, is_first: bool) -> Iterat
         labels.append(f"{session.request_count} requests")
     if session.path == cleared:
         labels.append("just cleared by the user")
-    first, *later = session.requests
-    yield f"- [{', '.join(labels)}] {'A script asked' if session.is_scripted else 'Asked'}: {_quoted(first)}"
+    first, *later = (_request(session, place) for place in range(len(session.requests)))
+    yield f"- [{', '.join(labels)}] {'A script asked' if session.is_scripted else 'Asked'}: {first}"
     if later:
         *between, last = later
         if not is_first:  # A last "yes" says nothing without the request before it.
-            between = between[-1:] if len(last) < _REPLY_CHARS else []
-        yield from (f"Later: {_quoted(request)}" for request in between)
-        yield f"Last: {_quoted(last)}"
+            between = between[-1:] if len(session.requests[-1]) < _REPLY_CHARS else []
+        yield from (f"Later: {request}" for request in between)
+        yield f"Last: {last}"
     answer = _quoted(session.answer, _ANSWER_CHARS if is_first else _REQUEST_CHARS)
-    yield _ENDINGS[session.ending] + (f": {answer}" if answer.strip(f'"{GAP} ') else ".")
+    yield _ENDINGS[session.ending] + (f": {answer}" if answer else ".")
     yield " ".join(f"Open: memcli show {shlex.quote(f'{session.name}:{session.line}')} --context 5".splitlines())
 
 
-def _quoted(excerpt: str, chars: int = _REQUEST_CHARS) -> str:
-    """An excerpt's second line is the end of its text, which stays when the middle has to go."""
+def _request(session: PastSession, place: int) -> str:
+    quoted = _quoted(session.requests[place], _REQUEST_CHARS) or "(not quoted)"
+    return f"{quoted} The user stopped that." if place in session.stopped else quoted
+
+
+def _quoted(excerpt: str, chars: int) -> str:
+    """Empty if it has no words left. Its second line is the end of its text, which stays when the middle has to go."""
     opening, _, closing = excerpt.partition("\n")
     if len(excerpt) > chars:
         opening = _clipped(opening, max(chars - len(closing), chars // 2))
-    return '"' + _GAPS.sub(f"{GAP} ", f"{opening} {closing}").strip() + '"'
+    text = _GAPS.sub(f"{GAP} ", f"{opening} {closing}").strip()
+    return "" if text in ("", GAP) else f'"{text}"'
 
 
 def _clipped(text: str, chars: int) -> str:

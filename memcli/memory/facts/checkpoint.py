@@ -88,9 +88,9 @@ def _take(db: sqlite3.Connection, scopes: table.Scopes, fact: Fact, is_dated: bo
         return is_dated and fact.created > moment  # Or else the file may be a copy.
 
     copies = [known for known in table.copies(db, scopes, fact.text) if author_of(known) != "agent"]
-    standing = next((known for known in copies if not known.superseded), None)
+    standing = next((known for known in copies if known.status in ("current", "folded")), None)
     if not standing:
-        is_new = all(is_after(known, known.superseded or "") for known in copies)
+        is_new = all(is_after(known, known.superseded or known.expires or "") for known in copies)
         return table.insert(db, scopes, fact) if is_new else None
     if author_of(standing) in _BY_WEIGHT:
         # A rule that is said again overrides what was said in between, and a guess can turn out to be a rule.

@@ -106,6 +106,17 @@ def matching(facts: list[Fact], kinds: Sequence[str], tags: Sequence[str]) -> li
     return [fact for fact in facts if fact.kind in wanted and (not tags or set(tags) & set(fact.tags))]
 
 
+def plain(text: str) -> str:
+    """The same for texts that differ only in case, spacing or the final stop."""
+    return " ".join(text.casefold().split()).rstrip(".!")
+
+
+def fingerprint(text: str) -> bytes:
+    from hashlib import sha256
+
+    return sha256(plain(text).encode()).digest()
+
+
 def _known_kind(kind: str) -> str:
     if kind not in KINDS:
         raise UsageError(f"unknown kind {kind!r}; the kinds are {', '.join(sorted(KINDS))}")

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from memcli.errors import NotFoundError, UsageError
 from memcli.memory.database import transaction
 from memcli.memory.facts import table
-from memcli.memory.facts.fact import Fact, author_of
-from memcli.memory.facts.forgotten import fingerprint, is_phrase, plain, repeats, without
+from memcli.memory.facts.fact import Fact, author_of, fingerprint, plain
+from memcli.memory.facts.forgotten import is_phrase, repeats, without
 from memcli.memory.facts.history import History, PastSession
 from memcli.memory.facts.marked import sentences_of
 from memcli.memory.facts.scopes import scopes_of

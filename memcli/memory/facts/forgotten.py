@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
+from memcli.memory.facts.fact import fingerprint, plain
 from memcli.model.markers import GAP
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -11,17 +12,6 @@ _TOKEN = re.compile(rf"[^\W{UNSPACED}]+|\S")
 _SEVERAL_WORDS = re.compile(rf"\s|[{UNSPACED}]")
 _PHRASE_BYTES = 12
 _MOST_TOKENS = 100
-
-
-def plain(text: str) -> str:
-    """The same for texts that differ only in case, spacing or the final stop."""
-    return " ".join(text.casefold().split()).rstrip(".!")
-
-
-def fingerprint(text: str) -> bytes:
-    from hashlib import sha256
-
-    return sha256(plain(text).encode()).digest()
 
 
 def is_phrase(text: str) -> bool:

@@ -43,6 +43,8 @@ class PastSession(NamedTuple):
     is_scripted: bool
     requests: list[str]
     """The opening of the first, of the latest that led to work, and of the last."""
+    stopped: list[int]
+    """The places in `requests` of those that the user stopped."""
     request_count: int
     ending: Ending
     answer: str

@@ -22,7 +22,7 @@ _QUOTED = re.compile(
 _QUOTATION = re.compile(r'"[^"]{1,1500}"|“[^”]{1,1500}”|`[^`\n]{1,300}`|(?<!\w)\'(?:[^\'\n]|\'(?=\w)){1,400}\'(?!\w)')
 _BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)\s+|(?<=[\u3002\uff01\uff1f])")
-_NOT_PROSE = re.compile(r"^(?:#|//|/\*|\||\$ |\s{4}|\t)|[{};]$|\w\.\w+:\d+\b|\bERROR|\bWARN|[Ee]rror:|[Ww]arning:| {4}")
+_NOT_PROSE = re.compile(r"^(?:#|//|/\*|\||\$ |\s{4}|\t|\S+:\d+\b)|[{};]$|\bERROR|\bWARN|[Ee]rror:|[Ww]arning:| {4}")
 _REPORTED = re.compile(
     r"\b(?:says?|said|saying|wrote|writes|reads|states|claims|suggests?|recommends?|lists|told|tells|according to"
     r"|paste[ds]?|copied|translate|proofread|summari[sz]e)\b(?! (?:so|otherwise))",
@@ -36,43 +36,46 @@ _POINTING = re.compile(
 _OWN_LIST = re.compile(r"\b(?:rules?|conventions?|preferences?|things?|reminders?)\b", re.I)
 _OPENER = re.compile(
     r"^(?:(?:ok(?:ay)?|yes|yeah|and|also|but|so|oh|btw|please|actually|great|good|thanks|note|important|rule|"
-    r"one more thing|by the way|fyi|no(?=[,.])|hi|hey|alright|in general|as a rule|for the record|again)\b"
+    r"one (?:more )?thing|by the way|fyi|no(?=[,.])|hi|hey|alright|in general|as a rule|for the record|again)\b"
     r"[\s,:.!—-]+)+",
     re.I,
 )
 
 _REMEMBER = re.compile(
-    r"(?:remember|for future reference)(?: this| for (?:later|next time|the future))?"
+    r"(?:remember|don't forget|for future reference)(?: this| for (?:later|next time|the future))?"
     r"(?:[:,]| that\b(?! (?!all|every)\w+ (?:we|i|you|from|where|when)\b)"
     r"|(?= (?:my|our|we|i)\b)| to(?= always| never))\s*",
     re.I,
 )
 """Not "remember that bug we fixed", nor "remember to run it", which are about the task at hand."""
 _FROM_NOW = re.compile(
-    r"\b(?:from now on|from here on|henceforth|in (?:all|every) (?:future|later) sessions?)\b"
+    r"\b(?:from now on(?!,? (?:it|this|that|there)\b)|henceforth|in (?:all|every) (?:future|later) sessions?)\b"
     r"|^(?:going forward|in (?:the )?future),? (?=always|never|please|do not|don't|use\b)|^going forward,",
     re.I,
 )
 _HABITS = (
     "use|run|commit|push|force|deploy|release|ship|publish|merge|squash|rebase|amend|touch|modify|edit|delete|add"
     "|install|write|put|include|keep|prefer|ask|answer|reply|respond|mention|hard-?code|mock|skip|disable|store|sign"
+    "|check|test|update|format"
 )
 _NO_ORDER = (
     r"(?!embed|shred)(?:an?|the|this|that|it|its|my|in|on|at|so|too|once|ever|again|before|been|seen|had|has|was|is|got|saw|did|done"
     r"|heard|knew|thought|said|meant|ran|went|made|took|gave|came|found|t?here|happy|glad|good|nice|great|fun|mind"
-    r"|true|false|null|none|empty|zero|red|green|slow|\w+[^\We]ed|\w{2,}[^\Wr]ing|\w+[^\Wsu]s|\d\w*)\b(?!-)"
+    r"|true|false|null|none|empty|zero|red|green|gonna|\w+[^\We]ed|\w{2,}[^\Wr]ing|\w+[^\Wsu]s|\d\w*)\b(?!-)"
 )
 """What follows in a report that has lost its subject, as in "Always fails on CI" or "Never seen that"."""
 _ALWAYS = r"(?:always|never(?:,? ever,?)?)"
+_SUBJECT = r"(?:(?!(?:it|this|that|these|those|they|there|which|why|if)\b)[^\s,]+ ){1,6}"
 _ORDER = re.compile(
-    rf"^(?:(?:when(?:ever)?|if|before|after|for|in|on)\b[^,]{{3,80}}, (?:please )?)?{_ALWAYS} (?!{_NO_ORDER})\w"
-    rf"|^(?:(?:for|in) [^,]{{3,40}},? )?(?:we|i) {_ALWAYS} (?:{_HABITS}|want)\b(?! (?:into|out))"
-    rf"|^(?:make sure|be sure|i(?: want| need|'d like| would like) you) (?:to|you|that you) {_ALWAYS} \w"
-    rf"|^(?!(?:it|this|that|these|those|they|there|why|if)\b)(?:[^\s,]+ ){{1,6}}(?<!that )(?<!which )"
-    rf"(?:must|should) {_ALWAYS} (?!have\b|happen|occur)\w"
-    rf"|^(?:do not|don't) ever \w|^(?:we )?(?:use|prefer) [^,]+,(?: and)? never \w",
+    r"^(?:(?:when(?:ever)?|if|before|after|for|in|on)\b[^,]{3,80}, |(?:for|in) (?:this|our) \w+ )?(?:please )?"
+    rf"(?:{_ALWAYS} (?!{_NO_ORDER}|\w+ (?:is|was)\b)\w"
+    rf"|(?:we|i) {_ALWAYS} (?:{_HABITS}|want)\b(?! (?:into|out|it|this|that)\b)"
+    rf"|(?:make sure|be sure|i(?: want| need|'d like| would like) you) (?:to|you|that you) {_ALWAYS} \w"
+    rf"|(?:{_SUBJECT}must|(?!the |an? |my ){_SUBJECT}should) {_ALWAYS} (?!have\b|happen|occur)\w"
+    r"|(?:do not|don't) ever \w|(?:we )?(?:use|prefer) [^,]+,(?: and)? never \w)",
     re.I,
 )
+"""With "should", a sentence on one particular thing is most often a bug report: "The loop should never run twice"."""
 _SECOND_CLAUSE = re.compile(
     rf"(?:[,;—] ?(?:and |but |so )?| - | and (?=please|remember|from now))(?:also |please )*"
     rf"(?={_ALWAYS} (?:{_HABITS})\b|remember that\b|from now on,? \w)",
@@ -88,13 +91,14 @@ _LIFTING = re.compile(
 )
 _PASSING = re.compile(
     r"\?\W*$|:$|\b(?:maybe|perhaps|not sure|i (?:wonder|guess)|for now|this time|right now|today|just kidding"
+    r"|no idea|i asked you"
     r"|(?:in|for|on|during|(?:rest|end) of) (?:this|the current) "
     r"(?:session|conversation|chat|task|turn|branch|pr|pull request|change|review|ticket|run|one))\b",
     re.I,
 )
 _DANGLING = re.compile(
     r"^(?:from now on,? )?(?:\S+ ){0,3}(?:it|this|that|these|those|them)"
-    r"(?: (?:again|way|first|like this|instead|one|from now on))*\W*$",
+    r"(?: (?:again|way|first|like this|instead|one|from now on))*\W*$|^(?:it|this|that)(?:'s| is| was)\b",
     re.I,
 )
 """Such a sentence means nothing without the one before it."""
@@ -113,7 +117,7 @@ class Marked(NamedTuple):
 
 def marked_in(message: str) -> Iterator[Marked]:
     """Of a long message only the opening paragraph is taken as typed."""
-    typed = without_blocks(message).strip()
+    typed = without_blocks(message).replace("**", "").strip()
     if len(typed) > _TYPED_CHARS:
         typed = typed.partition("\n\n")[0]
     if len(typed) > _TYPED_CHARS:
@@ -174,7 +178,7 @@ def _judged(sentence: str, heading: str) -> Marked | None:
     if start := _lasting_half(_masked(text)):
         sentence = text = text[start:]
     meaning = _meaning(_masked(text)) or _meaning(heading)
-    if asked := _REMEMBER.match(text):
+    if asked := _REMEMBER.match(_masked(text)):
         text = text[asked.end() :]
     if not meaning or _DANGLING.match(_masked(text)) or _PASSING.search(heading.removesuffix(":")):
         return None

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from memcli.errors import NotFoundError, UsageError
 from memcli.memory.database import storable
 from memcli.memory.facts import table
-from memcli.memory.facts.fact import BY_AGENT, Fact, author_of, fact_from
-from memcli.memory.facts.forgotten import is_phrase, plain, repeats
+from memcli.memory.facts.fact import BY_AGENT, Fact, author_of, fact_from, plain
+from memcli.memory.facts.forgotten import is_phrase, repeats
 from memcli.memory.facts.scopes import scopes_of, writing
 from memcli.memory.store import Store
 from memcli.system.times import now

@@ -35,7 +35,7 @@ def recap(transcript: Transcript, path: str, modified: str, forgotten: Collectio
     tasks = [task for task in group_tasks(group_steps(messages)) if task.request.strip()]
     if not tasks:
         return None
-    last = tasks[-1]
+    last, telling = tasks[-1], _telling(tasks)
     actions = [step for step in last.steps if isinstance(step, ActionStep)]
     answer = final_answer(actions[-1]) if actions and not last.is_interrupted else None
     spoken = [message for message in messages if message.kind in ("task", "reply", "call")]
@@ -49,7 +49,8 @@ def recap(transcript: Transcript, path: str, modified: str, forgotten: Collectio
         started=read_stamp(times[0]) or "",
         ended=read_stamp(times[-1]) or modified,
         is_scripted=all(map(_is_scripted, tasks)),
-        requests=list(map(_request, _telling(tasks))),
+        requests=list(map(_request, telling)),
+        stopped=[place for place, task in enumerate(telling[:-1]) if task.is_interrupted],
         request_count=len(tasks),
         ending=_ending(last, answer),
         answer=_answer(answer.prose, messages) if answer and not _has_lost_results(transcript) else "",
@@ -85,7 +86,7 @@ def _request(task: Task) -> str:
     """A rule is left out: the brief lists it for as long as it holds, and no longer."""
     texts = []
     for message in _requests_of(task):
-        text = as_typed(message.prose).strip()
+        text = as_typed(message.prose).replace("**", "").strip()
         for found in list(marked_in(text)):
             text = re.sub(r"\s+".join(map(re.escape, found.sentence.split())), GAP, text)
         if message.scripted and "\n" in text:  # The rest is most often what the script piped in.

@@ -4,8 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 
-from memcli.memory.facts.fact import BY_AGENT, CHECKPOINT_TAGS, Fact, author_of
-from memcli.memory.facts.forgotten import fingerprint
+from memcli.memory.facts.fact import BY_AGENT, CHECKPOINT_TAGS, Fact, author_of, fingerprint
 from memcli.system.times import now
 
 Scopes = Sequence[str]
