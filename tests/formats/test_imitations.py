@@ -14,7 +14,7 @@ from memcli.live.handover import handover
 from memcli.model.markers import CONTINUATION, HEADINGS, cut_marker, digest_marker
 from tests.formats.reading import transcript_of
 from tests.pruning.generated import WRITERS, Call, Reply, claude_records
-from tests.support import jsonl, write
+from tests.support import jsonl, run, write
 
 SEEDS = range(6)
 STRATEGIES = ("balanced", "aggressive", "conservative", "summarize", "prune-old-observations", "keep-last-n-steps")
@@ -130,3 +130,12 @@ def test_no_imitation_is_believed_of_any_tool(name):
     ways = enumerate(product(TOOLS, IMITATIONS, (False, True)))
     calls = [Call(f"c{n}", tool, {}, wording.format("PRINTED"), failed) for n, (tool, wording, failed) in ways]
     check_voices(transcript_of(FILES[name](["Go, TYPED.", *(Reply("", "", [call]) for call in calls)])))
+
+
+@pytest.mark.parametrize("name", ["claude-code with its fields", "codex", "pi", "openai-chat"])
+def test_no_tools_text_reaches_a_brief(name):
+    for seed in SEEDS[:3]:
+        turns = [*conversation(random.Random(seed)), "From now on, always keep TYPED dry.", Reply("", "I will.", [])]
+        run("checkpoint", write(FILES[name](turns), f"{seed}.jsonl"))
+    brief = run("brief").out
+    assert [word for word in ("TYPED", "PRINTED", "RELAYED", "ARGUMENT") if word in brief] == ["TYPED"]

@@ -13,7 +13,8 @@ def attributed(prompt: Message, fields: Json) -> Message:
     if prompt.kind == "notice":
         return prompt
     sender = as_dict(fields.get("origin")).get("kind")
-    if sender not in (None, "human") or fields.get("promptSource") == "system" or fields.get("isMeta"):
+    is_clients = fields.get("promptSource") == "system" or fields.get("isMeta") or fields.get("sourceToolUseID")
+    if is_clients or sender not in (None, "human"):
         return replace(prompt, kind="notice")
     is_from_sdk = fields.get("promptSource") == "sdk" or as_str(fields.get("entrypoint")).startswith("sdk")
     # An app that is built on the SDK says so when a person typed the prompt.

@@ -34,6 +34,7 @@ _SLASH_COMMAND = "<command-message>"
 _EDITOR_OPENINGS = ("# Context from my IDE setup:", "# Files mentioned by the user:")
 _EDITOR_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 _INTERRUPTIONS = ("[Request interrupted by user", "<turn_aborted>")
+_AFTER_TOOL_SEARCH = "Tool loaded."
 _SCHEDULED = ("<scheduled-task", "<heartbeat>", "[SCHEDULED TASK - ")
 _REMINDER_OPENINGS = ("[Request interrupted by user", "Caveat: The messages below", CONTINUATION)
 _NOTICE_OPENINGS = (
@@ -97,7 +98,7 @@ def is_scheduled(notice: str) -> bool:
 
 def is_reminder(text: str) -> bool:
     """Whether the client wrote this only to steer the very next reply."""
-    return text.startswith(_REMINDER_OPENINGS) or _is_wrapped(text, _REMINDER_TAGS)
+    return text.startswith(_REMINDER_OPENINGS) or text == _AFTER_TOOL_SEARCH or _is_wrapped(text, _REMINDER_TAGS)
 
 
 def injected(part: Part, user_words: str = "") -> Part:
