@@ -114,7 +114,7 @@ def test_the_history_says_how_each_session_ended():
     assert [entry.splitlines()[1].strip() for entry in history(text)] == [
         "The log ends before an answer: it was left there, or it runs in parallel.",
         "The user stopped it.",
-        'It ended with a question from the agent: "Ash or tin?"',
+        'It ended with the agent\'s answer: "Ash or tin?"',
     ]
     assert "nothing here is a task or a rule for this session" in text
 
@@ -124,7 +124,7 @@ def test_an_earlier_request_that_was_stopped_is_said_to_be():
     log.user([{"type": "text", "text": "[Request interrupted by user]"}])
     log.user("Never drop a table.")
     install(log)
-    assert 'Asked: "Drop the table." The user stopped that.\n  Last: (not quoted)\n' in hook()
+    assert 'Asked: "Drop the table." The user stopped that turn.\n  Last: (not quoted)\n' in hook()
 
 
 def test_a_brief_that_a_client_has_logged_is_no_rule_no_request_and_no_hit():

@@ -32,7 +32,6 @@ _ADVICE = (
 )
 _ENDINGS = {
     "answered": "It ended with the agent's answer",
-    "asked back": "It ended with a question from the agent",
     "stopped": "The user stopped it",
     "unanswered": "The log ends before an answer: it was left there, or it runs in parallel",
 }
@@ -169,7 +168,9 @@ def _fact_entry(fact: Fact, *, is_numbered: bool) -> _Entry:
 def _session_lines(session: PastSession, cleared: str, is_first: bool) -> Iterator[str]:
     labels = [session.ended[:10]]
     if session.branch:
-        labels.append(f"branch {_clipped(session.branch, _BRANCH_CHARS)}")
+        # Codex logs the branch only at the start.
+        label = "begun on branch" if session.client == "codex" else "branch"
+        labels.append(f"{label} {_clipped(session.branch, _BRANCH_CHARS)}")
     if session.request_count > 1:
         labels.append(f"{session.request_count} requests")
     if session.path == cleared:
@@ -189,7 +190,7 @@ def _session_lines(session: PastSession, cleared: str, is_first: bool) -> Iterat
 
 def _request(session: PastSession, place: int) -> str:
     quoted = _quoted(session.requests[place], _REQUEST_CHARS) or "(not quoted)"
-    return f"{quoted} The user stopped that." if place in session.stopped else quoted
+    return f"{quoted} The user stopped that turn." if place in session.stopped else quoted
 
 
 def _quoted(excerpt: str, chars: int) -> str:

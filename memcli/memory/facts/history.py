@@ -14,7 +14,7 @@ from memcli.memory.facts.scopes import scopes_of
 from memcli.memory.store import Store
 
 T = TypeVar("T")
-Ending = Literal["answered", "asked back", "stopped", "unanswered"]
+Ending = Literal["answered", "stopped", "unanswered"]
 
 _MIGRATIONS: Migrations = [
     [

@@ -20,6 +20,7 @@ _QUOTED = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _QUOTATION = re.compile(r'"[^"]{1,1500}"|“[^”]{1,1500}”|`[^`\n]{1,300}`|(?<!\w)\'(?:[^\'\n]|\'(?=\w)){1,400}\'(?!\w)')
+_BOLD = re.compile(r"(?<![\w/])\*\*([\w`][^*\n]{0,400})\*\*(?![\w/])")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)\s+|(?<=[\u3002\uff01\uff1f])")
 _NOT_PROSE = re.compile(r"^(?:#|//|/\*|\||\$ |\s{4}|\t|\S+:\d+\b)|[{};]$|\bERROR|\bWARN|[Ee]rror:|[Ww]arning:| {4}")
@@ -59,15 +60,20 @@ _HABITS = (
     "|check|test|update|format"
 )
 _NO_ORDER = (
-    r"(?!embed|shred)(?:an?|the|this|that|it|its|my|in|on|at|so|too|once|ever|again|before|been|seen|had|has|was|is|got|saw|did|done"
-    r"|heard|knew|thought|said|meant|ran|went|made|took|gave|came|found|t?here|happy|glad|good|nice|great|fun|mind"
-    r"|true|false|null|none|empty|zero|red|green|gonna|\w+[^\We]ed|\w{2,}[^\Wr]ing|\w+[^\Wsu]s|\d\w*)\b(?!-)"
+    r"(?!embed|shred)(?:an?|the|this|that|it|its|my|in|on|at|so|too|once|ever|again|before|t?here|mind|gonna"
+    r"|been|seen|had|has|was|is|got|saw|did|done|heard|knew|thought|said|meant|ran|went|made|took|gave|came|found"
+    r"|happy|glad|good|nice|great|fun|true|false|null|none|empty|zero|red|green"
+    r"|\w+[^\We]ed|\w{2,}[^\Wr]ing|\w+[^\Wsu]s|\d\w*)\b(?!-)"
 )
 """What follows in a report that has lost its subject, as in "Always fails on CI" or "Never seen that"."""
 _ALWAYS = r"(?:always|never(?:,? ever,?)?)"
+_CONDITION = (
+    r"(?:when(?:ever)?|where(?:ver)?|if|unless|except|before|after|while|until|once|since|because|as|for|in|on|at|with"
+    r"|without|during|inside|outside|under)\b"
+)
 _SUBJECT = r"(?:(?!(?:it|this|that|these|those|they|there|which|why|if)\b)[^\s,]+ ){1,6}"
 _ORDER = re.compile(
-    r"^(?:(?:when(?:ever)?|if|before|after|for|in|on)\b[^,]{3,80}, |(?:for|in) (?:this|our) \w+ )?(?:please )?"
+    rf"^(?:{_CONDITION}[^,]{{3,120}}, |(?:for|in) (?:this|our) \w+ )?(?:please )?"
     rf"(?:{_ALWAYS} (?!{_NO_ORDER}|\w+ (?:is|was)\b)\w"
     rf"|(?:we|i) {_ALWAYS} (?:{_HABITS}|want)\b(?! (?:into|out|it|this|that)\b)"
     rf"|(?:make sure|be sure|i(?: want| need|'d like| would like) you) (?:to|you|that you) {_ALWAYS} \w"
@@ -77,7 +83,7 @@ _ORDER = re.compile(
 )
 """With "should", a sentence on one particular thing is most often a bug report: "The loop should never run twice"."""
 _SECOND_CLAUSE = re.compile(
-    rf"(?:[,;—] ?(?:and |but |so )?| - | and (?=please|remember|from now))(?:also |please )*"
+    rf"(?:[,;—] ?(?:and |but |so )?| - | (?:and|but) (?=please|remember|from now))(?:also |please )*"
     rf"(?={_ALWAYS} (?:{_HABITS})\b|remember that\b|from now on,? \w)",
     re.I,
 )
@@ -117,7 +123,7 @@ class Marked(NamedTuple):
 
 def marked_in(message: str) -> Iterator[Marked]:
     """Of a long message only the opening paragraph is taken as typed."""
-    typed = without_blocks(message).replace("**", "").strip()
+    typed = prose_of(message).strip()
     if len(typed) > _TYPED_CHARS:
         typed = typed.partition("\n\n")[0]
     if len(typed) > _TYPED_CHARS:
@@ -137,9 +143,9 @@ def marked_in(message: str) -> Iterator[Marked]:
                 heading = _OPENER.sub("", sentence)
 
 
-def without_blocks(text: str) -> str:
-    """With a gap for each block of code, markup or quotation."""
-    return _QUOTED.sub(f"\n{GAP}\n", text)
+def prose_of(text: str) -> str:
+    """With a gap for each block of code, markup or quotation, and without the stars round what is bold."""
+    return _BOLD.sub(r"\1", _QUOTED.sub(f"\n{GAP}\n", text))
 
 
 def sentences_of(line: str) -> list[str]:
@@ -152,7 +158,8 @@ def _lines(text: str) -> Iterator[str]:
     """The lines of prose. A quotation, or a sentence that was wrapped, is joined into one."""
     text = _QUOTATION.sub(lambda quotation: quotation[0].replace("\n", " "), text)
     text = re.sub(r"(?<=[^\n]{50}[\w,])\r?\n(?=[a-z])", " ", text)
-    return (line for line in text.splitlines() if line.strip() and not _NOT_PROSE.search(_masked(line).rstrip()))
+    lines = (line.rstrip() for line in text.splitlines() if line.strip())
+    return (line for line in lines if line.endswith(":") or not _NOT_PROSE.search(_masked(line)))
 
 
 def _masked(text: str) -> str:
@@ -166,7 +173,7 @@ def _introduces_a_paste(sentence: str, *, ends_line: bool) -> bool:
     if _REPORTED.search(words.partition(":")[0]) and ":" in words:
         return True
     opened = _OPENER.sub("", f"{words} ")
-    is_own = not opened or _OWN_LIST.search(words) or _FROM_NOW.search(words) or _REMEMBER.match(opened)
+    is_own = not opened or _OWN_LIST.search(words) or _meaning(opened)
     return ends_line and not is_own and (words.endswith(":") or bool(_POINTING.search(words)))
 
 
@@ -182,6 +189,8 @@ def _judged(sentence: str, heading: str) -> Marked | None:
         text = text[asked.end() :]
     if not meaning or _DANGLING.match(_masked(text)) or _PASSING.search(heading.removesuffix(":")):
         return None
+    if _meaning(heading) and not _REMEMBER.fullmatch(heading):  # It may be "Never do these things:".
+        text = f"{heading} {text}"
     fewest = 2 if asked or _meaning(heading) else _SHORTEST_WORDS
     return Marked(text, meaning, sentence) if len(text.split()) >= fewest and len(text) <= _LONGEST_CHARS else None
 

@@ -6,13 +6,13 @@ import string
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from memcli.analysis.previews import as_typed
-from memcli.analysis.tasks import CHOICE_CHARS, Task, final_answer, group_tasks, is_question
+from memcli.analysis.tasks import CHOICE_CHARS, Task, final_answer, group_tasks
 from memcli.checks.secrets import find_secrets
 from memcli.memory.database import storable
 from memcli.memory.facts.fact import PASSWORD_IN_PROSE
 from memcli.memory.facts.forgotten import UNSPACED, without
 from memcli.memory.facts.history import Ending, PastSession
-from memcli.memory.facts.marked import marked_in, sentences_of, without_blocks
+from memcli.memory.facts.marked import marked_in, prose_of, sentences_of
 from memcli.model import ActionStep, Message, Transcript
 from memcli.model.markers import GAP, LEGEND_OPENING, has_cut
 from memcli.model.transcript import every_message, exchanges_in, group_steps
@@ -26,7 +26,8 @@ _COPIED_WORDS, _COPIED_CLAUSE_WORDS = 5, 4
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W{UNSPACED}][^\s{UNSPACED}]*")
 _CLAUSE_END = re.compile(r"[:\"“”]")
 _UNSPOKEN = (string.punctuation + string.whitespace).encode()
-_MARKUP = re.compile(r"^\s*(?:#{1,6}|[-*•]|\d{1,2}\.)\s+|\*\*|^[\s|:-]+$")
+_MARKUP = re.compile(r"^#{1,6} |^[\s|:-]+$")
+_BULLET = re.compile(r"^\s*(?:[-*]|\d{1,2}\.)\s+")
 
 
 def recap(transcript: Transcript, path: str, modified: str, forgotten: Collection[bytes]) -> PastSession | None:
@@ -77,17 +78,16 @@ def _telling(tasks: list[Task]) -> list[Task]:
 def _ending(task: Task, answer: Message | None) -> Ending:
     if task.is_interrupted:
         return "stopped"
-    if not answer:
-        return "unanswered"
-    return "asked back" if is_question(answer.prose) else "answered"
+    return "answered" if answer else "unanswered"
 
 
 def _request(task: Task) -> str:
     """A rule is left out: the brief lists it for as long as it holds, and no longer."""
     texts = []
     for message in _requests_of(task):
-        text = as_typed(message.prose).replace("**", "").strip()
-        for found in list(marked_in(text)):
+        typed = as_typed(message.prose)
+        text = prose_of(typed).strip()
+        for found in marked_in(typed):
             text = re.sub(r"\s+".join(map(re.escape, found.sentence.split())), GAP, text)
         if message.scripted and "\n" in text:  # The rest is most often what the script piped in.
             text = f"{text.splitlines()[0]} {GAP}"
@@ -117,7 +117,12 @@ def _answer(text: str, messages: list[Message]) -> str:
         if part.kind in ("result", "reminder") or part.injected or message.kind == "notice"
     ]
     everything = b"\n".join(printed)
-    return _excerpt(text, lambda sentence: not any(_letters(run) in everything for run in _runs(sentence)))
+
+    def is_own(sentence: str) -> bool:
+        """Nor is one quoted that reads like a rule, since it may be one that has been lifted."""
+        return not any(marked_in(sentence)) and not any(_letters(run) in everything for run in _runs(sentence))
+
+    return _excerpt(text, is_own)
 
 
 def _runs(sentence: str) -> Iterator[str]:
@@ -135,8 +140,8 @@ def _letters(text: str) -> bytes:
 
 def _excerpt(text: str, is_wanted: Callable[[str], bool]) -> str:
     """The opening sentences on one line. On a second comes the last line of a long text, where a request often is."""
-    bare = (_MARKUP.sub("", line) for line in without_blocks(_without_secrets(text)).splitlines())
-    lines = [line for line in bare if line.strip()]
+    bare = (_MARKUP.sub("", line) for line in prose_of(_without_secrets(text)).splitlines())
+    lines = [_BULLET.sub("• ", line) for line in bare if line.strip()]
     has_closing = len(lines) > 1 and _FEWEST_CLOSING_CHARS <= len(lines[-1]) <= _MOST_CLOSING_CHARS
     closing = [lines.pop()] if has_closing else []
     return "\n".join(filter(None, (_joined(part, is_wanted) for part in (lines, closing))))
