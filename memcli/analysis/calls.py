@@ -1,14 +1,33 @@
-"""What a tool call does, and to what, judged from its shape so that unknown tools work too."""
+"""One typed account of each tool call, judged from its shape so that unknown tools work too."""
 
 import re
 from functools import lru_cache
+from itertools import islice, takewhile
 from typing import Literal, NamedTuple
 
-from memcli.analysis.scripts import FILE, MOST_COMMAND_CHARS, leading_writes, without_shell
+from memcli.analysis import programs, shell
+from memcli.analysis.wording import FAILURES
+from memcli.analysis.wrappers import unwrap
 from memcli.jsonfile.values import Json, as_str, compact, parse
 from memcli.model import Part
+from memcli.model.markers import without_notes
 
-Effect = Literal["read", "write", "poll", "other"]
+Effect = Literal[
+    "read",  # prints a file, or whatever has an address
+    "look",  # searches or lists, and leaves everything as it was
+    "poll",  # waits, or asks how something is getting on
+    "write",  # changes files, and does nothing else
+    "other",  # may do anything
+]
+Verdict = Literal[
+    "open",  # there is no result
+    "worked",
+    "nothing",  # a search found nothing, which is an answer and no failure
+    "failed",
+    "running",  # the command goes on
+    "stopped",  # the call ended a command that was running
+    "refused",  # by the user
+]
 
 
 class CallInfo(NamedTuple):
@@ -22,6 +41,27 @@ class CallInfo(NamedTuple):
     """Whether it reads, or writes, all of its files."""
     changed_first: tuple[str, ...] = ()
     """The files that a script writes before it goes on. If it then fails, there is no telling where."""
+    command: str = ""
+    """The script that it runs, or that started the process that it asks about."""
+    jobs: tuple[str, ...] = ()
+    """The programs that do that script's work, each with its subcommand, such as `npm run test`."""
+    is_check: bool = False
+    """Whether one is a test, a build or the like."""
+    is_search: bool = False
+    verdict: Verdict = "open"
+    process: str = ""
+    """The id of the command that it left running, asked about or stopped."""
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        """The files that it is known to have changed."""
+        if self.verdict in ("failed", "refused"):
+            return ()
+        return self.files if self.effect == "write" else self.changed_first
+
+    @property
+    def only_looks(self) -> bool:
+        return self.effect in ("read", "look")
 
 
 _PATH_KEYS = (
@@ -36,54 +76,71 @@ _PATH_KEYS = (
     "absolute_path",
 )
 SHELL_KEYS = ("command", "cmd")
-_COMMAND_KEYS = (*SHELL_KEYS, "script", "code")
+_CODE_KEYS = ("script", "code")
 _SUBJECT_KEYS = ("query", "pattern", "q")
 COMMENT_KEYS = frozenset(
     {"description", "explanation", "justification", "timeout", "yield_time_ms", "max_output_tokens"}
 )
 _WHOLE_CONTENT_KEYS = frozenset({"content", "contents", "file_text"})
 
-_READ_WORDS = frozenset({"read", "view", "cat", "open", "get", "fetch", "show", "load"})
+_READ_WORDS = frozenset({"read", "view", "cat", "get", "fetch", "show"})
+_LOOK_WORDS = _READ_WORDS | {"search", "find", "list", "ls", "look", "lookup", "grep", "glob", "think"}
 _WRITE_WORDS = frozenset({"write", "edit", "create", "replace", "insert", "patch", "update", "save", "append"})
+_STOP_WORDS = frozenset({"kill", "stop", "cancel", "terminate"})
 _POLL_WORDS = frozenset({"wait", "poll", "sleep", "output", "status"})
+_SOURCE_WORDS = frozenset({"web", "file", "fs", "code", "codebase", "tool", "notebook", "task", "bash", "shell", "job"})
+"""These may stand before the verb of a tool's name, as in WebFetch."""
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Update|Add|Delete) File: (.+)$", re.MULTILINE)
 _LEADING_CD = re.compile(r"\s*cd \S+ *(?:&&|;)\s*")
-_COMMAND_SEPARATOR = re.compile(r" *(?:&&|; |\n) *")
-_SHELL_READ = re.compile(rf"(cat(?: -n)?|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n \S+) {FILE}\s*(\|.*)?")
 _MARKUP_ARGUMENT = re.compile(r"<parameter(?:=| name=\")(\w+)\"?>\n?(.{0,2000}?)\n?</parameter>", re.DOTALL)
+_MOST_COMMANDS = 20
+"""A longer script may do anything."""
+_VERDICT_CHARS = 400
 
 
-def describe(call: Part) -> CallInfo:
-    arguments = arguments_of(call)
-    words = _words(call.tool)
-    asked = {key: value for key, value in arguments.items() if key not in COMMENT_KEYS}
-    signature = f"{call.tool} {call.text if len(asked) == len(arguments) and call.kind == 'call' else compact(asked)}"
-    command = _first(arguments, _COMMAND_KEYS)
-    if "*** Begin Patch" in call.text:
-        patch = next((text for text in map(as_str, arguments.values()) if "*** Begin Patch" in text), command)
-        files = tuple(dict.fromkeys(name.strip() for name in _PATCHED_FILE.findall(patch)))
-        return CallInfo("write", ", ".join(files), signature, files)
-    if path := _first(arguments, _PATH_KEYS):
-        # Editor tools name their operation in a one-word `command`.
-        verbs = _words(command) if command.isidentifier() else words
-        if verbs & _WRITE_WORDS:
-            whole = bool(arguments.keys() & _WHOLE_CONTENT_KEYS) and "append" not in verbs
-            return CallInfo("write", path, signature, (path,), whole)
-        if verbs & _READ_WORDS:
-            whole = all(value in (path, command, None) for value in asked.values())  # Anything more may narrow it.
-            return CallInfo("read", path, signature, (path,), whole)
-    if command and not (path and command.isidentifier()):
-        return _shell(command, signature)
-    url, subject = _first(arguments, ("url",)), _first(arguments, _SUBJECT_KEYS)
-    plain = {key: value for key, value in asked.items() if isinstance(value, str | int | float) and value != ""}
-    ids = [value for key, value in plain.items() if key.lower().endswith("id")]
-    target = url or " ".join(map(str, filter(None, [subject, path]) if path else ids or plain.values()))
-    if words & _POLL_WORDS or arguments.get("chars") == "":
-        return CallInfo("poll", target, signature)
-    # Without an address, the same call may well fetch something new each time, such as the next message.
-    return CallInfo("read" if words & _READ_WORDS and (url or ids) else "other", target, signature)
+def describe(call: Part, result: Part | None = None) -> CallInfo:
+    info = _asked(call)
+    return _with_result(info, result) if result else info
+
+
+def describe_script(script: str, signature: str = "") -> CallInfo:
+    script = shell.without_shell(script)
+    if leading := _LEADING_CD.match(script):
+        script = script[leading.end() :]
+    script = script.strip()
+    commands = list(islice(shell.commands(script), _MOST_COMMANDS))
+    working = [command for command in commands if not programs.is_idle(command)]
+    writing = list(takewhile(programs.files_written, working))
+    changed = tuple(dict.fromkeys(file for command in writing for file in programs.files_written(command)))
+    info = CallInfo("other", script, signature, command=script, jobs=programs.jobs_of(commands))
+    is_known = len(commands) < _MOST_COMMANDS
+    if changed and is_known and len(writing) == len(working):
+        whole = all(command.outputs and not command.appends for command in writing)
+        return info._replace(effect="write", files=changed, whole=whole)
+    if changed:
+        script = "; ".join(command.text for command in commands)  # Without the text that it wrote.
+        info = info._replace(target=script, command=script, changed_first=changed)
+    if commands and commands[0].program == "sleep":
+        return info._replace(effect="poll", is_check=any(map(programs.is_check, working)))
+    if not (working and is_known and all(map(programs.only_looks, [*working, *shell.substituted(script)]))):
+        return info._replace(is_check=any(map(programs.is_check, working)))
+    reads = [programs.files_read(command) for command in working if not command.is_piped]
+    files = tuple(dict.fromkeys(file for read in reads for file in read))
+    if files and all(reads):
+        whole = len(working) == 1 and working[0].program in ("cat", "nl")
+        return info._replace(effect="read", files=files, whole=whole)
+    return info._replace(effect="look", files=files, is_search=programs.is_search(working[-1]))
+
+
+def of_process(info: CallInfo, tool: str, start: CallInfo) -> CallInfo:
+    """For a call about the process that `start` left running."""
+    is_stop = info.verdict == "worked" and not _STOP_WORDS.isdisjoint(_words(tool))
+    verdict: Verdict = "stopped" if is_stop else info.verdict
+    return info._replace(
+        command=start.command, jobs=start.jobs, is_check=start.is_check, verdict=verdict, process=start.process
+    )
 
 
 def arguments_of(call: Part) -> Json:
@@ -106,7 +163,7 @@ def arguments_of(call: Part) -> Json:
 
 def is_delegation(tool: str) -> bool:
     """Whether the tool hands work to another agent, or collects what one has found."""
-    words = _words(tool)
+    words = set(_words(tool))
     return bool(words & {"agent", "subagent", "delegate"}) or words in ({"task"}, {"task", "output"})
 
 
@@ -115,9 +172,71 @@ def script_of(argv: list[str]) -> str:
     return argv[2] if len(argv) == 3 and argv[1] in ("-c", "-lc") else " ".join(argv)
 
 
+def _asked(call: Part) -> CallInfo:
+    arguments = arguments_of(call)
+    asked = {key: value for key, value in arguments.items() if key not in COMMENT_KEYS}
+    signature = f"{call.tool} {call.text if len(asked) == len(arguments) and call.kind == 'call' else compact(asked)}"
+    command = _first(arguments, SHELL_KEYS)
+    if "*** Begin Patch" in call.text:
+        patch = next((text for text in map(as_str, arguments.values()) if "*** Begin Patch" in text), command)
+        files = tuple(dict.fromkeys(name.strip() for name in _PATCHED_FILE.findall(patch)))
+        return CallInfo("write", ", ".join(files), signature, files)
+    path = _first(arguments, _PATH_KEYS)
+    # Editor tools name their operation in a one-word `command`.
+    name = command if path and command.isidentifier() else call.tool
+    words, verb = _words(name), _verb(name)
+    if path and not _WRITE_WORDS.isdisjoint(words):
+        whole = bool(arguments.keys() & _WHOLE_CONTENT_KEYS) and "append" not in words
+        return CallInfo("write", path, signature, (path,), whole)
+    if path and (verb in _READ_WORDS or verb in ("open", "load")):
+        whole = all(value in (path, command, None) for value in asked.values())  # Anything more may narrow it.
+        return CallInfo("read", path, signature, (path,), whole)
+    if command and name == call.tool:
+        return describe_script(command, signature)
+    if code := _first(arguments, _CODE_KEYS):
+        return CallInfo("look" if verb in _LOOK_WORDS else "other", code.strip(), signature)
+    url, subject = _first(arguments, ("url",)), _first(arguments, _SUBJECT_KEYS)
+    plain = {key: value for key, value in asked.items() if isinstance(value, str | int | float) and value != ""}
+    ids = [value for key, value in plain.items() if key.lower().endswith("id")]
+    target = url or " ".join(map(str, filter(None, [subject, path]) if path else ids or plain.values()))
+    asks_status = (verb in _LOOK_WORDS or verb == "check") and not _POLL_WORDS.isdisjoint(words)
+    if verb in _POLL_WORDS or asks_status or arguments.get("chars") == "":
+        return CallInfo("poll", target, signature)
+    # Without an address, the same call may well fetch something new each time, such as the next message.
+    if verb in _READ_WORDS and (url or ids):
+        return CallInfo("read", target, signature)
+    return CallInfo("look" if verb in _LOOK_WORDS else "other", target, signature)
+
+
+def _with_result(info: CallInfo, result: Part) -> CallInfo:
+    if result.refused:
+        return info._replace(verdict="refused")
+    if info.only_looks and not result.failed:
+        return info._replace(verdict="worked")
+    text = without_notes(result.text)
+    output = unwrap(text)
+    if output.is_running:
+        return info._replace(verdict="running", process=output.process)
+    if result.failed and info.is_search and not text[output.start : output.end].strip():
+        return info._replace(verdict="nothing")
+    # Piped into `tail`, a failing test exits 0.
+    reports_failures = info.is_check and FAILURES.search(text[-_VERDICT_CHARS:]) is not None
+    return info._replace(verdict="failed" if result.failed or reports_failures else "worked")
+
+
 @lru_cache(maxsize=1024)
-def _words(name: str) -> frozenset[str]:
-    return frozenset(word.lower() for word in _NAME_WORD.findall(name))
+def _words(name: str) -> tuple[str, ...]:
+    """Those of the tool's own name, which follows that of its server."""
+    return tuple(word.lower() for word in _NAME_WORD.findall(name.rpartition("__")[2]))
+
+
+@lru_cache(maxsize=1024)
+def _verb(name: str) -> str:
+    """The one thing that a name says its tool does: `delete` for `delete_list`, and none for `get_or_create`."""
+    words = _words(name)
+    if "and" in words or "or" in words:
+        return ""
+    return next((word for word in words if word not in _SOURCE_WORDS), "")
 
 
 def _first(arguments: Json, keys: tuple[str, ...]) -> str:
@@ -127,21 +246,3 @@ def _first(arguments: Json, keys: tuple[str, ...]) -> str:
         if value and isinstance(value, str):
             return value
     return ""
-
-
-def _shell(command: str, signature: str) -> CallInfo:
-    command = without_shell(command)
-    if leading := _LEADING_CD.match(command):
-        command = command[leading.end() :]
-    command = command.strip()
-    changed, longer_script, whole = leading_writes(command)
-    if changed and longer_script:
-        return CallInfo("other", longer_script, signature, changed_first=changed)
-    if changed:
-        return CallInfo("write", command, signature, changed, whole)
-    pieces = _COMMAND_SEPARATOR.split(command) if len(command) < MOST_COMMAND_CHARS else []
-    if reads := [read for piece in pieces if (read := _SHELL_READ.fullmatch(piece))]:
-        whole = len(pieces) == 1 and reads[0][1].startswith(("cat", "nl")) and not reads[0][3]
-        effect: Effect = "read" if len(reads) == len(pieces) else "other"
-        return CallInfo(effect, command, signature, tuple(dict.fromkeys(read[2] for read in reads)), whole)
-    return CallInfo("poll" if command.startswith("sleep ") else "other", command, signature)

@@ -42,7 +42,7 @@ class Context:
 
     @cached_property
     def importance(self) -> dict[Message, Importance]:
-        return rate_messages(self.transcript, self.tasks, self.ratings, self.protection)
+        return rate_messages(self.transcript, self.ratings, self.protection)
 
     @cached_property
     def calibration(self) -> Calibration | None:
@@ -75,6 +75,10 @@ class Context:
     @cached_property
     def message_of(self) -> dict[Part, Message]:
         return {part: message for message in self.transcript.messages for part in message.parts}
+
+    @cached_property
+    def positions(self) -> dict[Message, int]:
+        return {message: index for index, message in enumerate(self.transcript.messages)}
 
     @cached_property
     def signed(self) -> list[Part]:

@@ -14,7 +14,7 @@ from memcli.analysis.wording import only_announces
 from memcli.errors import UsageError
 from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
-from memcli.model.markers import HEADINGS, steps_behind
+from memcli.model.markers import HEADINGS, split_notes, steps_behind
 from memcli.system.patterns import searcher
 
 _RECENT_STEPS = 3
@@ -110,8 +110,16 @@ def rate_parts(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> dict[Part,
                     if age < _RECENT_STEPS and message.kind != "notice" and weights.RECENT.score(age, False) > score:
                         score, reasons = weights.RECENT.score(age, False), (weights.RECENT.reason, *reasons)
                     ratings[part] = Rating(purpose, score, reasons, age)
-            age += steps_behind(step.messages[0].text) if step.messages[0].kind == "digest" else 1
+            age += steps_counted(step)
     return ratings
+
+
+def steps_counted(step: Step) -> int:
+    """The steps that it stands for: itself and those that its notes tell of, or those of a digest."""
+    if step.messages[0].kind == "digest":
+        return steps_behind(step.messages[0].text)
+    results = (exchange.result for exchange in (step.exchanges if isinstance(step, ActionStep) else ()))
+    return 1 + sum(note.steps for result in results if result for note in split_notes(result.text)[1])
 
 
 def _first_in_force(tasks: Sequence[Task]) -> int:
@@ -127,10 +135,10 @@ def _first_in_force(tasks: Sequence[Task]) -> int:
 
 
 def rate_messages(
-    transcript: Transcript, tasks: Sequence[Task], ratings: dict[Part, Rating], protection: Protection
+    transcript: Transcript, ratings: dict[Part, Rating], protection: Protection
 ) -> dict[Message, Importance]:
     protected: dict[Message, tuple[str, ...]] = {}
-    for message, reason in _protected(transcript, tasks, protection):
+    for message, reason in _protected(transcript, protection):
         protected[message] = (*protected.get(message, ()), reason)
     for step in transcript.steps if protection.pins else ():
         for _, call, _, result in step.exchanges if isinstance(step, ActionStep) else ():
@@ -170,6 +178,8 @@ def _of_call(outcome: Outcome, in_force: bool) -> Purpose:
 
 
 def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Message | None, in_force: bool) -> Purpose:
+    if message.interrupted and message.kind == "notice":
+        return weights.INTERRUPTION
     if part.kind in ("thinking", "reminder", "result"):
         return {"thinking": weights.THINKING, "reminder": weights.REMINDER, "result": weights.ORPHAN}[part.kind]
     if message.kind == "digest":
@@ -187,7 +197,7 @@ def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Messa
     if part.text.startswith(_REPORT_OPENINGS):
         return weights.REPORT
     if message is _template(step):
-        return weights.OLD_TEMPLATE if task.is_completed else weights.INSTRUCTIONS
+        return weights.OLD_TEMPLATE if task.is_completed else weights.TEMPLATE
     return weights.NOTICE if len(part.text) > _SHORT_CHARS or part.media_tokens else weights.SHORT_NOTICE
 
 
@@ -204,7 +214,7 @@ def _is_markup(message: Message) -> bool:
     return text.startswith("<") and text.endswith(">")
 
 
-def _protected(transcript: Transcript, tasks: Sequence[Task], protection: Protection) -> Iterator[tuple[Message, str]]:
+def _protected(transcript: Transcript, protection: Protection) -> Iterator[tuple[Message, str]]:
     def each(messages: Iterable[Message], reason: str) -> Iterator[tuple[Message, str]]:
         return ((message, reason) for message in messages)
 
@@ -214,10 +224,12 @@ def _protected(transcript: Transcript, tasks: Sequence[Task], protection: Protec
     yield from each(typed[:1], "first task")
     # A message that is all markup is a slash command or some client's preamble, and the request follows it.
     if typed and _is_markup(typed[0]):
-        is_open = not next(task for task in tasks if task.request).is_completed
         following = messages[messages.index(typed[0]) + 1 :][:1]
-        yield from each((m for m in following if m.kind == "task" or (m.kind == "notice" and is_open)), "first task")
+        yield from each((message for message in following if message.kind == "task"), "first task")
     yield from each(typed[-1:], "latest user message")
+    # A scheduled session may have no other request.
+    prompts = [message for message in messages if message.kind == "task" or message.scripted]
+    yield from each((m for m in prompts[-1:] if m.kind == "notice"), "latest scheduled prompt")
     conversation = [step for step in steps if not isinstance(step, SystemPromptStep)]
     for age, step in enumerate(conversation[::-1][: protection.keep_last]):
         yield from each(step.messages, "--keep-last" if age else "newest step")

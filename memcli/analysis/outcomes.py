@@ -1,14 +1,13 @@
 """What later steps made of each call: was its error resolved, its read superseded, its result repeated?"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from memcli.analysis.calls import CallInfo, describe
-from memcli.analysis.previews import unwrapped
-from memcli.analysis.user_words import is_refusal, user_words
+from memcli.analysis.calls import CallInfo, describe, of_process
+from memcli.analysis.wrappers import own_text
 from memcli.model import ActionStep, Exchange, Step
-from memcli.model.markers import OUR_TOOL, RECALL, SHOW, find_cut
+from memcli.model.markers import OUR_TOOL, RECALL, SHOW, find_cut, without_notes
 
 Status = Literal[
     "ordinary",
@@ -45,12 +44,43 @@ def outcomes(steps: Sequence[Step]) -> list[Outcome]:
     """One for each call, in order."""
     later = _Later()
     found = []
-    for step in reversed(steps):
-        for exchange in reversed(step.exchanges if isinstance(step, ActionStep) else ()):
-            call = describe(exchange.call)
-            found.append(Outcome(exchange, step.step_number, call, *later.status_of(exchange, call)))
-            later.add(exchange, call, step.step_number)
+    for exchange, number, call in reversed(list(_described(steps))):
+        found.append(Outcome(exchange, number, call, *later.status_of(exchange, call)))
+        later.add(exchange, call, number)
     return found[::-1]
+
+
+def _described(steps: Sequence[Step]) -> Iterator[tuple[Exchange, int, CallInfo]]:
+    started: dict[str, CallInfo] = {}
+    for step in steps:
+        for exchange in step.exchanges if isinstance(step, ActionStep) else ():
+            call = describe(exchange.call, exchange.result)
+            if call.target in started and not call.command:
+                call = of_process(call, exchange.call.tool, started[call.target])
+            elif call.process:
+                started[call.process] = call
+            yield exchange, step.step_number, call
+
+
+class _Files:
+    """A step for each file, which calls name by absolute and by relative paths."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, dict[str, int]] = {}
+
+    def add(self, paths: Iterable[str], step: int) -> None:
+        for path in paths:
+            self._by_name.setdefault(path.rpartition("/")[2], {})[path.removeprefix("./")] = step
+
+    def step_of(self, paths: Iterable[str]) -> int:
+        """The earliest for any of them, or 0."""
+        steps = []
+        for path in paths:
+            for known, step in self._by_name.get(path.rpartition("/")[2], {}).items():
+                shorter, longer = sorted((path.removeprefix("./"), known), key=len)
+                if shorter == longer or (longer.startswith("/") and longer.endswith(f"/{shorter}")):
+                    steps.append(step)
+        return min(steps, default=0)
 
 
 class _Later:
@@ -60,39 +90,39 @@ class _Later:
         self.results: dict[tuple[str, str], int] = {}
         self.successes: dict[tuple[str, str], int] = {}
         self.reads: dict[str, int] = {}
-        self.whole_files: dict[str, int] = {}
-        self.edited_files: dict[str, int] = {}
+        self.whole_files = _Files()
+        self.changed_files = _Files()
         self.unchanged: dict[str, int] = {}
 
     def status_of(self, exchange: Exchange, call: CallInfo) -> tuple[Status, int]:
         result = exchange.result
         if result is None:
             return "ordinary", 0
-        if user_words(result.text, exchange.call.tool):
+        if result.user_words:
             return "answered", 0
-        if is_refusal(result.text):
+        if result.refused:
             return "refused", 0
         if call.effect == "read" and call.files and not (result.failed or _UNCHANGED.match(result.text)):
             stub_step = self.unchanged.pop(call.files[0], 0)
             if stub_step:
                 return "referenced", stub_step
         success = self.successes.get((exchange.call.tool, call.target))
-        if result.failed and success:
+        if call.verdict == "failed" and success:
             return "resolved", success
         if not result.media_tokens and (step := self.results.get(_result_key(result.text, call))):
             return "duplicate", step
-        if result.failed:
+        if call.verdict == "failed":
             return "unresolved", 0
         if SHOW in call.target or RECALL in call.target or OUR_TOOL.search(exchange.call.tool):
             return "fetched", 0
         if call.effect == "poll" and success:
             return "polled", success
         if call.effect == "read":
-            path = call.files[0] if len(call.files) == 1 else ""
-            if step := self.reads.get(call.signature) or self.whole_files.get(path):
+            only_file = call.files if len(call.files) == 1 else ()
+            if step := self.reads.get(call.signature) or self.whole_files.step_of(only_file):
                 return "superseded", step
-            if step := self.edited_files.get(path):
-                return "edited", step
+        if call.only_looks and (step := self.changed_files.step_of(call.files)):
+            return "edited", step
         return "ordinary", 0
 
     def add(self, exchange: Exchange, call: CallInfo, step: int) -> None:
@@ -106,19 +136,16 @@ class _Later:
         is_whole = find_cut(result.text) is None
         if is_whole:
             self.results[_result_key(result.text, call)] = step
-        if result.failed or is_refusal(result.text):
+        if call.verdict in ("failed", "refused"):
             return
         self.successes[exchange.call.tool, call.target] = step
-        self.edited_files.update(dict.fromkeys(call.changed_first, step))
+        self.changed_files.add(call.changed, step)
         if call.effect == "read" and is_whole:
             self.reads[call.signature] = step
         if call.whole and (is_whole or call.effect == "write"):
-            self.whole_files.update(dict.fromkeys(call.files, step))
-        elif call.effect == "write":
-            self.edited_files.update(dict.fromkeys(call.files, step))
+            self.whole_files.add(call.files, step)
 
 
 def _result_key(text: str, call: CallInfo) -> tuple[str, str]:
-    if text.startswith(("Chunk ID:", "Exit code:")):  # Codex opens each result with its own id and timing.
-        text = unwrapped(text, len(text))
+    text = own_text(without_notes(text))  # Codex opens each result with its own id and timing.
     return text, "" if len(text) >= _DISTINCTIVE_CHARS and call.effect != "write" else call.signature

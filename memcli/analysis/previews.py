@@ -2,21 +2,13 @@
 
 import re
 
+from memcli.analysis.wrappers import unwrap
 from memcli.model.transcript import Transcript, every_message
 
 PREVIEW_CHARS = 160
 
-_WRAPPER = r"""(?:\s+|\x1b\[[\d;]*m|[\u2500-\u257f]+|\d+[→\t]
-    |(?:Chunk\ ID:|Wall\ time|Original\ token\ count:|Total\ output\ lines:|Script\ completed)[^\n]{0,40}\n
-    |(?:Process\ (?:exited\ with\ code\ 0|running\ with\ session\ ID\ \d+)|Exit\ code:\ 0)\n
-    |Output:\n|OBSERVATION:|EXECUTION\ RESULT\ of\ \[\w+\]:|Here's\ the\ result\ of\ running\ `cat\ -n`\ on
-    |<returncode>0</returncode>|</?(?:output|tool_use_error|system-reminder)>|\{"output":"
-    )*+"""
-_FAILURE = r"(?:Process\ exited\ with\ code\ |Exit\ code:?\ |<returncode>)(-?\d+)(?:</returncode>)?\n"
-_OPENING = re.compile(f"{_WRAPPER}(?:{_FAILURE}{_WRAPPER})?", re.VERBOSE)
-_WRAPPER_CHARS = 2000
-_STILL_RUNNING = re.compile(r"Process running with session ID (\d+)|running in background with ID: (\w+)")
-_STATUS_CHARS = 300
+_DECORATION = re.compile(r"(?:\s+|\x1b\[[\d;]*m|[\u2500-\u257f]+|\d+[→\t]|</?(?:output|system-reminder)>)*")
+_DECORATION_CHARS = 2000
 
 
 def preview(text: str) -> str:
@@ -26,20 +18,19 @@ def preview(text: str) -> str:
 
 def unwrapped(text: str, chars: int = 4000) -> str:
     """The opening of the text itself. A failed command's starts with its exit status."""
-    wrapper = _OPENING.match(text, 0, _WRAPPER_CHARS)
-    assert wrapper
-    opening = text[wrapper.end() : wrapper.end() + chars] or "(no text)"
-    return f"exit {wrapper[1]}: {opening}" if wrapper[1] else opening
+    output = unwrap(text)
+    decoration = _DECORATION.match(text, output.start, output.start + _DECORATION_CHARS)
+    start = decoration.end() if decoration else output.start
+    opening = text[start : start + chars] or "(no text)"
+    return f"exit {output.exit_code}: {opening}" if output.exit_code else opening
 
 
 def running_process(result: str) -> str:
-    """The id of the command, if its result came back before it had ended."""
-    match = _STILL_RUNNING.search(result, 0, _STATUS_CHARS)
-    return match[1] or match[2] if match else ""
+    return unwrap(result).process
 
 
 def has_exited(result: str) -> bool:
-    return "Process exited with code" in result[:_STATUS_CHARS]
+    return unwrap(result).exit_code is not None
 
 
 def title_of(transcript: Transcript) -> str:

@@ -7,7 +7,6 @@ from memcli.model import ActionStep, Fault, Message, Part, Transcript
 from memcli.model.transcript import newest_step
 
 UNKNOWN_BLOCK = "unknown-block"
-_CHECK_SIGNATURES = ("anthropic", "claude-code")
 
 
 def structure_faults(transcript: Transcript) -> list[Fault]:
@@ -26,7 +25,8 @@ def unknown_blocks(messages: Iterable[Message]) -> list[Fault]:
 
 def unsigned_thinking(transcript: Transcript) -> dict[Part, Message]:
     """Claude refuses such a block. Other models that speak its API sign nothing."""
-    if transcript.format not in _CHECK_SIGNATURES or "claude" not in (transcript.session.model or "claude"):
+    spec = FORMATS.get(transcript.format)
+    if not (spec and spec.checks_signatures) or "claude" not in (transcript.session.model or "claude"):
         return {}
     return {p: m for m in transcript.messages for p in m.parts if p.flaw and p.kind == "thinking"}
 

@@ -82,6 +82,12 @@ class Tokens:
     def total(self, messages: Iterable[Message]) -> int:
         return sum(self.of_messages(messages))
 
+    def total_once(self, messages: Iterable[Message]) -> int:
+        """Like `total`, but the parts that are new to it are not remembered."""
+        messages, counter = list(messages), self.fresh()
+        counter._parts = {p: self._parts[p] for message in messages for p in message.parts if p in self._parts}
+        return counter.total(messages)
+
     def of_name(self, part: Part) -> int:
         """What a call costs besides its arguments."""
         if part.kind != "call":

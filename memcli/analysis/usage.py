@@ -5,7 +5,7 @@ from statistics import StatisticsError, linear_regression
 from typing import NamedTuple
 
 from memcli.model import ActionStep, Message, Request, Transcript
-from memcli.model.markers import find_cut, has_cut
+from memcli.model.markers import shows_prune
 
 _SLOPES = (0.7, 3.0)
 """Tokenizers differ less than this, so a fit outside it has measured something else."""
@@ -75,9 +75,7 @@ def _points(transcript: Transcript, tokens: dict[Message, int]) -> list[tuple[in
         for message in step.messages:
             request = request or (by_line.get(message.line) if message.role == "assistant" else None)
             size += tokens[message]
-            is_cut = is_cut or message.kind == "digest"
-            for part in message.parts:
-                is_cut = is_cut or (has_cut(part.text) if part.kind == "call" else find_cut(part.text) is not None)
+            is_cut = is_cut or shows_prune(message)
         if request and isinstance(step, ActionStep):
             # A prompt that has since been cut says nothing, until memcli has written its estimate there.
             is_stale = is_stale and request.estimate is None

@@ -29,9 +29,11 @@ class Purpose(NamedTuple):
 
 
 # 1. The user's own words, and the instructions in force.
-REQUEST = Purpose("typed by the user", 0.795, 0.785, 100)
+REQUEST = Purpose("typed by the user", 0.799, 0.78, 10)
 USER_WORDS = Purpose("the user's answer to a call", 0.795, 0.785, 100)
+INTERRUPTION = Purpose("the user stopped the turn", 0.795, 0.785, 100)
 INSTRUCTIONS = Purpose("instructions in force", 0.78, 0.775)
+TEMPLATE = Purpose("template of a command in progress", 0.775, 0.77)
 REFERENCED = Purpose("step {} says that this file is unchanged", 0.775, 0.74, 50)
 USER_IMAGE = Purpose("attached by the user", 0.76, 0.62, 30, -0.15)
 # 2. What the agent found, decided and reported.
@@ -46,6 +48,8 @@ FETCHED = Purpose("fetched back from the archive", 0.76, 0.62, 30)
 REFUSED = Purpose("refused by the user", 0.75, 0.66, 30, -0.03)
 REPORT = Purpose("a subagent's report", 0.72, 0.64, 40, -0.03)
 OPEN_ERROR = Purpose("unresolved error", 0.70, 0.62, 10, -0.02)
+CALL = Purpose("a call, as it was made", 0.59, 0.55, 30)
+REPEATED_CALL = CALL._replace(new=0.5, old=0.46)
 CHANGE = Purpose("changes a file", 0.595, 0.46, 20, -0.02)
 RESULT = Purpose("ordinary result", 0.58, 0.46, 15, -0.02)
 # 5. Text that can be read again.
@@ -86,16 +90,20 @@ class Weights:
     """It is inside a user's message that is too long to have been typed; 2 once the task is completed."""
     standing_order: float = 0.02
     """The user says that it holds from now on."""
-    routine: float = -0.015
-    """The share of a request's words that most other requests have too. 1 for a bare choice, such as "yes"."""
+    particular: float = 0.04
+    """How much of a request is new: words that few other requests have, a figure, or what users say of themselves."""
+    sent_again: float = -0.2
+    """The same prompt keeps coming, as from a scheduler, and this is not the newest. Half for the work on it."""
 
-    # Of the record of a call:
-    record: float = 0.01
-    """It is the line that says what was called."""
+    # Of a call, and of its record:
+    call_size: float = -0.02
+    """The size of the call: 1 at 50 tokens, and 1 more each time that doubles."""
     acted: float = 0.05
     """The call ran a command that does more than look, for the last time."""
     command: float = 0.08
     """It holds a shell command, which the agent may well run again."""
+    run_again: float = 0.085
+    """It has done so already."""
     searched: float = -0.02
     """The call only looked for something, which tells a reader nothing without its result."""
     changed_file: float = 0.21
@@ -108,7 +116,7 @@ class Weights:
     """It says where the work stands: the newest run of a test or build, the to-do list, a process still running.
     Half for a test or build that still fails, since an open error scores high already."""
 
-    # Of a tool's output, or of text that the agent wrote into a file:
+    # Of a tool's output:
     ending: float = 0.05
     """It is how a command's output ends, which is where the verdict is."""
     error: float = 0.07
@@ -116,29 +124,20 @@ class Weights:
     """It is ordinary text, in a result that is rated for being new, failed or the user's."""
     length: float = -0.016
     """How long the whole text is: 1 at 250 tokens, and 1 more each time that doubles."""
-    run: float = 0.04
+    run: float = 0.0
     """It is a run of lines, as against a verdict."""
-    in_hand: float = 0.12
-    """How lately its file was read or changed: 1 in the newest step, and a half 8 steps back."""
-    near_edit: float = 0.04
-    """It holds a line that the agent wrote. Half, if the run beside it does."""
-    written: float = 0.055
-    """The agent wrote it."""
-    not_file_text: float = -0.04
-    """It is a run of a command's output, or the echo of an edit."""
-    to_retry: float = 0.04
-    """The agent tried to write it, and failed."""
-    typed_again: float = 0.085
-    """The agent has written one of its lines in another call too."""
+    search_result: float = -0.04
+    """The call only looked, and can be made again."""
+    file: float = 0.0
+    """It is all that a read of a file gave, and the file has not been changed since."""
+    data: float = 0.0
+    """It is a value of a JSON result."""
+    entity: float = 0.1
+    """That result was fetched by its id, as a booking is, and later calls will need what it holds."""
     current: float = 0.08
     """It holds a rare name that the agent has just used: 1 in the newest step, and a half 6 steps back."""
-    before_edit: float = 0.14
-    """It is from a file as it was before a change to some part of it."""
     unreported: float = 0.05
     """The agent hardly narrates, so its results are the only record of what it found."""
-
-    name_list: float = -0.01
-    """It only lists the most useful names in such a text."""
 
     # Of any piece, given those that score higher:
     new_names: float = 0.07
@@ -148,6 +147,10 @@ class Weights:
 
     most_for_text: float = 0.62
     """A run or a plain record gains only a third of anything above this, so it stays below what the agent said."""
+
+    above_most: float = 0.33
+    least: float = 0.3
+    """A piece below this is noise, and gets no room even if there is some to spare."""
 
     # Keeping a step intact has a score of its own:
     intact: float = 0.68

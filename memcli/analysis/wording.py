@@ -17,10 +17,15 @@ CONSTRAINT = re.compile(
     r"|no more than|from now on|going forward)\b",
     re.IGNORECASE,
 )
+ABOUT_ONESELF = re.compile(
+    r"\b(?:I(?:['\u2019]m| am| have| can| need| live| work)|[Mm]y \w+(?: \w+){0,2} (?:is|are))\b"
+)
 CORRECTION = re.compile(r"\b(?:actually|wait|turns out|I was wrong|the real|not the cause|ruled? out)\b", re.IGNORECASE)
 _INTENT = re.compile(
     r"(?:\w+(?: \w+)?[.!,] )?(?:(?:now|next|first|then|finally),? )?"
-    r"(?:let me|let['\u2019]s|I['\u2019]ll|I will|I need to|I['\u2019]m (?:now |also )?\w+ing)\b",
+    r"(?:let me|let['\u2019]s|I['\u2019]ll|I will|I need to|I['\u2019]m (?:now |also )?\w+ing)\b"
+    r"|(?:now|next),? (?!(?:I|we|you|it|they|there|this|that|all|everything)\b)"
+    r"(?!.*\b(?:is|are|has|have|pass(?:es)?)\b)",
     re.IGNORECASE,
 )
 _ANNOUNCEMENT_CHARS, _CHATTER_BYTES = 200, 20

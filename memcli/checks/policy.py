@@ -13,8 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from memcli.analysis import shell
 from memcli.analysis.calls import SHELL_KEYS, describe, script_of
-from memcli.checks import shell
 from memcli.errors import UsageError
 from memcli.model import Part
 
@@ -124,7 +124,9 @@ class _Action:
         if any((values := self._named(glob)) and all(values) for glob in globs):
             return True
         if script := self._script:
-            parts = [] if shell.does_more(script) else [[command] for command in shell.commands(script)]
+            # A substitution or a redirection can do what the names of the commands do not say.
+            does_more = "$(" in script or "`" in script or any(command.outputs for command in self._commands)
+            parts = [] if does_more else [[_spaced(command.text)] for command in self._commands]
         else:
             parts = [self._forms(path) for path in self._files] or [[text] for text in _values(self.arguments)]
         return bool(parts) and all(any(fnmatchcase(f, glob) for f in forms for glob in globs) for forms in parts)
@@ -138,11 +140,19 @@ class _Action:
 
     @cached_property
     def _every_reading(self) -> list[str]:
-        script = self._script
-        commands = [*shell.commands(script), *shell.substituted(script)]
-        texts = [" ".join(script.split()), *commands, *map(shell.without_prefix, commands)] if script else []
+        texts = [_spaced(self._script)] if self._script else []
+        for command in (*self._commands, *shell.substituted(self._script)):
+            as_written = " ".join([command.program, *command.tokens[len(command.prefix) + 1 :]])
+            texts += map(_spaced, (command.text, as_written, " ".join([command.program, *command.words[1:]])))
         texts += (form for path in self._files for form in (path, *self._forms(path), posixpath.basename(path)))
         return texts or list(_values(self.arguments))
+
+    @cached_property
+    def _commands(self) -> list[shell.Command]:
+        """A here-document may be handed to a shell, so its lines count as commands too."""
+        commands = list(shell.commands(self._script))
+        documents = "\n".join(command.document for command in commands).replace("<<", " ")
+        return [*commands, *shell.commands(documents)]
 
     @cached_property
     def _script(self) -> str:
@@ -164,6 +174,10 @@ class _Action:
         """The path without `..`, and as seen from the session's folder."""
         path = posixpath.normpath(path)
         return [path, path.removeprefix(self.cwd.rstrip("/") + "/")] if self.cwd else [path]
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def _values(value: Any) -> Iterator[str]:

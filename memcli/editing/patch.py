@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from memcli.errors import UsageError
@@ -13,11 +14,14 @@ from memcli.jsonfile.values import Json, as_dict, as_str, at
 from memcli.model import JsonPath, Message, Part
 from memcli.reading import FileTranscript
 
+NEW_TEXT: JsonPath = ("new text",)
+"""The path of a text that a reply is given before its first call, where it had none."""
+
 
 def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
     """The changes that make the file's live context equal to `edited`.
 
-    An edited message is a copy of an original with parts changed or left out; a new one has no record.
+    An edited message is a copy of an original with parts changed, left out or given a text; a new one has no record.
     """
     spec = transcript.spec
     changes = Changes(transcript.document)
@@ -55,6 +59,9 @@ def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
     lists = {
         (record, path[:-1]): at(changes.edit(record), path[:-1]) for record in removals for path in removals[record]
     }
+    for old, new in kept.items():
+        if new is not old:
+            _add_text(spec, changes, new)
     nested = [pair for pair in notes if pair[1].path]
     for note, anchor in [*(pair for pair in notes if not pair[1].path), *reversed(nested)]:
         spec.insert(changes, note, anchor)
@@ -65,6 +72,13 @@ def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
     if spec.relink:
         spec.relink(changes, transcript.log)
     return changes
+
+
+def _add_text(spec: Format, changes: Changes, reply: Message) -> None:
+    for part, call in pairwise(reply.parts):
+        if part.path == NEW_TEXT:
+            assert spec.add_text and reply.record is not None
+            spec.add_text(changes.edit(reply.record), call, part.text)
 
 
 def _keep_breakpoints(changes: Changes, keep: Callable[[Json, Json], None]) -> None:

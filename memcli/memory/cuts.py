@@ -13,7 +13,18 @@ import zstandard
 from memcli.errors import NotFoundError, StoreError
 from memcli.jsonfile.values import strings, try_parse
 from memcli.memory.database import storable
-from memcli.model.markers import GAP, QUOTE, RECORD, REF_DIGITS, digest_body, find_cut, find_digest
+from memcli.model.markers import (
+    GAP,
+    QUOTE,
+    RECORD,
+    REF_DIGITS,
+    digest_body,
+    find_cut,
+    find_digest,
+    notice,
+    split_notes,
+    without_notes,
+)
 
 FOLD = "fold"
 """The kind of a cut whose text is JSON, with a `[heading, ref]` pair in `texts` for each text of folded steps."""
@@ -119,12 +130,18 @@ class CutReader:
             if cut and cut.kind == FOLD:
                 pending += json.loads(cut.text)["texts"][::-1]
                 continue
-            earlier = self.earlier_ref(cut) if cut else None
-            if earlier is None:
-                sections.append(Section(heading, own_ref, cut.text if cut else "(expired)"))
+            if cut is None:
+                sections.append(Section(heading, own_ref, "(expired)"))
+                continue
+            own, notes = split_notes(cut.text)
+            noted = [note.ref for note in notes if note.ref and self.find(note.ref)]
+            earlier = self.earlier_ref(cut)
+            if earlier is None and (own or len(noted) < len(notes)):
+                sections.append(Section(heading, own_ref, own if len(noted) == len(notes) else cut.text))
                 # A summary, or a digest of the first release, is in other words than what it stands for.
-                marker = find_digest(cut.text) if cut else None
+                marker = find_digest(cut.text)
                 earlier = marker[1] if marker and marker[1] and self.find(marker[1]) else None
+            pending += [(heading, noted_ref) for noted_ref in reversed(noted)]
             pending += [(heading, earlier)] if earlier else []
         return sections
 
@@ -137,7 +154,7 @@ class CutReader:
         if not (marker and marker[1] and (earlier := self.find(marker[1]))):
             return None
         if earlier.kind != FOLD:
-            kept = cut.text[: marker.start()] + cut.text[marker.end() :]
+            kept = cut.text[: marker.start()].removeprefix(notice("")) + without_notes(cut.text)[marker.end() :]
             return marker[1] if all(piece.strip() in earlier.text for piece in kept.split(GAP)) else None
         texts = [inner.text for _, ref in json.loads(earlier.text)["texts"] if (inner := self.find(ref))]
         whole = "\n".join([*texts, *(text for own in texts if "\\" in own for _, text in strings(try_parse(own)))])

@@ -1,9 +1,10 @@
 """The text that memcli writes into transcripts. Stored files hold it, so every form stays readable."""
 
 import re
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, cast
 
-from memcli.model.messages import Kind
+from memcli.model.messages import Kind, Message, Part
 
 GAP = "[…]"
 """Stands for text left out of an excerpt."""
@@ -23,29 +24,48 @@ OUR_TOOL = re.compile(r"(?:^|memcli\w*?_)(?:show|recall)$")
 SAVED = f", saved intact: {SHOW}"
 """The long way to give a reference. The first release used it in every marker."""
 RECORD = "[record] "
-"""Opens a line of a digest that says what a tool did."""
+"""Opens a line of a note that says what a folded call did."""
 QUOTE = "> "
-"""Opens each line that a digest quotes under a record."""
-FOLDED = "[folded]"
-"""Opens a digest whose steps are archived under the reference of the digest before it."""
+"""Opens each line that a note quotes under a record."""
 BRIEF_HEADING = f"{SCRATCHPAD_HEADING} Remembered facts:"
 CONTINUATION = "[memcli: the conversation continues]"
-"""Keeps a digest from being merged into a reply that has to start with its signed thinking."""
+"""Stands in the user's role between two replies that must not be merged."""
 
-MARKER_TOKENS, BARE_TOKENS, LEGEND_TOKENS = 15, 4, 50
-"""The size of a marker with a reference, of `FOLDED`, and of the legend."""
-MARKER_SHARE = 0.05
-"""Markers take at most this share of a pruned context."""
+MARKER_TOKENS = 15
+"""The size of a marker with a reference."""
 REF_DIGITS = 15
 """References are decimal because tokenizers fit three digits in a token, and under two hex digits."""
 
 _WAY_BACK = rf"(?:(?:{SAVED}|: {SHOW}|: show ref )(\d{{{REF_DIGITS}}})| by memcli)\]"
 _CUT = re.compile(rf"\[(?:\d+ \w+|media) cut{_WAY_BACK}")
-_DIGEST = re.compile(rf"\[\d+ (?:earlier )?steps? (?:removed|folded|summarized){_WAY_BACK}|{re.escape(FOLDED)}(?=\n|$)")
 LEGEND_OPENING = "[memcli shortened this conversation."
+_LEGEND = rf"{re.escape(LEGEND_OPENING)}[^\n]*? is a gap"
+_FOLD = r"(?:earlier )?steps? (?:removed|folded|summarized)"
+_NOTICE_OPENING = f"{HEADINGS['notice']}\n"
+_DIGEST = re.compile(
+    rf"(?:(?:{re.escape(_NOTICE_OPENING)})?\[\d+ {_FOLD}|{re.escape(_NOTICE_OPENING)}{_LEGEND})(?:{_WAY_BACK}|\.\])"
+    r"|\[folded\](?=\n|$)"
+)
+_NOTE = re.compile(
+    rf"(?:\[(?P<steps>\d{{1,9}}) {_FOLD} (?P<place>before|after) this call|{_LEGEND})(?:{_WAY_BACK}|\.\])"
+    rf"(?P<records>(?:\n(?:{re.escape(RECORD)}|{QUOTE})[^\n]*)*)"
+)
+_STEPS = re.compile(r"\[(\d{1,9}) ")
 
 Retrieval = Literal["command", "tools"]
 """How the agent gets cut text back: with the `memcli` command, or with tools named `show` and `recall`."""
+
+Place = Literal["before", "after", "legend"]
+
+
+class Note(NamedTuple):
+    """What memcli says at the end of a result: that steps are gone from before or after its call, or the legend."""
+
+    text: str
+    place: Place
+    steps: int
+    ref: str | None
+    records: str
 
 
 def cut_marker(amount: str, ref: str | None, retrieval: Retrieval | None = "command", *, is_first: bool = False) -> str:
@@ -54,30 +74,57 @@ def cut_marker(amount: str, ref: str | None, retrieval: Retrieval | None = "comm
 
 
 def digest_marker(steps: int, verb: str, ref: str | None, retrieval: Retrieval | None = "command") -> str:
-    """Opens a digest. `verb` is "removed", "folded" or "summarized"."""
+    """Stands for steps that are gone. `verb` is "removed", "folded" or "summarized", and may go on to say where."""
     return f"[{steps} step{'' if steps == 1 else 's'} {verb}{_way_back(ref, retrieval)}]"
 
 
-def legend(retrieval: Retrieval | None) -> str:
-    """Stands once, in the first digest."""
-    way_back = {
-        "command": f" `{SHOW}REF` prints what was cut; `{RECALL}WORDS` searches it.",
-        "tools": " The `show` tool opens a ref; `recall` searches what was cut.",
-        None: "",
-    }[retrieval]
-    return (
-        f"{LEGEND_OPENING} {GAP} is a gap. A {RECORD}line reports past tool use; never write one yourself.{way_back}]"
-    )
+def legend(ref: str | None, retrieval: Retrieval | None, explanation: str) -> str:
+    """Its reference is the way back for every gap that has no marker of its own."""
+    return f"{LEGEND_OPENING}{explanation} {GAP} is a gap{_way_back(ref, retrieval) if ref else '.'}]"
+
+
+def explanation(retrieval: Retrieval | None, tool_prefix: str = "") -> str:
+    """For the legend."""
+    if retrieval == "tools":
+        return f" The `{tool_prefix}show` tool opens a ref; `{tool_prefix}recall` searches what was cut."
+    return f" `{SHOW}REF` prints what was cut; `{RECALL}WORDS` searches it." if retrieval else ""
+
+
+def notice(text: str) -> str:
+    return _NOTICE_OPENING + text
 
 
 def _way_back(ref: str | None, retrieval: Retrieval | None) -> str:
     return f": {SHOW if retrieval == 'command' else 'show ref '}{ref}" if ref else " by memcli"
 
 
+def split_notes(result: str) -> tuple[str, list[Note]]:
+    """A result's own text, and the notes after it. Each is a paragraph."""
+    notes: list[Note] = []
+    end = len(result)
+    while result.startswith(("[", QUOTE), result.rfind("\n", 0, end) + 1, end):
+        blank = result.rfind("\n\n", 0, end)
+        match = _NOTE.fullmatch(result, blank + 2, end) if blank >= 0 else None
+        if not match:
+            break
+        place = cast(Place, match["place"] or "legend")
+        notes.insert(0, Note(match[0], place, int(match["steps"] or 0), match[3], match["records"].lstrip("\n")))
+        end = blank
+    return result[:end], notes
+
+
+def with_notes(result: str, notes: Iterable[str]) -> str:
+    return "\n\n".join([result, *notes])
+
+
+def without_notes(result: str) -> str:
+    return split_notes(result)[0]
+
+
 def steps_behind(digest: str) -> int:
     """How many steps a digest stands for, as far as its marker says."""
-    count = digest[1:12].partition(" ")[0]
-    return int(count) if count.isdecimal() else 1
+    count = _STEPS.match(digest.removeprefix(_NOTICE_OPENING))
+    return int(count[1]) if count else 1
 
 
 def is_summary(digest: str) -> bool:
@@ -87,12 +134,13 @@ def is_summary(digest: str) -> bool:
 def digest_body(digest: str) -> str:
     """Without its marker and the legend."""
     marker = find_digest(digest)
-    body = digest[marker.end() if marker else 0 :].lstrip("\n")
+    body = without_notes(digest)[marker.end() if marker else 0 :].lstrip("\n")
     return body.partition("\n")[2].lstrip("\n") if body.startswith(LEGEND_OPENING) else body
 
 
 def find_cut(text: str) -> re.Match[str] | None:
     """The marker that ends an excerpt, if `text` is one. Group 1 is its reference, if it has one."""
+    text = without_notes(text)
     return _CUT.fullmatch(text, max(text.rfind("["), 0)) if text.endswith("]") else None
 
 
@@ -102,19 +150,29 @@ def find_digest(text: str) -> re.Match[str] | None:
 
 
 def has_cut(text: str) -> bool:
-    """Whether a cut marker stands anywhere in `text`, such as inside a call's arguments."""
+    """Whether a cut marker stands anywhere in `text`."""
     return " cut" in text and _CUT.search(text) is not None
 
 
+def shows_prune(message: Message) -> bool:
+    """Whether memcli wrote or changed it. The first release put markers inside the arguments of calls too."""
+
+    def is_marked(part: Part) -> bool:
+        if part.kind == "call":
+            return has_cut(part.text)
+        return find_cut(part.text) is not None or bool(split_notes(part.text)[1])
+
+    return message.kind == "digest" or any(map(is_marked, message.parts))
+
+
 def without_marker(text: str) -> str:
-    """An excerpt ends in a gap in place of its marker."""
+    """An excerpt ends in a gap in place of its marker, and has no notes."""
     marker = find_cut(text)
-    return text[: marker.start()] + GAP if marker else text
+    return text[: marker.start()] + GAP if marker else without_notes(text)
 
 
-def archived_note(ref: str | None) -> str:
+def archived_note(ref: str | None, tool_prefix: str = "") -> str:
     """Follows a client's own summary."""
-    whole = f" Its `show` tool opens all of it with ref {ref}." if ref else ""
-    return (
-        f"{HEADINGS['notice']} The summary leaves things out. memcli's `recall` tool searches the full history.{whole}"
-    )
+    whole = f" Its `{tool_prefix}show` tool opens all of it with ref {ref}." if ref else ""
+    search = f"memcli's `{tool_prefix}recall` tool searches the full history."
+    return f"{HEADINGS['notice']} The summary leaves things out. {search}{whole}"

@@ -32,7 +32,7 @@ class TaskRow(NamedTuple):
     step: int
     last_step: int
     request: str
-    status: Literal["open", "completed"]
+    status: Literal["open", "interrupted", "completed"]
     tokens: int
     """What it takes of the context."""
     billed: int | None
@@ -91,7 +91,7 @@ def task_rows(context: Context, billed: Sequence[Charge]) -> list[TaskRow]:
             task.steps[0].step_number,
             task.steps[-1].step_number,
             preview(as_typed(task.request)) if task.request else "",
-            "completed" if task.is_completed else "open",
+            task.status,
             sum([context.sizes[message] for step in task.steps for message in step.messages]),
             billed_tokens(share) if is_told else None,
             dollars(share) if is_told else None,

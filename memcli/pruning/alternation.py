@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from memcli.formats.table import FORMATS
 from memcli.model import Message, Part, Transcript
-from memcli.model.markers import CONTINUATION
+from memcli.model.markers import CONTINUATION, GAP
 
 
 def must_alternate(original: Transcript) -> bool:
@@ -17,13 +17,13 @@ def separators(original: Sequence[Message], planned: Sequence[Message]) -> dict[
     """For each planned message that now follows one from its own side, a short one from the other to go before it."""
     repeats = list(_repeats(planned))
     given = {(one.record, other.record) for one, other in _repeats(original)} if repeats else ()
-    return {other: _separator(other) for one, other in repeats if (one.record, other.record) not in given}
+    return {other: separator_before(other) for one, other in repeats if (one.record, other.record) not in given}
 
 
-def _separator(before: Message) -> Message:
+def separator_before(before: Message) -> Message:
     if before.role == "assistant":
         return Message("user", "notice", (Part("reminder", CONTINUATION),))
-    return Message("assistant", "notice", (Part("text", CONTINUATION),))
+    return Message("assistant", "notice", (Part("text", GAP),))
 
 
 def _repeats(messages: Sequence[Message]) -> Iterator[tuple[Message, Message]]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from memcli.model import Message, Part, Step
+from memcli.model.markers import Note
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -15,6 +16,10 @@ class Block:
     messages: tuple[Message, ...]
     is_removable: bool
 
+    @property
+    def has_calls(self) -> bool:
+        return any(message.kind == "call" for message in self.messages)
+
 
 class Shorten(NamedTuple):
     """Keep only an excerpt of a part. A call is never shortened: a model could copy the marker into a file."""
@@ -24,15 +29,33 @@ class Shorten(NamedTuple):
     reason: str
 
 
+class ShortenNote(NamedTuple):
+    """Keep only these records in a note that an earlier prune put at the end of a result."""
+
+    part: Part
+    note: Note
+    records: str
+
+
 class Fold(NamedTuple):
-    """Replace consecutive blocks by one message: a marker, then `body`."""
+    """Remove consecutive blocks. What is kept of them goes to whichever role it belongs in."""
 
     blocks: Sequence[Block]
     reason: str
-    body: str = ""
-    verb: Literal["removed", "folded", "summarized"] = "removed"
+    said: str = ""
+    """The assistant's own sentences."""
+    records: str = ""
+    """What the calls did, for a note in a neighbouring result."""
+    plain_records: str = ""
+    """The same with no text of a tool's, for a notice where there is no such result."""
+    summary: str = ""
+    """Stands in their place, in the assistant's role."""
     by_importance: bool = False
     """Whether the report gives each message's own rating before `reason`."""
+
+    @property
+    def messages(self) -> list[Message]:
+        return [message for block in self.blocks for message in block.messages]
 
 
 class DropThinking(NamedTuple):
@@ -48,7 +71,7 @@ class Brief(NamedTuple):
     text: str
 
 
-Edit = Shorten | Fold | DropThinking | Brief
+Edit = Shorten | ShortenNote | Fold | DropThinking | Brief
 
 
 def runs(blocks: Iterable[Block], wanted: Callable[[Block], bool]) -> list[list[Block]]:

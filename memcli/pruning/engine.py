@@ -10,12 +10,14 @@ from memcli.analysis.context import Context
 from memcli.editing.links import broken_link
 from memcli.editing.patch import patch
 from memcli.errors import BudgetError, MemcliError, UsageError
+from memcli.formats.common.format import STRAY_MESSAGES
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Transcript
+from memcli.pruning.draft import MessageChange
 from memcli.pruning.edits import Brief, Edit
-from memcli.pruning.plan import MessageChange, Plan
+from memcli.pruning.plan import Plan
 from memcli.pruning.report import PruneReport, edit_rows, first_change
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.rules import NoPruning
@@ -179,8 +181,11 @@ def verify(before: Context, planned: Sequence[Message], planned_tokens: int, aft
 
 
 def _counts(context: Context) -> Counter[str]:
-    """Records that shared a line may come to share two, when a marker goes between them, which is no worse."""
-    return Counter(fault.code for fault in context.faults if fault.code != "joined-records")
+    """Records that shared a line may come to share two, when a marker goes between them, which is no worse.
+
+    Nor is it a fault that the live context comes to be the smaller part of a file.
+    """
+    return Counter(fault.code for fault in context.faults if fault.code not in ("joined-records", STRAY_MESSAGES))
 
 
 def _texts(messages: Iterable[Message]) -> list[tuple[str, str]]:

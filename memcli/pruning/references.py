@@ -2,14 +2,13 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from memcli.analysis.context import Context
-from memcli.analysis.user_words import user_words
 from memcli.jsonfile.document import Document
 from memcli.memory.cuts import FOLD, Cut, ref_of
 from memcli.model import Message, Part
-from memcli.model.markers import REF_DIGITS, Retrieval
+from memcli.model.markers import REF_DIGITS, Retrieval, without_notes
 
 
 class References:
@@ -25,31 +24,35 @@ class References:
         self._is_real = retrieval is not None and not is_draft
         self._draft_ref = "0" * REF_DIGITS if retrieval else None
 
-    def of_part(self, part: Part, message: Message) -> str | None:
+    def of_part(self, part: Part, message: Message, *, keeps_notes: bool = False) -> str | None:
+        """With `keeps_notes`, the notes at its end stay where they are, and are not archived."""
         if not self._is_real:
             return self._draft_ref
-        text = part.text
+        text = without_notes(part.text) if keeps_notes else part.text
         if part.media_tokens:
             text += f"\n(media {self._checksum([message])}, which `memcli restore` brings back with the file)"
         kind: str = part.kind if part.kind in ("call", "result", "thinking") else message.kind
         kind = "reply" if kind == "call" != part.kind else kind
         source, tool = self._context.transcript.source, self._context.tool_of.get(part, "")
         role = message.role
-        if part.kind == "result" and user_words(text, tool):
+        if part.kind == "result" and part.user_words == text:  # Otherwise some of it is the tool's.
             kind, role = "task", "user"
         self.cuts.append(Cut(text, ref_of(text), kind, role, tool, source, message.line, message.timestamp or ""))
         return self.cuts[-1].ref
 
     def of_messages(self, messages: Sequence[Message]) -> str | None:
+        return self.of_parts((part, message) for message in messages for part in message.parts)
+
+    def of_parts(self, parts: Iterable[tuple[Part, Message]]) -> str | None:
         if not self._is_real:
             return self._draft_ref
+        parts = list(parts)
         listing = [
             (self._heading(part, message), self.of_part(part, message))
-            for message in messages
-            for part in message.parts
+            for part, message in parts
             if part.text.strip() or part.media_tokens
         ]
-        text = json.dumps({"texts": listing, "records": self._checksum(messages)})
+        text = json.dumps({"texts": listing, "records": self._checksum([message for _, message in parts])})
         self.cuts.append(Cut(text, ref_of(text), FOLD))
         return self.cuts[-1].ref
 

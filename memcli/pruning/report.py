@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.model import Fault, Message
-from memcli.pruning.plan import MessageChange
+from memcli.pruning.draft import MessageChange
 
 _PLAIN_KEYS = """source line format strategies budget budget_met tokens_before tokens_after provider_estimate
     messages_before messages_after messages_removed messages_shortened"""
@@ -108,11 +108,10 @@ def edit_rows(before: Context, after: Sequence[Message], changes: Sequence[Messa
         if change.after:
             first_form[change.after] = first
     originals = before.transcript.messages
-    position = {message: index for index, message in enumerate(originals)}
     added: dict[int, list[Message]] = {}
     following = 0
     for message in after:
-        if (index := position.get(first_form.get(message, message))) is None:
+        if (index := before.positions.get(first_form.get(message, message))) is None:
             added.setdefault(following, []).append(message)
         else:
             following = index + 1

@@ -42,6 +42,7 @@ class PruneSettings:
 
     archive: bool = True
     retrieval: Retrieval = "command"
+    tool_prefix: str = ""
     dry_run: bool = False
     output: Path | None = None
     resumable: bool = False
@@ -81,4 +82,5 @@ class PruneSettings:
         protection = Protection(self.pins, self.keep_first, self.keep_last)
         context = Context(transcript, tokens or Tokens(self.encoding), protection)
         document = transcript.document if isinstance(transcript, FileTranscript) else None
-        return View(context, self.retrieval if self.archive else None, self.resumable, document)
+        retrieval = self.retrieval if self.archive else None
+        return View(context, retrieval, self.resumable, document, tool_prefix=self.tool_prefix)

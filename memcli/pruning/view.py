@@ -9,10 +9,11 @@ from memcli.editing.links import Links, links_in
 from memcli.editing.thinking import kept_thinking
 from memcli.jsonfile.document import Document
 from memcli.model import Message, Part, Step, SystemPromptStep
-from memcli.model.markers import Retrieval
+from memcli.model.markers import Retrieval, split_notes
 from memcli.pruning.alternation import must_alternate, separators
-from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, runs
-from memcli.pruning.plan import MessageChange, Plan, make_plan
+from memcli.pruning.draft import Draft, MessageChange
+from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, ShortenNote, runs
+from memcli.pruning.plan import Plan, make_plan
 from memcli.pruning.references import References
 
 _EDITABLE = ("text", "reminder", "result", "media")
@@ -29,6 +30,8 @@ class View:
     """The file that the messages came from, for the references alone."""
     first: "View | None" = None
     """The view before any edit, if this is a later one."""
+    tool_prefix: str = ""
+    """What the agent's client puts before the names of our tools."""
 
     @cached_property
     def links(self) -> Links:
@@ -46,6 +49,18 @@ class View:
     def editable(self) -> set[Part]:
         messages = (message for message in self.context.transcript.messages if message not in self.critical)
         return {part for m in messages for part in m.parts if part.path and part.kind in _EDITABLE and not part.sealed}
+
+    def can_shorten(self, part: Part) -> bool:
+        return part in self.editable and not part.tool
+
+    def own_tokens(self, part: Part) -> int:
+        """Without what earlier prunes noted at its end."""
+        return self.context.tokens.of_part(part) - self._noted_tokens.get(part, 0)
+
+    @cached_property
+    def _noted_tokens(self) -> dict[Part, int]:
+        notes = {part: split_notes(part.text)[1] for part in self.editable if part.kind == "result"}
+        return {part: sum(self.context.tokens.of_texts([n.text for n in own])) for part, own in notes.items() if own}
 
     @cached_property
     def kept_thinking(self) -> set[Part]:
@@ -108,7 +123,7 @@ class View:
         """Apply the edits that are allowed. A draft has the right size, but no real references."""
         allowed = [edit for edit in edits if self._allows(edit)]
         references = References(self.context, self.document, self.retrieval, is_draft=draft)
-        plan = make_plan(self.context, allowed, self.kept_thinking, references)
+        plan = make_plan(Draft(self.context, self.editable, references, self.tool_prefix), allowed, self.kept_thinking)
         return self._in_turns(plan) if self.alternates else plan
 
     def _in_turns(self, plan: Plan) -> Plan:
@@ -133,10 +148,11 @@ class View:
     def deepest_cut(self) -> list[Edit]:
         """The edits that leave only what is protected."""
         reason = "only protected messages fit"
-        stubs = (part for block in self.blocks if not block.is_removable for m in block.messages for part in m.parts)
+        stubs = [part for block in self.blocks if not block.is_removable for m in block.messages for part in m.parts]
         return [
             *(Fold(run, reason) for run in runs(self.blocks, lambda block: True)),
             *(Shorten(part, "", reason) for part in stubs),
+            *(ShortenNote(part, note, "") for part in stubs for note in split_notes(part.text)[1]),
             *self.drop_thinking(reason),
         ]
 
@@ -147,8 +163,8 @@ class View:
     def _allows(self, edit: Edit) -> bool:
         if isinstance(edit, Fold):
             return all(block.is_removable for block in edit.blocks)
-        if isinstance(edit, Shorten):
-            return edit.part in self.editable and not edit.part.tool
+        if isinstance(edit, Shorten | ShortenNote):
+            return self.can_shorten(edit.part)
         return isinstance(edit, Brief) or edit.part not in self.kept_thinking
 
 

@@ -49,7 +49,7 @@ def shell(call_id, command, result):
             "high",
             "step 3 says that this file is unchanged",
         ),
-        (shell("a", "rm -r x", "The user doesn't want to proceed with this tool use."), "high", "refused by the user"),
+        (shell("a", "cat x", "The user doesn't want to proceed with this tool use."), "medium", "ordinary result"),
         (exchange("a", "ask_user", {"question": "Which?"}, "The second"), "high", "the user's answer to a call"),
         (exchange("a", "ask_question", {"repo": "x"}, "A wiki's answer"), "medium", "ordinary result"),
         (exchange("a", "Task", {"prompt": "Look."}, FILE), "high", "a subagent's report"),

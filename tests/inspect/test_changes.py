@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from memcli import prune
+from memcli.analysis.calls import describe_script
 from memcli.analysis.context import Context
-from memcli.analysis.subjects import command_name
 from memcli.operations.inspect import inspect
 from memcli.operations.total import shares_of, total_of
 from memcli.reading import load
@@ -44,7 +44,7 @@ def report_of(*steps):
     ],
 )
 def test_a_command_is_named_by_the_program_that_does_the_work(script, name):
-    assert command_name(script) == name
+    assert ", ".join(describe_script(script).jobs[:2]) == name
 
 
 def test_a_script_that_is_handed_to_a_shell_counts_as_its_own_commands():

@@ -1,6 +1,8 @@
 """One script for every framework: 100 turns of work, after which the model follows a marker and searches."""
 
-from tests.library.support import REF, count_prunes
+import re
+
+from tests.library.support import count_prunes
 from tests.pruning.support import log
 
 MOST, TARGET, TURNS = 6000, 3000, 100
@@ -17,7 +19,8 @@ def next_call(requests, turns=TURNS):
     if turn < turns:
         return "fetch", {"page": turn}
     if turn == turns:
-        return "show", {"ref": REF.search(repr(requests[-1]))[1], "grep": "page0 processed batch 7 "}
+        oldest = re.search(r"before this call: show ref (\d{15})", repr(requests[-1]))
+        return "show", {"ref": oldest[1], "grep": "page0 processed batch 7 "}
     return ("recall", {"query": "page1 batch"}) if turn == turns + 1 else None
 
 

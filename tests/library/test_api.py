@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import memcli
-from memcli import ActionStep, MemoryManager, ScratchpadStep, SummaryStep, SystemPromptStep, TaskStep, ToolCall
+from memcli import ActionStep, MemoryManager, ScratchpadStep, SystemPromptStep, TaskStep, ToolCall
 from memcli.analysis.context import Context
 from tests.pruning.support import log, shown, text_of, work
 from tests.support import SAMPLES, write
@@ -48,13 +48,9 @@ def test_a_function_chooses_the_steps_but_cannot_drop_protected_ones():
         return [step for step in steps if isinstance(step, ActionStep) and "job 3" in str(step.tool_calls)]
 
     result = memcli.prune(work(), only_job_three)
-    assert [type(step) for step in result.transcript.steps] == [
-        TaskStep,
-        SummaryStep,
-        ActionStep,
-        SummaryStep,
-        ActionStep,
-    ]
+    assert [type(step) for step in result.transcript.steps] == [TaskStep, ActionStep, ActionStep]
+    assert "[3 steps removed before this call" in text_of(result)
+    assert "[4 steps removed after this call" in text_of(result)
     assert log("job3") in text_of(result)
 
 

@@ -168,7 +168,9 @@ def test_a_strategy_of_the_callers_own():
     history = whole(12)
     assert size(history[:-2]) <= 3900 < size(history)
     sent = Pruner(3900, strategy=only_the_last_two)(history)
-    assert [message for message in sent if message in history] == history[:2] + history[-4:]
+    noted = sent.pop(3)["content"]
+    assert sent == [*history[:2], history[-4], *history[-2:]]
+    assert noted.startswith(f"{history[-3]['content']}\n\n[10 steps removed before this call")
 
 
 def test_the_callers_counter_sets_the_unit():

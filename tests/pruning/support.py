@@ -4,9 +4,10 @@ from collections import Counter
 
 import memcli
 from memcli.analysis.context import Context
+from memcli.formats.common.text_calls import split_call
 from memcli.jsonfile.source import Source
 from memcli.memory.store import Store
-from memcli.model.markers import GAP, without_marker
+from memcli.model.markers import GAP, is_summary, notice, without_marker
 from memcli.operations.restore import restore
 from memcli.operations.show import sections_of, whole_text
 from memcli.pruning.settings import PruneSettings
@@ -67,19 +68,32 @@ def _open_calls(context):
 
 
 def _assert_verbatim(old, new):
-    """Excerpts are pieces of their originals, in order, and the user's role holds nothing from a tool."""
+    """Everyone keeps their voice: each text is made of pieces of what that same role held, and calls are whole."""
     originals = {}
     for message in old.transcript.messages:
         for part in message.parts:
             originals.setdefault(message.role, []).append(part.text)
+    assert not _calls(new) - _calls(old)
     for message in new.transcript.messages:
         for part in message.parts:
-            if message.kind == "digest" or part.kind == "reminder":
+            if part.kind == "reminder" or (message.kind == "digest" and is_summary(part.text)):
                 continue
-            if part.tool:
-                assert part.text in originals[message.role]
-            pieces = [piece.strip() for piece in without_marker(part.text).split(GAP)]
-            assert any(_in_order(pieces, original) for original in originals[message.role]), part.text
+            if part.text in originals.get(message.role, ()):
+                continue
+            if message.kind == "digest":
+                assert message.role == "user"
+                assert all(line.startswith("[") for line in part.text.split("\n") if line), part.text
+            elif message.role == "assistant":  # The words of a step that is gone open the next reply.
+                pieces = [line.strip() for piece in part.text.split(GAP) for line in piece.split("\n\n")]
+                assert _in_order(pieces, "\n".join(originals["assistant"])), part.text
+            else:
+                pieces = [piece.strip() for piece in without_marker(part.text).removeprefix(notice("")).split(GAP)]
+                assert any(_in_order(pieces, original) for original in originals[message.role]), part.text
+
+
+def _calls(context):
+    calls = (outcome.exchange.call for outcome in context.outcomes)
+    return Counter((call.tool, str(split_call(call.text)[1]) if call.kind == "text" else call.text) for call in calls)
 
 
 def _in_order(pieces, original):

@@ -27,15 +27,18 @@ def turns(count):
 
 def test_keep_last_n_steps_keeps_requests_with_their_outcomes():
     pruned = memcli.prune(turns(4), "keep_last_n_steps:n=2")
-    assert results(pruned) == [log("r3")]
+    *masked, newest = results(pruned)
+    assert (["processed" in result for result in masked], newest) == ([False] * 3, log("r3"))
     assert all(f"Request {n}" in text_of(pruned) and f"Did {n}." in text_of(pruned) for n in range(4))
 
 
 def test_trim_turns_keeps_the_last_turns_whole_and_the_first_task():
     pruned = memcli.prune(turns(5), "trim-turns:n=2")
-    assert pruned.messages[2:] == turns(5)[-8:]
-    assert pruned.messages[0] == user("Request 0")
-    assert pruned.messages[1]["content"].startswith("[8 steps removed: memcli show ")
+    assert pruned.messages[-8:] == turns(5)[-8:]
+    request, call, result, answer, notice, _ = pruned.messages[:-8]
+    assert [request, call, answer] == [turns(5)[index] for index in (0, 1, 3)]
+    assert result["content"].startswith("[7089 chars cut")
+    assert notice["content"].startswith("[memcli notice]\n[6 steps removed: memcli show ")
 
 
 def test_mask_observations_leaves_a_marker_that_leads_to_the_text():
@@ -106,7 +109,7 @@ def test_pins_hold_against_every_strategy(strategy):
 def test_the_report_nets_a_chain_and_finds_the_first_change():
     report = memcli.prune(work(), ["mask-observations", "keep-last-n-steps:n=6"], keep_first=2).report
     assert report["first_change"]["step"] == 3
-    assert [edit["action"] for edit in report["edits"]] == ["added", "added", *["removed"] * 4, *["shortened"] * 2]
+    assert [edit["action"] for edit in report["edits"]] == [*["removed"] * 4, *["shortened"] * 2]
     saved = sum(edit["tokens_before"] - edit["tokens_after"] for edit in report["edits"])
     assert saved == report["tokens_before"] - report["tokens_after"]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import memcli
+from tests.clients.logs import ClaudeLog
 from tests.pruning.support import log, work
 from tests.support import assistant, exchange, run, user, write
 
@@ -94,9 +95,12 @@ def test_the_summary_says_what_a_support_agent_has_already_done():
 
 def test_a_refusal_is_the_users_word_and_no_failure():
     refusal = "Error: The user doesn't want to proceed with this tool use. To tell you how, the user said:\nKeep it"
-    refused = exchange("r", "run", {"command": "rm -r cache"}, refusal)
-    summary = summary_of(memcli.prune([user("Tidy up."), *refused, *work()[1:]], "summarize").messages)
-    assert "stopped this use of run: rm -r cache, and said: Keep it" in summary.partition("Decisions:")[0]
+    session = ClaudeLog().work(1)
+    session.call("r")
+    session.result("r", refusal.removeprefix("Error: "), is_error=True, toolDenialKind="user-rejected")
+    pruned = memcli.prune(memcli.load(write(session.work(3).bytes())), "summarize")
+    summary = next(message.text for message in pruned.transcript.messages if "summarized" in message.text)
+    assert "stopped this use of Bash: CALL_r, and said: Keep it" in summary.partition("Decisions:")[0]
     assert "What failed: none found\nOpen: none found" in summary
 
 

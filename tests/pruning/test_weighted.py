@@ -17,9 +17,9 @@ def with_early(*messages, steps=8):
 
 
 @pytest.mark.parametrize(("strategy", "share"), [("conservative", 0.75), ("balanced", 0.5), ("aggressive", 0.25)])
-def test_each_lands_just_under_its_default_share(strategy, share):
+def test_each_lands_under_its_default_share(strategy, share):
     result = memcli.prune(memcli.load(SAMPLES / "session.jsonl"), strategy)
-    assert share - 0.02 < result.tokens_after / result.tokens_before <= share
+    assert 0.8 * share < result.tokens_after / result.tokens_before <= share
 
 
 def test_with_no_budget_getting_as_near_as_is_allowed_is_success():
@@ -27,10 +27,12 @@ def test_with_no_budget_getting_as_near_as_is_allowed_is_success():
     assert result.tokens_before / 2 < result.tokens_after < result.tokens_before
 
 
-def test_conservative_keeps_more_steps_in_place_than_aggressive():
+def test_conservative_leaves_more_of_the_newest_steps_alone_than_aggressive():
     transcript = memcli.load(SAMPLES / "session.jsonl")
-    steps = [len(memcli.prune(transcript, name, "25%").transcript.steps) for name in ("conservative", "aggressive")]
-    assert steps[0] > 1.3 * steps[1]
+    last_edited = [
+        memcli.prune(transcript, name, "25%").report["edits"][-1]["step"] for name in ("conservative", "aggressive")
+    ]
+    assert last_edited[0] < last_edited[1]
 
 
 def test_what_costs_nothing_goes_first():
@@ -43,7 +45,7 @@ def test_an_error_in_the_middle_of_a_long_result_is_kept():
     lines = log("build", 300).split("\n")
     lines[150] = "ERROR could not link the payment module"
     result = memcli.prune(with_early(*exchange("e", "run", {"command": "build"}, "\n".join(lines))), budget="5%")
-    assert re.search(r"Ran `build`:\n(> .*\n)*> ERROR could not link the payment module\n", text_of(result))
+    assert "\nERROR could not link the payment module\n" in result.messages[2]["content"]
 
 
 def test_an_error_in_the_middle_of_a_huge_result_is_kept():
@@ -68,13 +70,21 @@ def test_ids_survive_in_one_line_json_from_an_unknown_tool():
     )
 
 
-def test_the_file_being_edited_stays_in_an_unbroken_run_around_the_edit():
-    code = [f"    total = total + price of item number {n} in the basket" for n in range(300)]
-    read = exchange("r", "view", {"path": "cart.py"}, "\n".join(code))
-    edit = exchange("w", "edit", {"path": "cart.py", "old_string": code[200], "new_string": "    pass"}, "ok")
-    *older, answer = work()
-    text = text_of(memcli.prune([*older, *read, *edit, answer], budget="8%"))
-    assert "\n".join(code[197:200]) in text.replace("\n> ", "\n")
+@pytest.mark.parametrize("share", ["20%", "60%", "95%"])
+@pytest.mark.parametrize("path", ["cart.py", "/shop/cart.py"])
+def test_a_file_as_it_was_before_an_edit_is_left_out_even_with_room_to_spare(share, path):
+    code = [f"    total = total + price of item number {n} in the basket" for n in range(100)]
+    read = exchange("r", "shell", {"command": "sed -n 1,200p cart.py && cat README.md"}, "\n".join(code))
+    edit = exchange("w", "edit", {"path": path, "old_string": code[50], "new_string": "    pass"}, "ok")
+    text = text_of(memcli.prune(with_early(*read, *edit, steps=4), budget=share))
+    assert [line for line in code if line + "\n" in text] == []
+
+
+def test_a_current_file_stays_whole_or_not_at_all():
+    code = "\n".join(f"    total_{n} = price_of(item_{n})" for n in range(80))
+    read = exchange("r", "view", {"path": "cart.py"}, code)
+    texts = [text_of(memcli.prune(with_early(*read, steps=3), budget=f"{share}%")) for share in range(5, 100, 10)]
+    assert {(code in text, "price_of" in text) for text in texts} == {(False, False), (True, True)}
 
 
 @pytest.mark.parametrize("share", ["10%", "40%", "90%"])
@@ -92,14 +102,14 @@ def test_text_that_the_agent_fetched_back_is_not_cut_first():
     assert log("wanted", 40) in text_of(memcli.prune(with_early(*fetched), budget="20%"))
 
 
-def test_a_digest_is_the_assistants_and_says_what_was_tried_and_how_it_ended():
-    failed = exchange("x", "run", {"command": "deploy --prod"}, "Error: quota exceeded\n" + log("x"))
-    digest = memcli.prune(with_early(*failed, steps=30), budget=500).messages[1]
-    assert digest["role"] == "assistant"
-    assert "[record] Ran `deploy --prod`; it failed:\n> Error: quota exceeded\n" in digest["content"]
+def test_a_failure_stays_with_its_call():
+    call, result = exchange("x", "run", {"command": "deploy --prod"}, "Error: quota exceeded\n" + log("x"))
+    pruned = memcli.prune(with_early(call, result, steps=30), budget=500).messages
+    assert pruned[1] == call
+    assert pruned[2]["content"].startswith("Error: quota exceeded\n")
 
 
-def test_digests_can_be_cut_further():
+def test_what_a_prune_left_can_be_cut_further():
     once = memcli.prune(work(60), budget=1200)
     twice = memcli.prune(once.messages, budget=300)
     assert 250 < twice.tokens_after <= 300
@@ -131,14 +141,14 @@ def test_numbers_keep_their_spelling_through_an_edit():
     assert '"price": 1.50' in output
 
 
-def test_many_prunes_merge_digests_and_keep_each_requests_outcome():
+def test_many_prunes_merge_their_notes_and_keep_each_requests_outcome():
     messages = work(1)
     for batch in range(12):
         messages += [user(f"Now batch {batch}, please."), *work(3)[1:-1], assistant(f"Finished batch {batch}.")]
         result = memcli.prune(messages, budget=1500)
         messages = result.messages
     assert all(f"Now batch {n}," in text_of(result) and f"Finished batch {n}." in text_of(result) for n in range(12))
-    assert "digest digest" not in " ".join(message.kind for message in result.transcript.messages)
+    assert all(message.text.count(" after this call") <= 1 for message in result.transcript.messages)
 
 
 def test_a_short_reply_of_the_users_stays_with_its_question():

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from memcli.analysis.structure import UNKNOWN_BLOCK, unknown_blocks
 from memcli.checks.rules.table import CheckInput, Problem
+from memcli.formats.common.format import STRAY_MESSAGES
 from memcli.model.transcript import every_message
 
 _BY_HAND = {
     "unreadable-line": "Mend or delete the line.",
     "split-results": "Put them in one, in the order of the calls.",
+    STRAY_MESSAGES: "Look at which program wrote the file: memcli sees only part of it.",
 }
 
 

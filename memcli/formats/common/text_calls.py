@@ -38,12 +38,9 @@ def mark_text_calls(messages: list[Message], always: bool = False) -> list[Messa
             marked[reply] = _as_call(reply)
         elif answer.kind != "task" or has_native_calls:
             continue
-        elif always or _RESULT_OPENING.match(heard := answer.prose):
+        elif always or _RESULT_OPENING.match(answer.prose) or _awaits_result(said):
             marked[reply], marked[answer] = _as_call(reply), _as_result(answer)
-        elif _markup(said) and _tool_name(said).lower() not in _CLOSING_TOOLS:
-            # Only the markup shows what the next message is, so pruning must not shorten it away.
-            marked[reply], marked[answer] = _as_call(reply, editable=False), _as_result(answer)
-        elif find_cut(heard):
+        elif find_cut(answer.prose):
             cut.append((reply, answer))
     in_text = bool(marked)
     for reply, answer in cut:
@@ -95,6 +92,10 @@ def _markup(text: str) -> re.Match[str] | None:
     return tag or (_ACTION.search(text) if "Action" in text else None)
 
 
+def _awaits_result(said: str) -> bool:
+    return _markup(said) is not None and _tool_name(said).lower() not in _CLOSING_TOOLS
+
+
 def _last_fence(text: str) -> tuple[str, str, str, str] | None:
     """The text before the last code block, the block's language and code, and the text after it."""
     pieces = text.rsplit("```", 2)
@@ -119,9 +120,9 @@ def _was_result(said: str, excerpt: str, in_text: bool) -> bool:
     return in_text and (ends_in_code or find_cut(said) is not None)
 
 
-def _as_call(reply: Message, editable: bool = True) -> Message:
+def _as_call(reply: Message) -> Message:
     last = [part for part in reply.parts if part.kind == "text"][-1]
-    call = Part("text", last.text, last.path if editable else None, _tool_name(reply.prose))
+    call = Part("text", last.text, last.path, _tool_name(reply.prose))
     return replace(reply, kind="call", parts=tuple(call if part is last else part for part in reply.parts))
 
 

@@ -1,186 +1,153 @@
 """Keeping the highest scores that fit a budget."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache
 
-from memcli.analysis import weights as purposes
 from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.analysis.weights import Weights
 from memcli.model import Part
-from memcli.model.markers import BARE_TOKENS, LEGEND_TOKENS, MARKER_SHARE, MARKER_TOKENS, find_cut
+from memcli.model.markers import MARKER_TOKENS
 from memcli.pruning.edits import Block, Edit
+from memcli.pruning.plan import GAP_TOKENS, LEAST_BARE_SAVING, LEAST_SAVING
 from memcli.pruning.selection.candidates import Candidates
-from memcli.pruning.selection.features import doublings
+from memcli.pruning.selection.intact import intact_steps
 from memcli.pruning.selection.layout import lay_out
 from memcli.pruning.selection.pieces import Intact, Piece, Selection, Text
 from memcli.pruning.selection.ranking import rank
 from memcli.pruning.view import View
 
-_REDUNDANT = (
-    purposes.DUPLICATE,
-    purposes.POLLED,
-    purposes.SUPERSEDED,
-    purposes.RESOLVED,
-    purposes.REMINDER,
-    purposes.OLD_TEMPLATE,
-)
-_KEPT_WHOLE = (purposes.INSTRUCTIONS, purposes.REFERENCED, purposes.FETCHED, purposes.USER_IMAGE)
-_LARGE_TOKENS = 1500
-"""A larger part may be shortened in a step that otherwise stays intact. So may a redundant one of a tenth the size."""
 _CLOSE_ENOUGH = 0.99
+_LINE_TOKENS = 3
+"""What a kept piece costs besides its text: a gap before it, or the opening of its line."""
 
 
 def fit(view: View, budget: int, weights: Weights) -> list[Edit]:
-    """The edits that get as near to `budget` as is allowed."""
+    """The edits that get within `budget`, or as near as is allowed. Room that only noise could fill stays empty."""
     if view.context.total <= budget:
         return []
     dropped = view.drop_thinking("earlier thinking")
     if thinking := _only_thinking(view, dropped, budget):
         return thinking
-    if (room := budget - view.least_tokens) <= 0:
+    room = budget - view.least_tokens
+    if room <= 0:
         return view.deepest_cut()
     candidates = Candidates(view, budget)
-    intact = list(_intact(view, weights, candidates.open_todo_call, budget))
-    large = {item.block: item.large_parts for item in intact if item.part is None}
+    intact = list(intact_steps(view, weights, candidates.open_todo_call, budget))
     ranked = rank(candidates.pieces, intact, [message.text for message in view.critical], weights, 2 * room)
 
     @cache
     def proposal(tokens: int) -> list[Edit]:
-        selection = _Chooser(view, large, tokens, budget).choose(ranked)
-        return [*dropped, *lay_out(view, candidates.texts, large, selection)]
+        selection = _Chooser(view, candidates, tokens, budget).choose(ranked)
+        return [*dropped, *lay_out(view, candidates.texts, selection)]
 
-    size = cache(lambda tokens: view.size_after(proposal(tokens)))
-    if size(0) > budget:
-        return view.deepest_cut()
-    while size(room) < budget * _CLOSE_ENOUGH and room < 2 * view.context.total:
+    @cache
+    def size(tokens: int) -> int:
+        return view.size_after(proposal(tokens)) if tokens else view.least_tokens
+
+    while size(room) < budget * _CLOSE_ENOUGH and room < 2 * budget:
         room += 2 * (budget - size(room)) + room // 20
-    return proposal(_longest_fit(size, 0, room, budget))
-
-
-def _intact(view: View, weights: Weights, todo_call: Part | None, budget: int) -> Iterator[Intact]:
-    """A step's score falls with its distance from the end, so that spare room goes to the newest steps."""
-    context = view.context
-    distance = 0
-
-    def score_at(tokens: int) -> float:
-        # Below the least score the order still matters, and so the fall goes on, but slowly.
-        falling = weights.intact + weights.distance * doublings(tokens, 1000)
-        return max(falling, weights.least_intact + (falling - weights.least_intact) / 100)
-
-    wanted = {
-        context.message_of[part]
-        for part, rating in context.ratings.items()
-        if rating.purpose in _KEPT_WHOLE or part is todo_call
-    }
-    for block in reversed(view.blocks):
-        if distance > 20 * budget and block.is_removable and wanted.isdisjoint(block.messages):
-            continue  # No unbroken run reaches this far.
-        parts = [p for m in block.messages if m not in view.critical for p in m.parts if not p.signed]
-        if not parts or block.messages[0].kind == "digest":
-            continue
-        sizes = {part: context.tokens.of_part(part) for part in parts}
-        ratings = {part: context.ratings.get(part) for part in parts}
-        redundant = {part for part, rating in ratings.items() if rating and rating.purpose in _REDUNDANT}
-        large = [
-            part
-            for part in parts
-            if part in view.editable
-            and not part.tool
-            and (
-                part.media_tokens
-                or sizes[part] > _LARGE_TOKENS / (10 if part in redundant or not block.is_removable else 1)
-            )
-        ]
-        tokens = FRAMING_TOKENS * len(block.messages) + sum(sizes[part] for part in parts if part not in large)
-        whole = max((r.score for r in ratings.values() if r and r.purpose in _KEPT_WHOLE), default=0)
-        whole = max(whole, weights.todo_call * (todo_call in sizes))
-        distance += min(tokens, _LARGE_TOKENS) + _LARGE_TOKENS * len(set(large) - redundant)
-        own = max(score_at(distance + 2 * max(tokens - _LARGE_TOKENS, 0)), whole)
-        markers = sum(part in large or find_cut(part.text) is not None for part in parts)
-        yield Intact(block, None, tokens, own, large, bool(whole) or tokens > _LARGE_TOKENS, markers)
-        for part in large:
-            rating = ratings[part]
-            if rating and (part in redundant or rating.purpose in _KEPT_WHOLE):
-                yield Intact(block, part, sizes[part], min(rating.score, own))
-            else:
-                yield Intact(block, part, sizes[part], min(score_at(distance + 2 * sizes[part]), own))
+    room = _longest_fit(size, 0, room, budget)
+    return proposal(room) if room else view.deepest_cut()
 
 
 class _Chooser:
     """Works with estimates. `fit` measures what comes of them, and corrects the room."""
 
-    def __init__(self, view: View, large: dict[Block, Sequence[Part]], room: int, budget: int) -> None:
-        self._large, self._room, self._least = large, float(room), (1 - _CLOSE_ENOUGH) * budget / 4
-        for_digests = max(
-            budget * MARKER_SHARE / 2, LEGEND_TOKENS + MARKER_TOKENS + BARE_TOKENS * len(view.context.tasks)
-        )
-        self._stubs = max(int((budget * MARKER_SHARE - for_digests) / MARKER_TOKENS), 1)
-        """How many more excerpts the allowance for markers has room for."""
+    def __init__(self, view: View, candidates: Candidates, room: int, budget: int) -> None:
+        self._view, self._texts, self._steps = view, candidates.texts, candidates.steps
+        self._room, self._least = float(room), (1 - _CLOSE_ENOUGH) * budget / 4
         self._chosen = Selection(blocks={block for block in view.blocks if not block.is_removable})
-        self._tokens = view.context.tokens
+        self._tokens = Counter[Text]()
+        """Of the segments that are chosen."""
+        self._spent = {block: self._cost(block) for block in self._chosen.blocks}
+        self._taken: set[Piece] = set()
+        self._intact: set[Block] = set(self._chosen.blocks)
         self._has_gap = False
-        """Whether a step did not fit, after which no older one stays."""
-        self._spent: Counter[Block | Part] = Counter()
+        """Whether a step did not fit, after which no older one stays intact."""
 
     def choose(self, ranked: list[Intact | Piece]) -> Selection:
         for item in ranked:
             if self._room < self._least:
                 break
             if isinstance(item, Piece):
-                self._take_piece(item)
-            else:
-                self._take_intact(item)
+                self._take([item])
+            elif item.is_addition:
+                if item.block in self._intact:
+                    self._take([], item)
+            elif item.is_optional or not self._has_gap:
+                if self._take([self._steps[item.block]] if item.block in self._steps else [], item):
+                    self._intact.add(item.block)
+                elif not item.is_optional:
+                    self._has_gap = True
         return self._chosen
 
-    def _take_intact(self, item: Intact) -> None:
+    def _take(self, pieces: list[Piece], intact: Intact | None = None) -> bool:
+        """Take these with all that they need, if that fits."""
         chosen = self._chosen
-        if item.part:
-            cost = item.tokens - self._spent[item.part] - MARKER_TOKENS
-            if item.block in chosen.blocks and item.part not in chosen.parts and cost <= self._room:
-                chosen.parts.add(item.part)
-                self._room, self._stubs = self._room - cost, self._stubs + 1
-        elif item.block not in chosen.blocks and (item.is_optional or not self._has_gap):
-            # With no markers left to spend, a step stays whole or not at all.
-            whole = item.large_parts if item.markers > self._stubs else ()
-            cost = item.tokens - self._spent[item.block] + MARKER_TOKENS * (len(item.large_parts) - len(whole))
-            cost += sum(self._tokens.of_part(part) - self._spent[part] for part in whole)
-            if cost <= self._room and item.markers - len(whole) <= self._stubs:
-                chosen.blocks.add(item.block)
-                chosen.parts.update(whole)
-                self._room, self._stubs = self._room - cost, self._stubs - item.markers + len(whole)
-            elif not item.is_optional:
-                self._has_gap = True
+        pieces = self._with_needs(pieces)
+        segments: dict[Text, set[int]] = {}
+        for piece in pieces:
+            if piece.text.style != "step":
+                segments.setdefault(piece.text, set()).update(
+                    set(piece.segments) - chosen.segments.get(piece.text, set())
+                )
+        blocks = {piece.text.block for piece in pieces if piece.text.style == "step"}
+        blocks = (blocks | {intact.block} if intact else blocks) - chosen.blocks
+        parts = set(intact.parts if intact else ()) - chosen.parts
+        tokens = {text: _tokens_of(text, indexes) for text, indexes in segments.items() if indexes}
 
-    def _take_piece(self, piece: Piece) -> None:
-        if self._is_there(piece.text):
-            return
-        new: dict[Text, set[int]] = {}
-        pending, seen = [piece], {piece}
-        for needed in pending:
-            missing = set(needed.segments).difference(self._chosen.segments.get(needed.text, ()))
-            if missing and not self._is_there(needed.text):
-                new.setdefault(needed.text, set()).update(missing)
-                pending += (other for other in needed.needs if other not in seen)
-                seen.update(needed.needs)
-        costs = {text: self._cost(text, indexes) for text, indexes in new.items()}
-        if sum(costs.values()) <= self._room:
-            for text, indexes in new.items():
-                self._chosen.segments.setdefault(text, set()).update(indexes)
-                self._room -= costs[text]
-                self._spent[
-                    text.part if text.part and text.part in self._large.get(text.block, ()) else text.block
-                ] += round(costs[text])
-
-    def _is_there(self, text: Text) -> bool:
-        """Whether it stays whole with its step."""
-        if text.block not in self._chosen.blocks:
+        chosen.blocks |= blocks
+        chosen.parts |= parts
+        self._tokens.update(tokens)
+        touched = blocks | {text.block for text in tokens} | ({intact.block} if intact else set())
+        costs = {block: self._cost(block) for block in touched}
+        cost = sum(costs[block] - self._spent.get(block, 0) for block in touched)
+        if cost > self._room:
+            chosen.blocks -= blocks
+            chosen.parts -= parts
+            self._tokens.subtract(tokens)
             return False
-        return text.part not in self._large.get(text.block, ()) or text.part in self._chosen.parts
+        for text in tokens:
+            chosen.segments.setdefault(text, set()).update(segments[text])
+        self._room -= cost
+        self._spent.update(costs)
+        self._taken.update(pieces)
+        return True
 
-    def _cost(self, text: Text, indexes: set[int]) -> float:
-        around = 2 * FRAMING_TOKENS if text.style == "request" else 3
-        return sum(len(text.segments[index]) for index in indexes) * text.tokens_per_char + around
+    def _with_needs(self, pieces: list[Piece]) -> list[Piece]:
+        found = [piece for piece in pieces if piece not in self._taken]
+        seen = set(found)
+        for piece in found:
+            for needed in piece.needs:
+                if needed not in seen and needed not in self._taken:
+                    seen.add(needed)
+                    found.append(needed)
+        return found
+
+    def _cost(self, block: Block) -> int:
+        """The tokens that the block takes with what is now chosen."""
+        texts = self._texts.get(block, ())
+        if block not in self._chosen.blocks:
+            return sum(self._tokens[text] for text in texts)
+        kept = {text.part: self._tokens[text] for text in reversed(texts) if self._tokens[text]}
+        total = sum(self._tokens[text] for text in texts if text.note)
+        for message in block.messages:
+            total += FRAMING_TOKENS
+            for part in message.parts:
+                total += 0 if part.signed else self._part_cost(part, kept.get(part, 0), message.role == "assistant")
+        return total
+
+    def _part_cost(self, part: Part, kept: int, is_assistants: bool) -> int:
+        size = self._view.own_tokens(part)
+        if part in self._chosen.parts or not self._view.can_shorten(part):
+            return size
+        least_saving, marker = (LEAST_BARE_SAVING, GAP_TOKENS) if is_assistants else (LEAST_SAVING, MARKER_TOKENS)
+        return kept + marker if size - kept > least_saving else size
+
+
+def _tokens_of(text: Text, indexes: Iterable[int]) -> int:
+    return round(sum(len(text.segments[index]) for index in indexes) * text.tokens_per_char) + _LINE_TOKENS
 
 
 def _only_thinking(view: View, edits: list[Edit], budget: int) -> list[Edit]:

@@ -1,20 +1,18 @@
-"""The text of a digest: the agent's own words, with a record wherever a tool's work is worth knowing."""
+"""The texts that are made of chosen pieces: excerpts, and the records of a note. And reading those back."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from memcli.model.markers import GAP, QUOTE, RECORD, digest_body, is_summary, steps_behind
+from memcli.model.markers import GAP, QUOTE, RECORD, digest_body, steps_behind
 from memcli.pruning.selection.features import COLOUR, without_line_number
 from memcli.pruning.selection.pieces import Text
-from memcli.pruning.selection.records import CHANGED, NAMES, READ
+from memcli.pruning.selection.records import CHANGED, READ
+
+Kept = Mapping[Text, set[int]]
 
 _MARKED_CHARS = 150
-"""A shorter omission at the edge of a remark is only an announcement, which the digest's marker covers."""
-_GAP_ROW = QUOTE + GAP
-_CLOSERS = " \t})];,"
-"""After a gap, a line of these only closes something that is not shown."""
-_CLIPPED = re.compile(rf"`((.{{20}}\S*) .*) {re.escape(GAP)}`")
+"""A shorter omission at the edge of a remark is only an announcement, which the marker of its step covers."""
 _FIRST_FORM = re.compile(r"^- (?:(?:Answered|Said): )|^(- )(?=\S+: )|^  ", re.MULTILINE)
 """How the first release opened the agent's words, a call, and a line that went on from either."""
 
@@ -25,70 +23,59 @@ class Entry(NamedTuple):
     """The lines that it quotes, divided at each gap."""
 
 
-def write_digest(texts: Iterable[Text], kept: Mapping[Text, set[int]]) -> str:
-    """An empty line separates the agent's words from a record, and two separate one of its messages from the next."""
-    rows: list[str] = []
-    last: Text | None = None
-    record = ""
-    for text in texts:
-        if not (indexes := sorted(kept.get(text, ()))):
-            continue
-        if text.style == "quoted":
-            if not (quoted := list(_quoted(text, indexes))):
-                continue
-            if not last or last.style == "record":
-                if text.caption and (clipped := _CLIPPED.search(rows[-1])) and clipped[1] in quoted[0]:
-                    rows[-1] = rows[-1].replace(clipped[1], clipped[2])  # The quotation says it all.
-                rows[-1] += f". {text.caption}:" if text.caption else ":"
-            elif last.caption:
-                rows.append(f"{RECORD}It gave:")
-            else:
-                quoted = [_GAP_ROW] * (rows[-1] != _GAP_ROW) + quoted[quoted[:1] == [_GAP_ROW] :]
-            rows += quoted
-        elif text.style == "names":
-            rows.append(RECORD + NAMES + ", ".join(map(text.segments.__getitem__, indexes)))
-        elif text.style == "record":
-            if last and last.style == "quoted" and text.segments[0] == record and record.startswith((CHANGED, READ)):
-                continue  # More of the same file.
-            rows += [""] if last and last.style == "prose" else []
-            rows.append(RECORD + (record := text.segments[0]))
-        else:
-            rows += [] if last is None else ["\n" if last.style == "prose" else ""]
-            rows += [excerpt(text, indexes, _MARKED_CHARS).strip()]
-        last = text
-    return "\n".join(_joined(rows))
-
-
-def excerpt(text: Text, indexes: list[int], unmarked_chars: int = 0) -> str:
+def excerpt(text: Text, indexes: Iterable[int], unmarked_chars: int = 0) -> str:
     """The segments at these indexes. A gap at either end is marked only if it is longer than `unmarked_chars`."""
-    segments, expected = text.segments, 0
-    pieces: list[str] = []
-    for index in indexes:
+    segments, expected, kept = text.segments, 0, ""
+    for index in sorted(indexes):
         omitted = sum(map(len, segments[expected:index]))
-        if (
-            index > expected
-            and (pieces or omitted > unmarked_chars)
-            and not "".join(pieces[-1:]).rstrip().endswith(GAP)
-        ):
-            space = "" if not pieces or pieces[-1][-1:].isspace() else " "
-            pieces.append(
-                space + GAP + ("\n" if segments[index - 1].endswith("\n") or not segments[index - 1] else " ")
-            )
-        pieces.append(segments[index])
+        if index > expected and (kept or omitted > unmarked_chars) and not segments[index].startswith(GAP):
+            ends_line = segments[index - 1].endswith("\n") or not segments[index - 1]
+            kept = _with_gap(kept).rstrip() + ("\n" if ends_line else " ")
+        kept += segments[index]
         expected = index + 1
-    kept = "".join(pieces)
-    if sum(map(len, segments[expected:])) > unmarked_chars and not kept.rstrip().endswith(GAP):
-        return kept + ("" if not kept or kept[-1].isspace() else " ") + GAP
-    return kept
+    return _with_gap(kept) if sum(map(len, segments[expected:])) > unmarked_chars else kept
+
+
+def write_said(texts: Iterable[Text], kept: Kept) -> str:
+    """The agent's own words, a paragraph for each of its messages. A gap stands where a call followed."""
+    paragraphs = []
+    for text in texts:
+        if text.style == "prose" and text in kept:
+            said = excerpt(text, kept[text], _MARKED_CHARS).strip()
+            paragraphs.append(_with_gap(said) if text.block.has_calls else said)
+    return "\n\n".join(paragraphs)
+
+
+def write_records(texts: Iterable[Text], kept: Kept) -> str:
+    """Files that were read, or changed, one after another share a record."""
+    entries: list[tuple[str, list[str]]] = []
+    for text in texts:
+        if text.style == "record" and text in kept:
+            entries.append((text.segments[0], []))
+        elif text.style == "quoted" and text in kept and entries:
+            entries[-1][1].extend(_quoted(text, kept[text]))
+    rows: list[str] = []
+    listing = ""
+    for record, quoted in entries:
+        verb = next((verb for verb in (CHANGED, READ) if record.startswith(verb)), "")
+        if quoted or "; " in record:
+            verb = ""
+        if verb and verb == listing:
+            listed = rows[-1].removeprefix(RECORD + verb).split(", ")
+            rows[-1] = RECORD + verb + ", ".join(dict.fromkeys([*listed, *record.removeprefix(verb).split(", ")]))
+        else:
+            rows += [RECORD + record + (":" if quoted else ""), *quoted]
+        listing = verb
+    return "\n".join(rows)
 
 
 def read_digest(digest: str) -> tuple[list[Entry | str], int]:
-    """The records and the texts between them, and the number of steps that they stand for."""
+    """Its records, the agent's words that an earlier release put between them, and the steps that it stands for."""
     body = digest_body(digest)
-    if " earlier step" in digest[:25] and not is_summary(digest):
-        body = _FIRST_FORM.sub(lambda match: RECORD if match[1] else QUOTE if match[0] == "  " else "", body)
+    if " earlier step" in digest[:25]:
+        body = _FIRST_FORM.sub(lambda match: RECORD if match[1] else QUOTE if match[0] == "  " else "\n", body)
     entries: list[Entry | str] = []
-    for line in body.splitlines(keepends=True):
+    for line in re.findall(r"[^\n]*\n|[^\n]+", body):
         last = entries[-1] if entries else None
         if line.startswith(RECORD):
             entries.append(Entry(line.removeprefix(RECORD).rstrip().removesuffix(":"), [[]]))
@@ -98,38 +85,25 @@ def read_digest(digest: str) -> tuple[list[Entry | str], int]:
                 last.runs.append([])
             else:
                 last.runs[-1].append(quoted)
+        elif isinstance(last, Entry) and line.strip():
+            # An empty line always stood before the agent's words, so this is the rest of a path with a line break.
+            entries[-1] = last._replace(record=f"{last.record} {line.strip()}")
         elif isinstance(last, str) and not last.endswith("\n\n\n"):
             entries[-1] = last + line
-        elif line.strip():
+        else:
             entries.append(line)
-    return entries, steps_behind(digest)
+    return [entry for entry in entries if isinstance(entry, Entry) or entry.strip()], steps_behind(digest)
 
 
-def _quoted(text: Text, indexes: list[int]) -> Iterator[str]:
-    """Every line is quoted, so that nothing from a tool can pass for a record or for the agent's words."""
-    is_wrapper = indexes[0] == 1 and text.segments[0] != "\n" and len(text.segments[0]) < 200
-    shown = excerpt(text, indexes, len(text.segments[0]) if is_wrapper else 0)
-    is_after_gap = False
-    for line in map(without_line_number, COLOUR.sub("", shown).splitlines()):
-        if line.strip(_CLOSERS if is_after_gap else None):
-            is_after_gap = line.strip() == GAP
+def _with_gap(kept: str) -> str:
+    if kept.rstrip().endswith(GAP):
+        return kept
+    return kept + (" " if kept and not kept[-1].isspace() else "") + GAP
+
+
+def _quoted(text: Text, indexes: set[int]) -> Iterator[str]:
+    """Every line is quoted, so that nothing from a tool can pass for a record."""
+    wrapper = len(text.segments[0]) if text.part and min(indexes) == 1 and len(text.segments[0]) < _MARKED_CHARS else 0
+    for line in map(without_line_number, COLOUR.sub("", excerpt(text, indexes, wrapper)).splitlines()):
+        if line.strip():
             yield QUOTE + line.rstrip()
-
-
-def _joined(rows: list[str]) -> Iterator[str]:
-    """Files that were read, or changed, one after another share a record."""
-    previous = None
-    for row in rows:
-        verb = next((RECORD + verb for verb in (CHANGED, READ) if row.startswith(RECORD + verb)), None)
-        if (
-            previous
-            and verb
-            and previous.startswith(verb)
-            and not (previous + row).count("; it ")
-            and row[-1] != ":" != previous[-1]
-        ):
-            previous += "" if row.removeprefix(verb) in previous else f", {row.removeprefix(verb)}"
-            continue
-        yield from [] if previous is None else [previous]
-        previous = row
-    yield from [] if previous is None else [previous]

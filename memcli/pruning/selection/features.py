@@ -6,6 +6,8 @@ from math import log2
 
 from memcli.analysis.tasks import is_question
 from memcli.analysis.wording import CONSTRAINT, ERROR_LINE, only_announces
+from memcli.analysis.wrappers import unwrap
+from memcli.pruning.selection.objects import Member, split_json
 from memcli.pruning.selection.pieces import Piece, Text
 from memcli.pruning.selection.splitting import Unit, is_numbered_heading, runs_of, split_lines, split_prose
 
@@ -20,18 +22,12 @@ _MOST_ERRORS = 4
 _DISTINCT_CHARS = 20
 """Shorter lines, such as `}` or `else:`, repeat by chance."""
 _HUGE_CHARS = 200_000
-_WRAPPER = re.compile(
-    r"(?:(?:Chunk ID:|Wall time|Original token count:|Total output lines:|Script completed|Output:|<output>"
-    r"|Process (?:exited|running) with|(?:Error: )?Exit code|OBSERVATION:|Observation:|EXECUTION RESULT of"
-    r"|<returncode>|The file \S+ has been updated\. Here's the result of running .cat -n. on)[^\n]{0,40}\n)*"
-)
-"""What a client puts before a tool's own output."""
 _CAUSE = re.compile(r"E {3}|\s+\S+_test\.\w+:\d+: |.{0,80}(?:Assertion|assertion|[Ee]xpected\b)")
 """The line with which a test runner says what was wrong."""
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _DIGITS = re.compile(r"\d+")
 _LINE_NUMBER = re.compile(r"^ *\d+(?:\u2192|\t)")
-_LINE_KEY = re.compile(rf"^(?: *\d+[\u2192\t:])?[-+ \t]*+(.{{{_DISTINCT_CHARS},}})", re.MULTILINE)
+_LINE_KEY = re.compile(rf"^(?: *\d+[\u2192\t:])?[-+ \t]*([^-+ \t\n].{{{_DISTINCT_CHARS - 1},}})", re.MULTILINE)
 
 
 def doublings(tokens: float, unit: float = 250) -> float:
@@ -82,13 +78,13 @@ def request_pieces(text: Text, content: str, base: float, is_completed: bool) ->
 
 def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, with_runs: bool) -> list[Piece]:
     """The ending and the errors of a command's output come first, and then all of it in runs."""
-    start = len(wrapper[0]) if (wrapper := _WRAPPER.match(content)) else 0
-    if content.rstrip().endswith("</system-reminder>"):  # The client added it, for the very next reply.
-        content = content.rpartition("<system-reminder>")[0] or content
-    content = content.removesuffix("</output>")
-    if not (content[start:].strip() and (has_verdict or with_runs)):
+    output = unwrap(content)
+    own = content[output.start : output.end]
+    if not (own.strip() and (has_verdict or with_runs)):
         return []
-    lines = text.segments = [content[:start], *_lines(content[start:], with_runs)]
+    if with_runs and (pieces := _json_pieces(text, content[: output.start], own, base, has_verdict)):
+        return pieces
+    lines = text.segments = [content[: output.start], *_lines(own, with_runs)]
     length = doublings(len(content) * text.tokens_per_char)
     pieces = []
     if has_verdict:
@@ -108,7 +104,25 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
             pieces.append(Piece(text, with_cause, base, {"error": 1 / (1 + rank)}))
     if with_runs:
         pieces += (Piece(text, run, base, {"run": 1, "length": length}) for run in runs_of(lines, 1))
+    if output.end < len(content):
+        lines.append(content[output.end :])
     return pieces
+
+
+def _json_pieces(text: Text, wrapper: str, content: str, base: float, has_verdict: bool) -> list[Piece]:
+    """A value stays with its key, and with the plain fields of the objects around it, which say what it belongs to."""
+    segments, members = split_json(content) if len(content) < _HUGE_CHARS else ([], [])
+    text.segments = [wrapper, *segments]
+    features = {"run": 1, "data": 1, "length": doublings(len(content) * text.tokens_per_char)}
+    pieces: dict[Member, Piece] = {}
+    for member in members:
+        indexes = [index + 1 for index in member.segments]
+        piece = pieces[member] = Piece(text, indexes, base if member.has_values else ONLY_IF_NEEDED, dict(features))
+        if member.parent:
+            piece.needs.append(pieces[member.parent])
+        elif has_verdict and member.has_values:
+            piece.features = {"ending": 1}
+    return list(pieces.values())
 
 
 def _lines(content: str, in_full: bool) -> list[str]:
@@ -139,7 +153,3 @@ def without_line_number(line: str) -> str:
 def line_keys(text: str) -> list[str]:
     """What the lines say, whatever their numbers, indentation or sign in a diff."""
     return _LINE_KEY.findall(text)
-
-
-def is_silent(result: str) -> bool:
-    return not _WRAPPER.sub("", result.removesuffix("</output>") + "\n", count=1).strip()

@@ -1,50 +1,52 @@
-"""From the chosen pieces to edits: excerpts in the steps that stay in place, and digests for the rest."""
+"""From the chosen pieces to edits: excerpts in the steps that stay in place, and folds for the rest."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from memcli.model import Part
-from memcli.model.markers import GAP
-from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
-from memcli.pruning.selection.digests import excerpt, write_digest
+from memcli.model.markers import split_notes
+from memcli.pruning.edits import Block, Edit, Fold, Shorten, ShortenNote, runs
+from memcli.pruning.selection.digests import Kept, excerpt, write_records, write_said
 from memcli.pruning.selection.pieces import Selection, Text
 from memcli.pruning.view import View
 
 
-def lay_out(
-    view: View, texts: Mapping[Block, list[Text]], large: Mapping[Block, Sequence[Part]], chosen: Selection
-) -> Iterator[Edit]:
-    """The user's words stay in the user's role. All that the agent did between two of them becomes one message."""
+def lay_out(view: View, texts: Mapping[Block, list[Text]], chosen: Selection) -> Iterator[Edit]:
     kept = chosen.segments
-    spoken = {text.block for text in kept if text.style == "request"}
-    in_place = chosen.blocks | spoken
+    with_pieces = {text.block for text in kept}
     is_completed = {step: task.is_completed for task in view.context.tasks for step in task.steps}
-    for run in runs(view.blocks, lambda block: block not in in_place):
-        body = write_digest((text for block in run for text in texts.get(block, ())), kept)
+    for run in runs(view.blocks, lambda block: block not in chosen.blocks):
+        folded = [text for block in run if block in with_pieces for text in texts[block]]
+        # A tool's output can imitate a note, so what was read from one never leaves the results.
+        plain = [text for text in folded if text.style == "record" and not text.note]
         why = "its task is completed" if is_completed.get(run[-1].step) else "newer work on its task came first"
-        yield Fold(run, why, body, "folded" if body else "removed", by_importance=True)
-    for block in filter(in_place.__contains__, view.blocks):
-        text_of = {text.part: text for text in texts.get(block, ())}
-        if block in chosen.blocks:
-            parts = [part for part in large.get(block, ()) if part not in chosen.parts]
-        else:
-            parts = [part for message in block.messages for part in message.parts if not part.tool]
-        for part in parts:
-            text = text_of.get(part)
-            indexes = sorted(kept.get(text, ())) if text else []
-            if not text or len(indexes) < len(text.segments) or part.media_tokens:
-                content = excerpt(text, _with_opening(text, indexes)).removesuffix(GAP) if text else ""
-                yield Shorten(part, content, _reason(view, part, bool(indexes)))
+        said, records = write_said(folded, kept), write_records(folded, kept)
+        yield Fold(run, why, said, records, write_records(plain, kept), by_importance=True)
+    for block in filter(chosen.blocks.__contains__, view.blocks):
+        own = texts.get(block, [])
+        for part in (part for message in block.messages for part in message.parts if view.can_shorten(part)):
+            for note in split_notes(part.text)[1] if part.kind == "result" else ():
+                noted = [text for text in own if text.note and text.note[0] is part and text.note[1] == note]
+                yield ShortenNote(part, note, write_records(noted, kept))
+            if part not in chosen.parts:
+                yield from _shortened(view, part, next((text for text in own if text.part is part), None), kept)
 
 
-def _with_opening(text: Text, indexes: list[int]) -> list[int]:
-    """A result or a notice is told from a person's words, and a failure from a success, by how it opens."""
-    needs_it = text.style == "quoted" and text.part and (text.part.failed or text.part.call_id is None)
-    opening = [index for index, segment in enumerate(text.segments[:2]) if segment][:1] if needs_it else []
-    return sorted({*opening, *indexes})
-
-
-def _reason(view: View, part: Part, is_excerpt: bool) -> str:
+def _shortened(view: View, part: Part, text: Text | None, kept: Kept) -> Iterator[Shorten]:
+    indexes = kept.get(text, set()) if text else set()
+    is_all = text and not any(segment for index, segment in enumerate(text.segments) if index not in indexes)
+    if indexes and is_all and not part.media_tokens:
+        return
+    content = excerpt(text, indexes | _opening(text, part)) if text else ""
     rating = view.context.ratings[part]
-    if rating.score < 0.4:
-        return rating.reasons[-1]
-    return f"{rating.reasons[-1]}; too long to keep {'whole' if is_excerpt else 'at this age'}"
+    reason = rating.reasons[-1]
+    if rating.score >= 0.4:
+        reason += f"; too long to keep {'whole' if indexes else 'at this age'}"
+    yield Shorten(part, content, reason)
+
+
+def _opening(text: Text, part: Part) -> set[int]:
+    """A result or a notice is told from a person's words, and a failure from a success, by how it opens."""
+    is_result = part.kind == "result" and (part.failed or part.call_id is None)
+    if not (is_result or (part.kind == "text" and text.block.messages[0].kind in ("notice", "digest"))):
+        return set()
+    return set([index for index, segment in enumerate(text.segments[:2]) if segment][:1])

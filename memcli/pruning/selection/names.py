@@ -27,7 +27,7 @@ class Names:
         last_used: dict[str, int] = {}
         for piece, names in self.of_piece.items():
             seen.update(names)
-            if piece.text.style != "quoted" or piece.text.part is None:
+            if piece.text.style != "quoted":
                 used.update(names)
                 last_used.update(dict.fromkeys(names, piece.text.age_steps))
         self._worth = {name: (used[name] or _ONLY_SHOWN**2 * min(count, 8) ** 2) ** 0.5 for name, count in seen.items()}
@@ -43,10 +43,6 @@ class Names:
 
     def worth(self, name: str) -> float:
         return float(self._worth.get(name, _ONLY_SHOWN))
-
-    def best_first(self, names: set[str]) -> list[str]:
-        """By worth for their length."""
-        return sorted(names, key=lambda name: (-self.worth(name) / (len(name) + 10), name))
 
     def currency(self, piece: Piece) -> float:
         return max(map(self._currency.__getitem__, self.of_piece[piece] & self._currency.keys()), default=0)

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from memcli.analysis.calls import CallInfo
 from memcli.analysis.tasks import Task
 from memcli.model import Part
+from memcli.model.markers import Note
 from memcli.pruning.edits import Block
 
 Style = Literal[
-    "request",  # typed by the user, and so never moved into a digest
+    "step",  # a step in its place, with its calls whole and its texts cut to nothing
+    "message",  # the user's words, a notice or a summary, which can only stay in its own message
     "prose",  # the agent's own words
-    "record",  # one line that says what a call did
-    "quoted",  # text of a tool's, which a digest quotes under its record
-    "names",  # the names in such a text, one to a segment
+    "record",  # one line that says what a call did, if its step goes
+    "quoted",  # text of a tool's, in its result or under the record of its call
 ]
 
 
@@ -23,15 +25,15 @@ class Text:
 
     block: Block
     part: Part | None
-    """The part that it is the text of. None if it only exists in a digest."""
+    """The part that it is the text of, if that can be shortened to some of its segments."""
     style: Style
     segments: list[str]
     tokens_per_char: float
     age_steps: int
-    caption: str = ""
-    """What a digest says before it quotes this, if a call's record alone would mislead."""
     is_near: bool = True
     """Whether it is recent enough for its names to count."""
+    note: tuple[Part, Note] | None = None
+    """The note that an earlier prune wrote it in, and the result that holds that."""
 
 
 @dataclass(slots=True, eq=False)
@@ -45,9 +47,7 @@ class Piece:
     features: dict[str, float] = field(default_factory=dict)
     """By the name of their weight in `Weights`."""
     needs: list["Piece"] = field(default_factory=list)
-    """What must stay if this does: the record above a quotation, the outcome of a request."""
-    sources: Sequence["Piece"] = ()
-    """For a list of names, the pieces that they are taken from."""
+    """What must stay if this does: the call above a result, the outcome of a request."""
     score: float = 0.0
 
     @property
@@ -65,46 +65,59 @@ class TaskPieces:
     requests: list[Piece] = field(default_factory=list)
     remarks: list[list[Piece]] = field(default_factory=list)
     """Those of each text that the agent wrote, in order. The last says how the task ended."""
-    records: list[Piece] = field(default_factory=list)
+    calls: list["CallPieces"] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    steps: list[Piece] = field(default_factory=list)
+    """Those with calls."""
+    anchor: Piece | None = None
+    """A step with a call, which stays if any of the agent's words do, lest the turn be talk alone."""
+    has_protected_call: bool = False
+    interruption: Piece | None = None
 
 
 @dataclass(slots=True, eq=False)
 class CallPieces:
-    """Of one call, whether it is still there or an earlier digest recorded it."""
+    """Of one call, whether it is still there or an earlier prune recorded it."""
 
     task: TaskPieces
+    info: CallInfo
+    tool: str
     record: Piece
-    files: tuple[str, ...]
     remark: list[Piece]
     """What the agent said last before it."""
-    replaced: str = ""
-    """The text that it took out of a file."""
-    written: list[Piece] = field(default_factory=list)
+    is_resolved: bool = False
+    """Whether it failed, and the same call worked later."""
+    is_todo_list: bool = False
+    has_user_words: bool = False
     output: list[Piece] = field(default_factory=list)
 
     @property
     def line(self) -> str:
         return self.record.text.segments[0]
 
+    @property
+    def acts(self) -> bool:
+        """Whether it does more than look at something or change a file."""
+        return self.info.effect in ("other", "poll") and not (self.is_todo_list or self.has_user_words)
+
 
 @dataclass(slots=True, eq=False)
 class Intact:
-    """A block that stays in its place, or with `part`, one of its large parts that stays whole."""
+    """A block that stays in place with `parts` whole, or with `is_addition`, one more large part of such a block."""
 
     block: Block
-    part: Part | None
+    parts: Sequence[Part]
     tokens: int
     score: float
-    large_parts: Sequence[Part] = ()
-    """The parts of the block that may still be shortened, and which `tokens` leaves out."""
+    is_addition: bool = False
     is_optional: bool = False
     """Whether it stands apart from the unbroken run of newest steps, for its size or its purpose."""
-    markers: int = 0
-    """How many of its parts end in a marker, from an earlier prune or unless they stay whole in this one."""
 
 
 @dataclass
 class Selection:
     segments: dict[Text, set[int]] = field(default_factory=dict)
     blocks: set[Block] = field(default_factory=set)
+    """Those that stay in place."""
     parts: set[Part] = field(default_factory=set)
+    """Those that stay whole."""

@@ -1,22 +1,20 @@
 """From features to scores. Two features depend on what ranks higher: new names, and repeated lines."""
 
 import heapq
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from math import log2
 
 from memcli.analysis.weights import Weights
 from memcli.model import Part
-from memcli.pruning.edits import Block
 from memcli.pruning.selection.features import line_keys
 from memcli.pruning.selection.names import Names
 from memcli.pruning.selection.pieces import Intact, Piece
 
-_LONGEST_CHARS = 5000
+_LONGEST_CHARS = 20_000
 _MEANINGFUL = 0.72
 """What ranks this high by its meaning gains nothing from a name."""
 _NEGLIGIBLE = 0.003
 _TYPICAL_TOKENS = 60
-_MOST_NAMES = 8
 _WITHOUT_DIGITS = str.maketrans("123456789", "0" * 9)
 _NONE = frozenset[str]()
 _NEWS = ("state", "changed_file", "replied_to")
@@ -32,12 +30,9 @@ def rank(
     """
     pieces = [piece for piece in reversed(pieces) if piece.base > 0]
     scorer = _Scorer(pieces, protected, weights)
-    large = {part for item in intact for part in item.large_parts}
-    inside: dict[Block | Part, list[Piece]] = {}
+    inside: dict[Part | None, list[Piece]] = {}
     for piece in pieces:
-        part = piece.text.part
-        if piece.text.style != "names":
-            inside.setdefault(part if part and part in large else piece.text.block, []).append(piece)
+        inside.setdefault(piece.text.part, []).append(piece)
     # Among equals a step goes before its own large parts, and a newer piece before an older one.
     items: list[Intact | Piece] = [*intact, *pieces]
     queue = [(-item.score, number) for number, item in enumerate(items)]
@@ -45,19 +40,22 @@ def rank(
     ranked: list[Intact | Piece] = []
     room = float(tokens)
     while queue and room > 0:
-        item = items[number := heapq.heappop(queue)[1]]
+        _, number = heapq.heappop(queue)
+        item = items[number]
         if isinstance(item, Piece):
             item.score = scorer.score(item)
             if queue and item.score < -queue[0][0] - _NEGLIGIBLE:
                 heapq.heappush(queue, (-item.score, number))
                 continue
-        size = item.tokens if isinstance(item, Intact) else len(item.content) * item.text.tokens_per_char
+            size, shown = len(item.content) * item.text.tokens_per_char, [item, *item.needs]
+        else:
+            size, shown = item.tokens, [piece for part in item.parts for piece in inside.get(part, ())]
         ranked.append(item)
         if size < room / 2:  # Anything larger may well not be kept.
             room -= size
-            scorer.take(inside.get(item.part or item.block, ()) if isinstance(item, Intact) else [item, *item.needs])
-    rest = (items[number] for _, number in sorted(queue))
-    return [item for item in (*ranked, *rest) if isinstance(item, Intact) or item.segments]
+            scorer.take(shown)
+    ranked += (items[number] for _, number in sorted(queue))
+    return [item for item in ranked if isinstance(item, Intact) or item.score >= weights.least]
 
 
 class _Scorer:
@@ -65,64 +63,54 @@ class _Scorer:
 
     def __init__(self, pieces: Sequence[Piece], protected: Sequence[str], weights: Weights) -> None:
         self._weights = weights
-        self._contents = {
-            p: text for p in pieces if p.text.style != "names" and len(text := p.content) <= _LONGEST_CHARS
-        }
+        contents = ((piece, piece.content) for piece in pieces)
+        self._contents = {piece: text for piece, text in contents if len(text) <= _LONGEST_CHARS}
         self._names = names = Names({p: text for p, text in reversed(self._contents.items()) if p.text.is_near})
         self._known = {name for text in protected for name in names.in_text(text)}
         self._said = {line for text in protected for line in line_keys(text)}
         self._keys: dict[Piece, list[str]] = {}
-        self._own: dict[Piece, float] = {}
+        self._fixed: dict[Piece, float] = {}
+        """The score that does not depend on other pieces."""
         weight = vars(weights)
         for piece in pieces:
-            if piece.text.style == "names":
-                found = names.in_text(piece.text.segments[0]) if not piece.sources else set[str]()
-                found = found.union(*(names.of_piece.get(source, ()) for source in piece.sources))
-                piece.text.segments = names.best_first(found - self._known)[: 4 * _MOST_NAMES]
-                piece.segments = ()
-            elif piece.text.style != "request" and piece.text.style != "prose" and piece in names.of_piece:
+            if piece.text.style not in ("message", "prose") and piece in names.of_piece:
                 piece.features["current"] = names.currency(piece)
-            self._own[piece] = piece.base + sum([weight[name] * value for name, value in piece.features.items()])
+            self._fixed[piece] = piece.base + sum([weight[name] * value for name, value in piece.features.items()])
             piece.score = self.score(piece, at_best=True)
-            piece.segments = () if piece.text.style == "names" else piece.segments
 
     def take(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
-            is_list = piece.text.style == "names"
-            self._known.update(
-                map(piece.text.segments.__getitem__, piece.segments) if is_list else self._names.of_piece.get(piece, ())
-            )
+            self._known.update(self._names.of_piece.get(piece, ()))
             self._said.update(self._lines(piece))
 
     def score(self, piece: Piece, *, at_best: bool = False) -> float:
-        weights, own, style = self._weights, self._own[piece], piece.text.style
-        if style == "names":
-            listed = piece.text.segments
-            piece.segments = [index for index, name in enumerate(listed) if name not in self._known][:_MOST_NAMES]
-            new: Collection[str] = [listed[index] for index in piece.segments]
-            chars = len(piece.content) + 2 * len(piece.segments)
-        elif piece in self._contents and (style != "request" or "pasted" in piece.features):
-            new, chars = self._names.of_piece.get(piece, _NONE) - self._known, len(self._contents[piece])
-        else:
-            return own
+        weights, fixed, style = self._weights, self._fixed[piece], piece.text.style
+        if piece not in self._contents or (style == "message" and not piece.features.keys() & {"pasted", "run"}):
+            return fixed
+        new, chars = self._names.of_piece.get(piece, _NONE) - self._known, len(self._contents[piece])
         is_news, is_run = any(map(piece.features.get, _NEWS)), "run" in piece.features
-        is_plain = is_run or (style in ("record", "names") and not is_news)
-        total = own
+        is_plain = is_run or "file" in piece.features or (style in ("record", "step") and not is_news)
+        total = fixed
         if new:
             worth = sum(map(self._names.worth, new)) * _TYPICAL_TOKENS / (chars * piece.text.tokens_per_char + 10)
-            total += weights.new_names * log2(1 + worth) * (1 if is_plain else min(max(_MEANINGFUL - own, 0) * 5, 1))
-        if not (at_best or is_news) and ((lines := self._lines(piece)) or is_run):
-            new_chars = sum(map(len, set(lines) - self._said))
-            total += weights.repeated * (
-                1 - new_chars / chars if is_run else (1 - new_chars / sum(map(len, lines))) ** 2
-            )
+            share = 1 if is_plain else min(max(_MEANINGFUL - fixed, 0) * 5, 1)
+            total += weights.new_names * log2(1 + worth) * share
+        if not (at_best or is_news or style == "step"):
+            total += weights.repeated * self._repeated(piece, chars)
         ceiling = max(weights.most_for_text, piece.base - 0.1)
-        return ceiling + (total - ceiling) / 3 if is_plain and total > ceiling else total
+        return ceiling + (total - ceiling) * weights.above_most if is_plain and total > ceiling else total
+
+    def _repeated(self, piece: Piece, chars: int) -> float:
+        lines = self._lines(piece)
+        new_chars = sum(map(len, set(lines) - self._said))
+        if "run" in piece.features and "data" not in piece.features:
+            return 1 - new_chars / chars
+        return (1 - new_chars / sum(map(len, lines))) ** 2 if lines else 0
 
     def _lines(self, piece: Piece) -> list[str]:
-        """In a command's output, lines that differ only in their numbers are the same routine line."""
+        """In a log, lines that differ only in their numbers are the same routine line."""
         if piece not in self._keys:
             content = self._contents.get(piece, "")
-            is_log = piece.features.get("not_file_text") and not piece.features.get("in_hand")
+            is_log = "run" in piece.features and "data" not in piece.features
             self._keys[piece] = line_keys(content.translate(_WITHOUT_DIGITS) if is_log else content)
         return self._keys[piece]

@@ -2,63 +2,89 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 
-from memcli.analysis import weights
 from memcli.analysis.tasks import CHOICE_CHARS, is_question
 from memcli.analysis.wording import CORRECTION
-from memcli.pruning.selection import records
-from memcli.pruning.selection.features import ONLY_IF_NEEDED, POINTING_CHARS, line_keys
+from memcli.pruning.selection.features import ONLY_IF_NEEDED, POINTING_CHARS
 from memcli.pruning.selection.pieces import CallPieces, Piece, TaskPieces
 
 _OUTCOME_CHARS = 500
 _REPLY_CHARS = 300
 """A longer request says for itself what it is about."""
-_WORD = re.compile(r"[^\W\d]+")
 _POINTER = re.compile(r"(?<![\w.#])(?:\d|[A-D]|all|both)(?!\w)")
 _OPTION = re.compile(r"\W*(?:\w+ )?[1-9A-D][.):]")
 """An option can be a paragraph of its own, and no item of a list."""
 _MOST_OPTIONS = 10
 _SHORT_VERDICT_CHARS = 100
-_IN_HAND_STEPS = 8
+_ANCHOR_SHARE = 0.1
+"""If a turn's smallest call takes more of the budget than this, a record says how the turn ended."""
 
 
-def relate_tasks(tasks: list[TaskPieces]) -> None:
-    """A request needs its outcome, lest it be done twice, and a finding needs whatever overturned it."""
-    words = [set(_WORD.findall(task.task.request[:_REPLY_CHARS].lower())) for task in tasks]
-    counts = Counter(word for own in words for word in own)
-    for task, own in zip(tasks, words, strict=True):
-        findings = [said for remark in task.remarks if (said := list(filter(_says_something, remark)))]
-        for earlier, later in pairwise(findings):
-            for piece in earlier if CORRECTION.search(later[0].content) else ():
-                piece.needs.append(later[0])
-        if outcome := _opening(findings[-1]) if findings else next(reversed(task.records), None):
-            for piece in (*task.requests, *(piece for said in findings[:-1] for piece in said)):
-                piece.needs.append(outcome)
-            if task.task.is_completed:
-                _serve_protected(task, [outcome])
-        for piece in [piece for piece in task.records if piece.content.startswith(records.CHANGED)][-1:]:
-            piece.features["last_change"] = 1
-        routine = sum(counts[word] > max(len(tasks) / 4, 2) for word in own) / (len(own) or 1)
-        for piece in task.requests:
-            piece.features["routine"] = 1 if len(task.task.request) <= CHOICE_CHARS else routine
+def relate_tasks(tasks: list[TaskPieces], budget: int) -> None:
+    for task in tasks:
+        _relate_work(task, budget)
     for task, following in pairwise(tasks):
-        reply, answer = following.task.request, task.remarks[-1] if task.remarks else []
-        points = _POINTER.search(reply) or len(reply) <= CHOICE_CHARS
-        if answer and len(reply) <= _REPLY_CHARS and (points or is_question(answer[-1].content)):
-            offered = [piece for piece in answer if "replied_to" in piece.features]
-            for piece in offered:
-                piece.features.update(replied_to=1, depth=0)
-            # "Yes" means nothing without its question, nor "B" without the options.
-            question = answer[-1].content if is_question(answer[-1].content) else ""
-            needed = answer[-2:] if 0 < len(question) <= POINTING_CHARS else answer[-1:] * bool(question)
-            if len(reply) <= CHOICE_CHARS:
-                needed += offered[-2:] + [piece for piece in answer[-_MOST_OPTIONS:] if _OPTION.match(piece.content)]
-            _serve_protected(following, needed)
-            for piece in following.requests:
-                piece.needs += (
-                    Piece(p.text, p.segments, ONLY_IF_NEEDED) for p in needed if len(p.content) <= 3 * _OUTCOME_CHARS
-                )
+        _relate_reply(task.remarks[-1] if task.remarks else [], following)
+
+
+def _relate_work(task: TaskPieces, budget: int) -> None:
+    """A request needs its outcome, lest it be done twice, and a finding needs whatever overturned it."""
+    said = [piece for remark in task.remarks for piece in remark]
+    findings = [found for remark in task.remarks if (found := list(filter(_says_something, remark)))]
+    for earlier, later in pairwise(findings):
+        for piece in earlier if CORRECTION.search(later[0].content) else ():
+            piece.needs.append(later[0])
+    changes = [call.record for call in task.calls if call.info.changed]
+    last_call = next(reversed(changes or [call.record for call in task.calls]), None)
+    ending = _opening(findings[-1]) if findings else None
+    for piece in (piece for found in findings[:-1] for piece in found):
+        piece.needs.append(ending or piece)
+    if task.anchor:
+        for piece in (*said, *filter(None, [ending])):
+            piece.needs.append(task.anchor)
+    if task.anchor and not task.has_protected_call:
+        if any(not piece.text.block.is_removable for piece in said):
+            task.anchor.base = max(piece.base for piece in said)
+            task.anchor.features = {"serves_protected": 1}
+        elif len(task.anchor.content) * task.anchor.text.tokens_per_char > _ANCHOR_SHARE * budget:
+            ending = None
+    outcome = [piece for piece in (ending or last_call, task.interruption) if piece]
+    for piece in task.requests:
+        piece.needs += outcome
+    # Without its request, work would read as the answer to an earlier one. Without an interruption, as to be done.
+    for piece in (*said, *(call.record for call in task.calls), *task.steps):
+        if piece is not task.anchor:
+            piece.needs += filter(None, [*task.requests[:1], task.interruption])
+    if task.task.status != "open":
+        _serve_protected(task, outcome)
+    for record in changes[-1:]:
+        record.features["last_change"] = 1
+
+
+def _relate_reply(answer: list[Piece], following: TaskPieces) -> None:
+    """ "Yes" means nothing without its question, nor "B" without the options."""
+    reply = following.task.request
+    points = _POINTER.search(reply) or len(reply) <= CHOICE_CHARS
+    if not (answer and len(reply) <= _REPLY_CHARS and (points or is_question(answer[-1].content))):
+        return
+    offered = [piece for piece in answer if "replied_to" in piece.features]
+    for piece in offered:
+        piece.features.update(replied_to=1, depth=0)
+    needed = []
+    if is_question(answer[-1].content):
+        needed = answer[-2:] if len(answer[-1].content) <= POINTING_CHARS else answer[-1:]
+    if len(reply) <= CHOICE_CHARS:
+        needed += offered[-2:] + [piece for piece in answer[-_MOST_OPTIONS:] if _OPTION.match(piece.content)]
+    _serve_protected(following, needed)
+    for piece in following.requests:
+        piece.needs += (_alone(other, other.segments) for other in needed if len(other.content) <= 3 * _OUTCOME_CHARS)
+
+
+def _alone(piece: Piece, segments: Sequence[int]) -> Piece:
+    """It needs only what keeps it in its place, and no other words."""
+    return Piece(piece.text, segments, ONLY_IF_NEEDED, needs=[p for p in piece.needs if p.text.style == "step"])
 
 
 def _serve_protected(task: TaskPieces, needed: list[Piece]) -> None:
@@ -66,23 +92,6 @@ def _serve_protected(task: TaskPieces, needed: list[Piece]) -> None:
     if task.task.request and not any(piece.text.block.is_removable for piece in task.requests):
         for piece in (piece for piece in needed if len(piece.content) <= 3 * _OUTCOME_CHARS):
             piece.features = {**piece.features, "serves_protected": 1}
-
-
-def relate_calls(calls: list[CallPieces], is_unreported: bool) -> None:
-    _mark_latest(calls)
-    _mark_files(calls)
-    times = Counter(call.line.partition("; it ")[0] for call in calls)
-    for call in calls:
-        call.record.features["command"] = call.line.startswith(records.RAN)
-        call.record.features["typed_again"] = (
-            call.line.startswith(records.RAN) and times[call.line.partition("; it ")[0]] > 1
-        )
-        for piece in call.output if is_unreported and not call.files else ():
-            piece.features["unreported"] = 1
-        if call.line.startswith(records.CHANGED) or call.record.features["acted"]:
-            for piece in call.remark:
-                if piece.features.get("announcement") and piece.text.age_steps == call.record.text.age_steps:
-                    piece.features["announces_change"] = 1 if call.line.startswith(records.CHANGED) else 0.5
 
 
 def _says_something(piece: Piece) -> bool:
@@ -97,76 +106,80 @@ def _opening(pieces: list[Piece]) -> Piece:
     return Piece(first.text, first.segments[:1], ONLY_IF_NEEDED, needs=list(first.needs))
 
 
+def relate_calls(calls: list[CallPieces], is_unreported: bool) -> None:
+    _mark_latest(calls)
+    times = Counter(call.info.command for call in calls)
+    for call in calls:
+        is_command = bool(call.info.command) and not call.info.files
+        call.record.features.update(command=is_command, run_again=is_command and times[call.info.command] > 1)
+        for piece in call.output if is_unreported else ():
+            piece.features["unreported"] = 1
+        for piece in call.remark:
+            if piece.features.get("announcement") and piece.text.age_steps == call.record.text.age_steps:
+                piece.needs.append(call.record)  # With no sign of the call, it would read as still to be done.
+                piece.features["announces_change"] = 1 if call.info.changed else 0.5 if call.acts else 0
+
+
 def _mark_latest(calls: list[CallPieces]) -> None:
     """From the newest back: only the last word on a command or a file says where the work stands."""
     seen: set[object] = set()
-    worked: dict[str, CallPieces] = {}
-    newest: dict[str, CallPieces] = {}
+    worked: dict[object, CallPieces] = {}
+    newest: dict[object, CallPieces] = {}
     has_check = False
     for call in reversed(calls):
-        subject = call.line.partition("; it ")[0]
-        features, acted = call.record.features, bool(call.record.features["acted"])
-        # A look such as `pytest --version` replaces only another look.
-        jobs = [subject, *(f"{job} {acted}" for job in records.jobs_of(subject))]
-        program = f"{subject.split(' ', 2)[:2]} {acted}"
-        verdicts = [piece for piece in call.output if piece.is_verdict]
-        is_latest, has_failed = subject not in seen, records.FAILED in call.line
-        is_open_error = has_failed and call.record.base > weights.RESULT.new
-        features["searched"] = not (features["acted"] or call.files or subject.startswith(records.BY_USER))
-        features["changed_file"] = subject.startswith(records.CHANGED) and (call.task, subject) not in seen
-        features["acted"] *= is_latest and not is_open_error
-        is_check = bool(features["acted"]) and records.is_check(subject)
-        is_state = subject == records.TODO_LIST or records.RUNNING in call.line
-        is_state = is_latest and (is_state or (is_check and not (has_check and call.task.task.is_completed)))
+        info, features = call.info, call.record.features
+        subject, jobs, program = _subject(call), _jobs(call), _program(call)
+        is_latest, has_failed = subject not in seen, info.verdict == "failed"
+        is_open_error = has_failed and not call.is_resolved
+        has_acted = call.acts and is_latest and not is_open_error
+        is_check = has_acted and info.is_check
+        is_newest_check = is_check and not (has_check and call.task.task.is_completed)
+        is_state = is_latest and (call.is_todo_list or info.verdict == "running" or is_newest_check)
+        features["searched"] = info.only_looks and not info.files
+        features["changed_file"] = info.effect == "write" and not has_failed and (call.task, subject) not in seen
+
         replacement = next(filter(None, map(worked.get, jobs)), None) if has_failed else None
-        has_verdict = acted and records.is_check(subject)
-        last = next(filter(None, map(newest.get, jobs if has_verdict else jobs[:1])), None)
-        if last and (has_verdict or records.RUNNING in call.line):
-            call.record.needs.append(last.record)  # Alone, it would be read as the last word.
-        is_failing = has_verdict and is_open_error and not (replacement or last)
-        for piece in (call.record, *verdicts):
-            piece.features.update(
-                acted=features["acted"],
-                state=is_state or is_failing / 2,
-                worked_around=is_open_error and bool(replacement or features["searched"]),
-            )
         if not has_failed:
             worked.update(dict.fromkeys([*jobs, program], call))
         elif instead := replacement or worked.get(program):
             call.record.needs.append(instead.record)
-        newest.update({job: call for job in (jobs if has_verdict else jobs[:1]) if job not in newest})
+        updated_by = jobs if info.is_check else [subject]
+        last = next(filter(None, map(newest.get, updated_by)), None)
+        if last and (info.is_check or info.verdict == "running"):
+            call.record.needs.append(last.record)  # Alone, it would be read as the last word.
+        newest.update({job: call for job in updated_by if job not in newest})
+
+        is_failing = info.is_check and is_open_error and not (replacement or last)
+        verdicts = [piece for piece in call.output if piece.is_verdict]
+        for piece in (call.record, *verdicts):
+            piece.features.update(
+                acted=has_acted,
+                state=is_state or is_failing / 2,
+                worked_around=is_open_error and bool(replacement or info.only_looks),
+            )
         # That a command was run says little without what came of it.
-        if verdicts and (is_check or has_failed or len(verdicts[0].content) <= _SHORT_VERDICT_CHARS):
-            call.record.needs += verdicts[: 1 + (has_failed and is_latest)]
+        if verdicts and (info.is_check or has_failed or len(verdicts[0].content) <= _SHORT_VERDICT_CHARS):
+            call.record.needs += verdicts[: 2 if has_failed and is_latest else 1]
         has_check = has_check or is_check
         seen.update((subject, (call.task, subject)))
 
 
-def _mark_files(calls: list[CallPieces]) -> None:
-    """An agent comes back to the files that it has just had in hand, and to the places that it has edited."""
-    last_touched = {_name(file): call.record.text.age_steps for call in calls for file in call.files}
-    changed = {_name(f): n for n, call in enumerate(calls) if call.line.startswith(records.CHANGED) for f in call.files}
-    typed = Counter(
-        key for call in calls for key in {key for piece in call.written for key in line_keys(piece.content)}
-    )
-    edited_lines = typed.keys() | {key for call in calls for key in line_keys(call.replaced)}
-    for number, call in enumerate(calls):
-        names = list(map(_name, call.files))
-        in_hand = max((1 / (1 + last_touched[name] / _IN_HAND_STEPS) for name in names), default=0)
-        is_changed = any(name in changed for name in names)
-        is_redone = any(changed.get(name, 0) > number for name in names)
-        for piece in call.written:
-            again = any(typed[key] > 1 for key in line_keys(piece.content))
-            piece.features.update(written=1, typed_again=again, in_hand=in_hand)
-            piece.features["worked_around" if is_redone else "to_retry"] = records.FAILED in call.line
-        runs = [piece for piece in call.output if "run" in piece.features]
-        is_echo = call.line.startswith(records.CHANGED) and bool(call.written)
-        edited = [is_changed and not edited_lines.isdisjoint(line_keys(piece.content)) for piece in runs]
-        for index, piece in enumerate(runs):
-            near_edit = max(edited[index], any(edited[max(index - 1, 0) : index + 2]) / 2)
-            piece.features.update(in_hand=in_hand, near_edit=near_edit, not_file_text=is_echo or not names)
+def _subject(call: CallPieces) -> object:
+    """Equal for calls of which the later replaces the earlier."""
+    info = call.info
+    if call.is_todo_list:
+        return "to-do list"
+    return (info.effect, info.files) if info.files else info.command or (call.tool, info.target)
 
 
-def _name(path: str) -> str:
-    """The same file is named by absolute and by relative paths."""
-    return path.rpartition("/")[2]
+def _jobs(call: CallPieces) -> list[object]:
+    """What other forms of the same call share: `pytest -q` and `uv run pytest` do one job, and `npm ls` another.
+
+    A look such as `pytest --version` replaces only another look.
+    """
+    names = [job.rpartition(" ")[2].rstrip("0123456789.") for job in call.info.jobs if not call.info.files]
+    return [_subject(call), *((name, call.acts) for name in names or ([] if call.info.files else [call.tool]))]
+
+
+def _program(call: CallPieces) -> object:
+    return (call.info.jobs[0].partition(" ")[0], call.acts) if call.info.jobs else _subject(call)

@@ -7,8 +7,8 @@ from typing import TypeVar
 from memcli.analysis import weights
 from memcli.analysis.tasks import final_answer
 from memcli.errors import UsageError
-from memcli.model import ActionStep, Part, Step
-from memcli.model.markers import GAP, digest_body, without_marker
+from memcli.model import ActionStep, Message, Part, Step
+from memcli.model.markers import without_marker
 from memcli.pruning.edits import Block, Edit, Fold, Shorten, runs
 from memcli.pruning.selection.splitting import split_prose
 from memcli.pruning.strategies.base import Strategy, option
@@ -17,7 +17,14 @@ from memcli.pruning.view import View
 T = TypeVar("T")
 
 _OUTCOME_CHARS = 400
-_STAYING = (weights.REQUEST, weights.USER_WORDS, weights.INSTRUCTIONS, weights.REFERENCED)
+_STAYING = (
+    weights.REQUEST,
+    weights.USER_WORDS,
+    weights.INTERRUPTION,
+    weights.INSTRUCTIONS,
+    weights.TEMPLATE,
+    weights.REFERENCED,
+)
 StepFilter = Callable[[list[Step]], Iterable[Step]]
 
 
@@ -37,8 +44,7 @@ class KeepLastNSteps(Strategy):
                 return False
             return block.step in older or (block.messages[0].kind == "digest" and block.step.step_number <= last + 1)
 
-        for run in runs(view.blocks, is_old):
-            yield Fold(run, f"not among the last {self.n} actions", _outcome(run))
+        yield from _remove(view, is_old, f"not among the last {self.n} actions")
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,8 @@ class TrimTurns(Strategy):
         starts = [step.step_number for step in steps if any(message.kind == "task" for message in step.messages)]
         if len(starts) > self.n:
             first_kept = starts[-self.n] if self.n else len(steps) + 1
-            for run in runs(view.blocks, lambda block: block.step.step_number < first_kept):
-                yield Fold(run, f"before the last {self.n} user turns", _outcome(run))
+            reason = f"before the last {self.n} user turns"
+            yield from _remove(view, lambda block: block.step.step_number < first_kept, reason)
 
 
 @dataclass(frozen=True)
@@ -119,19 +125,42 @@ def _older_results(view: View, keep_last_n: int) -> Iterator[Part]:
         )
 
 
-def _outcome(run: list[Block]) -> str:
-    """How the request before these steps ended, lest the agent take it as still to be done."""
-    for block in run:
-        if block.messages[0].kind == "digest" and (body := digest_body(block.messages[0].text)):
-            return body
-        if block.messages[0].kind == "task":
-            break
-        if answer := final_answer(block.step):
-            segments, units = split_prose(answer.prose.strip())
-            end = next((unit for unit in units if unit.shape != "heading"), units[0]).segments[0] + 1
-            opening = "".join(segments[:end])[:_OUTCOME_CHARS].rstrip()
-            return opening if opening == answer.prose.strip() else f"{opening} {GAP}"
-    return ""
+def _remove(
+    view: View, is_unwanted: Callable[[Block], bool], reason: str, *, keeps_endings: bool = True
+) -> Iterator[Edit]:
+    """A turn in which the agent still speaks keeps a call. With `keeps_endings`, a request keeps how it ended."""
+    blocks_of: dict[Step, list[Block]] = {}
+    for block in view.blocks:
+        blocks_of.setdefault(block.step, []).append(block)
+    gone = {block for block in view.blocks if block.is_removable and is_unwanted(block)}
+    for task in view.context.tasks:
+        blocks = [block for step in task.steps for block in blocks_of.get(step, ())]
+        staying = [block for block in blocks if block not in gone]
+        if keeps_endings and any(message.kind == "task" for block in staying for message in block.messages):
+            gone -= {block for block in blocks if any(message.interrupted for message in block.messages)}
+            if answer := final_answer(task.steps[-1]):
+                for block in (block for block in blocks if block in gone and answer in block.messages):
+                    gone.remove(block)
+                    staying.append(block)
+                    yield from _opening_of(answer, reason)
+        calls = [block for block in blocks if block.has_calls]
+        if calls and gone.issuperset(calls) and any(block.messages[0].role == "assistant" for block in staying):
+            smallest = min(reversed(calls), key=lambda block: _tokens_of_reply(view, block))
+            gone.remove(smallest)
+            yield from (Shorten(part, "", reason) for message in smallest.messages for part in message.parts)
+    yield from (Fold(run, reason) for run in runs(view.blocks, gone.__contains__))
+
+
+def _tokens_of_reply(view: View, block: Block) -> int:
+    return sum(view.context.sizes[message] for message in block.messages if message.role == "assistant")
+
+
+def _opening_of(answer: Message, reason: str) -> Iterator[Shorten]:
+    """How the request ended, lest the agent take it as still to be done."""
+    for number, part in enumerate(part for part in answer.parts if part.kind == "text" and part.text.strip()):
+        segments, units = split_prose(part.text)
+        end = next((unit for unit in units if unit.shape != "heading"), units[0]).segments[0] + 1
+        yield Shorten(part, "" if number else "".join(segments[:end])[:_OUTCOME_CHARS], reason)
 
 
 @dataclass(frozen=True)
@@ -148,5 +177,4 @@ class Custom(Strategy):
         kept = {id(step) for step in returned} if isinstance(returned, Iterable) else None
         if kept is None or not kept <= set(map(id, steps)):
             raise UsageError(f"{label} must return the steps to keep, from among those that it was given")
-        for run in runs(view.blocks, lambda block: id(block.step) not in kept):
-            yield Fold(run, f"left out by {label}")
+        yield from _remove(view, lambda block: id(block.step) not in kept, f"left out by {label}", keeps_endings=False)

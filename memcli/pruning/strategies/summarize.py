@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memcli.analysis import weights
 from memcli.errors import UsageError
-from memcli.model.markers import GAP, MARKER_SHARE, MARKER_TOKENS
+from memcli.model.markers import GAP, MARKER_TOKENS
 from memcli.pruning.edits import Block, Edit, Fold, runs
 from memcli.pruning.strategies.base import Strategy, option
 from memcli.pruning.strategies.rules import actions
@@ -42,13 +42,11 @@ class Summarize(Strategy):
         if not hosts:
             return
         if budget is not None:
-            room = min(
-                room, max(budget - view.size_after(folds) - MARKER_TOKENS - int(budget * MARKER_SHARE), _LEAST_TOKENS)
-            )
+            room = min(room, max(budget - view.size_after(folds) - 4 * MARKER_TOKENS, _LEAST_TOKENS))
         host = next((i for i in reversed(hosts) if sizes[i] > 2 * room), max(hosts, key=sizes.__getitem__))
         room = min(room, sizes[host] * 2 // 3)
         body = self._summary(view, [block for run in older for block in run], room)
-        folds[host] = folds[host]._replace(body=body, verb="summarized")
+        folds[host] = folds[host]._replace(summary=body)
         yield from folds
 
     def _summary(self, view: View, blocks: list[Block], room: int) -> str:
@@ -63,7 +61,9 @@ class Summarize(Strategy):
 def _is_in_force(view: View, block: Block) -> bool:
     """No summary can stand in for a skill in use, or for a read that a later result points to."""
     ratings = (view.context.ratings.get(part) for message in block.messages for part in message.parts)
-    return any(rating and rating.purpose in (weights.INSTRUCTIONS, weights.REFERENCED) for rating in ratings)
+    return any(
+        rating and rating.purpose in (weights.INSTRUCTIONS, weights.TEMPLATE, weights.REFERENCED) for rating in ratings
+    )
 
 
 def _has_reply(run: list[Block]) -> bool:
