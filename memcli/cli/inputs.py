@@ -34,14 +34,14 @@ def default_input() -> str:
     from memcli.jsonfile.source import STDIN
     from memcli.operations.discovery import newest_transcript
 
-    if _is_piped():
+    if is_piped():
         return STDIN
     path = newest_transcript(Path.cwd())
     note(f"reading {path.name if path.parent == Path.cwd() else path}, the newest transcript of this folder")
     return str(path)
 
 
-def _is_piped() -> bool:
+def is_piped() -> bool:
     """A pipe or a file counts. CI runners and agents often attach an empty one, which does not."""
     try:
         mode = os.fstat(sys.stdin.fileno()).st_mode

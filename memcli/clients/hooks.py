@@ -4,7 +4,6 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,17 @@ from memcli.clients.settings_files import Settings, edit_settings
 from memcli.clients.table import CLIENTS, client_named
 from memcli.errors import NotFoundError
 from memcli.jsonfile.values import as_dict, as_list
-from memcli.memory.store import Store
 
-_EVENTS = ("PreCompact", "SessionStart")
-_OURS = re.compile(r"""(?:.* -m |(?:\S*[/\\])?)memcli hook(?: --budget \S+)?""")
+_MATCHERS = {"PreCompact": None, "SessionStart": None, "SessionEnd": "clear"}
+"""By event."""
+NO_BRIEF = "--no-brief"
+_PROGRAM = r"""(?:[^\s'";&|=$`()<>]+|(?:'[^']*'|"'")+)"""
+_OURS = re.compile(
+    rf"(?:& )?(?:{_PROGRAM}(?: -P)? -m |(?:[^\s;&|]*[/\\])?)memcli hook"
+    rf"(?P<flags>(?: --budget [\w.]+| {NO_BRIEF})*)(?: \|\| true|; exit 0)?"
+)
+"""Every form that a release has written, and nothing with more in it."""
+_RUNS_US = re.compile(r"(?:^|[\s/\\;&|])memcli\s+hook\b")
 
 
 def own_command(*arguments: str) -> list[str]:
@@ -39,14 +45,26 @@ def chosen_clients(names: Sequence[str], *, in_use: bool) -> list[Client]:
     raise NotFoundError(f"found no settings folder of {titles}; name one: memcli hook install {able[0].name}")
 
 
-def install(client: Client, store: Store | None = None, at_start: Settings | None = None) -> bool:
-    """Returns whether anything changed. `at_start` holds other fields for the SessionStart entry."""
-    return edit_settings(settings_file(client), partial(add_hooks, at_start=at_start), store)
+def hook_command(client: Client, *flags: str) -> str:
+    """It succeeds even if memcli is gone, so that the client starts without a complaint."""
+    program, *arguments = own_command("hook", *flags)
+    if client.hooks_use_powershell and sys.platform == "win32":  # There a quoted path is only a string, without the &.
+        quoted = re.sub("['\u2018\u2019]", r"\g<0>\g<0>", program)
+        return f"& '{quoted}' {' '.join(arguments)}; exit 0"
+    return f"{shlex.join([program, *arguments])} || true"
 
 
-def uninstall(client: Client, store: Store | None = None) -> bool:
+def install(client: Client, flags: Sequence[str] | None = None, at_start: Settings | None = None) -> bool:
+    """Returns whether anything changed.
+
+    `flags` are those of the SessionStart command; by default they stay. `at_start` holds other fields for its entry.
+    """
+    return edit_settings(settings_file(client), lambda settings: add_hooks(settings, client, flags, at_start))
+
+
+def uninstall(client: Client) -> bool:
     """Returns whether anything changed."""
-    return edit_settings(settings_file(client), _remove_hooks, store)
+    return edit_settings(settings_file(client), _remove_hooks)
 
 
 def our_hooks(settings: Settings, event: str = "SessionStart") -> list[Settings]:
@@ -54,27 +72,54 @@ def our_hooks(settings: Settings, event: str = "SessionStart") -> list[Settings]
     return [hook for group in groups for hook in as_list(group.get("hooks")) if _is_ours(hook)]
 
 
+def users_hooks(settings: Settings, event: str) -> list[Settings]:
+    """Commands of the user's own that run `memcli hook` among other things, whenever the event occurs."""
+    groups = (group for group in map(as_dict, _groups(settings, event)) if group.get("matcher") in (None, "", "*"))
+    hooks = (as_dict(hook) for group in groups for hook in as_list(group.get("hooks")))
+    return [hook for hook in hooks if _RUNS_US.search(str(hook.get("command"))) and not _is_ours(hook)]
+
+
+def flags_in(settings: Settings) -> list[str]:
+    """Those of our SessionStart command."""
+    commands = (_OURS.fullmatch(hook["command"]) for hook in our_hooks(settings))
+    return next((command["flags"].split() for command in commands if command), [])
+
+
 def _groups(settings: Settings, event: str) -> list[Any]:
     return as_list(as_dict(settings.get("hooks")).get(event))
 
 
-def add_hooks(settings: Settings, at_start: Settings | None = None) -> None:
-    command = shlex.join(own_command("hook"))
-    wanted = {event: {"type": "command", "command": command} for event in _EVENTS}
-    wanted["SessionStart"] |= at_start or {}
-    present = {event: our_hooks(settings, event) for event in _EVENTS}
-    is_current = all(len(hooks) == 1 and hooks[0]["command"].startswith(command) for hooks in present.values())
-    if not is_current or (at_start and present["SessionStart"] != [wanted["SessionStart"]]):
-        _remove_hooks(settings)
-        for event, entry in wanted.items():
-            settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [entry]})
+def add_hooks(
+    settings: Settings,
+    client: Client,
+    flags: Sequence[str] | None = None,
+    at_start: Settings | None = None,
+    events: Sequence[str] | None = None,
+) -> None:
+    """An entry of ours is updated where it is, with the matcher and the time-out that the user may have given it."""
+    _require_groups(settings)
+    flags = flags_in(settings) if flags is None else flags
+    for event in client.hook_events if events is None else events:
+        entry = {"type": "command", "command": hook_command(client)}
+        if event == "SessionStart":
+            entry |= {"command": hook_command(client, *flags), **(at_start or {})}
+        if present := our_hooks(settings, event):
+            for hook in present:
+                hook.update(entry)
+        elif not users_hooks(settings, event):
+            group = {"matcher": _MATCHERS[event]} if _MATCHERS[event] else {}
+            settings.setdefault("hooks", {}).setdefault(event, []).append({**group, "hooks": [entry]})
+
+
+def _require_groups(settings: Settings) -> None:
+    if not all(isinstance(group, dict) for event in _MATCHERS for group in _groups(settings, event)):
+        raise TypeError("a group of hooks is not an object")
 
 
 def _remove_hooks(settings: Settings) -> None:
     """A group, an event or the table of hooks goes too, if memcli's entries were all that it held."""
-    if not all(isinstance(group, dict) for event in _EVENTS for group in _groups(settings, event)):
-        raise TypeError("a group of hooks is not an object")
-    for event in (event for event in _EVENTS if our_hooks(settings, event)):
+    _require_groups(settings)
+    for event in (event for event in _MATCHERS if our_hooks(settings, event)):
         groups = []
         for group in settings["hooks"][event]:
             others = [hook for hook in group.get("hooks", ()) if not _is_ours(hook)]

@@ -2,48 +2,40 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
-from hashlib import sha256
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
+from memcli.clients.json_edits import with_value
 from memcli.errors import InputError
-from memcli.memory.store import Store
 from memcli.system.files import atomic_write
 
 Settings = dict[str, Any]
 
+_BOM = "\ufeff"
+_NEW_JSON = "{\n}\n"
+"""What a file that we create starts as. It is deleted when it has become this again."""
+
 
 def read_settings(path: Path) -> Settings:
-    try:
-        return _parse(path, path.read_bytes())
-    except FileNotFoundError:
-        return _parse(path, b"")
+    return _parse(path, _text_of(path))
 
 
-def edit_settings(path: Path, change: Callable[[Settings], None], store: Store | None = None) -> bool:
-    """Returns whether anything changed. The `store` keeps a copy of the file from before our first edit."""
-    settings, before = read_settings(path), read_settings(path)
+def edit_settings(path: Path, change: Callable[[Settings], None]) -> bool:
+    """Returns whether anything changed. No copy is kept, since settings can hold keys."""
+    text = _text_of(path)
+    settings, before = _parse(path, text), _parse(path, text)
     try:
         change(settings)
     except (AttributeError, TypeError) as error:
         raise InputError(f"{path}: its entries are not in a form that memcli knows; it was left as it is") from error
     if _values(settings) == _values(before):
         return False
-    data = _dump(path, settings)
-    if path.suffix == ".toml" and _values(_parse(path, data)) != _values(settings):
+    edited = _edited_toml(text, settings) if path.suffix == ".toml" else _edited_json(text, settings)
+    if _values(_parse(path, edited)) != _values(settings):
         raise InputError(f"{path}: its layout cannot be edited without moving other settings; it was left as it is")
-    copy = store and store.folder / "settings" / sha256(bytes(path.absolute())).hexdigest()[:24]
-    if copy and copy.exists() and _values(_parse(path, original := copy.read_bytes())) == _values(settings):
-        data = original
-        copy.unlink()
-    elif copy and not (path.exists() and b"memcli" in path.read_bytes() and copy.exists()):
-        with suppress(OSError):  # Without the copy, only the layout of the file is lost.
-            copy.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            copy.parent.mkdir(mode=0o700, exist_ok=True)
-            copy.write_bytes(path.read_bytes() if path.exists() else b"")
-    if data or path.is_symlink():
-        write_file(path, data)
+    if edited not in ("", _NEW_JSON) or path.is_symlink():
+        write_file(path, edited.encode())
     else:
         path.unlink()
     return True
@@ -59,13 +51,23 @@ def write_file(path: Path, data: bytes) -> bool:
     return True
 
 
-def _parse(path: Path, data: bytes) -> Settings:
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return ""
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: cannot be read ({error}); it was left as it is") from error
+
+
+def _parse(path: Path, text: str) -> Settings:
+    text = text.removeprefix(_BOM)
     try:
         if path.suffix == ".toml":
             import tomlkit
 
-            return tomlkit.parse(data.decode("utf-8-sig"))
-        if isinstance(settings := json.loads(data.strip() or "{}"), dict):
+            return tomlkit.parse(text)
+        if isinstance(settings := json.loads(text.strip() or "{}"), dict):
             return settings
         raise ValueError("it is not an object")
     except ValueError as error:
@@ -77,9 +79,31 @@ def _values(settings: Any) -> Any:
     return settings.unwrap() if hasattr(settings, "unwrap") else settings
 
 
-def _dump(path: Path, settings: Settings) -> bytes:
-    if path.suffix == ".toml":
-        import tomlkit
+def _edited_json(text: str, settings: Settings) -> str:
+    text = text if "{" in text else _NEW_JSON
+    start, end = text.index("{"), text.rindex("}") + 1
+    return text[:start] + with_value(text[start:end], settings) + text[end:]
 
-        return tomlkit.dumps(settings).encode()
-    return json.dumps(settings, indent=2, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+def _edited_toml(text: str, settings: Settings) -> str:
+    """Only lines with values come and go. To tomlkit, the comments below a table are part of it, and go with it."""
+    import tomlkit
+
+    old, new = _lines(text.removeprefix(_BOM)), _lines(tomlkit.dumps(settings))
+    lines = [_BOM] if text.startswith(_BOM) else []
+    for action, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if action == "equal":
+            lines += old[start:end]
+        else:
+            lines += [line for line in new[new_start:new_end] if _has_value(line)]
+            lines += [line for line in old[start:end] if not _has_value(line)]
+    edited = "".join(lines)
+    return edited if text.endswith("\n") or not text else edited.removesuffix("\n").removesuffix("\r")
+
+
+def _lines(text: str) -> list[str]:
+    return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def _has_value(line: str) -> bool:
+    return line.strip()[:1] not in ("", "#")

@@ -15,11 +15,19 @@ _MOST_BYTES = 200_000
 class Activity(NamedTuple):
     client: str
     session: str
-    outcome: Literal["pruned", "summarised", "left alone", "handed back", "failed"]
+    outcome: Literal["pruned", "summarised", "left alone", "handed back", "failed", "sum"]
     reason: str = ""
     tokens_before: int = 0
     tokens_after: int = 0
     time: str = ""
+    agent: str = ""
+    """Empty unless it was a subagent's history."""
+    replies: int = 0
+    """How many replies of the model a prune left, by which the next compaction tells how soon it comes."""
+    next_above: int | None = None
+    """After a compaction: the size of the context below which memcli starts no other."""
+    prunes: int = 1
+    """More than one in the sum that stands for those which the log has dropped."""
 
 
 def record(store: Store, activity: Activity) -> None:
@@ -28,10 +36,29 @@ def record(store: Store, activity: Activity) -> None:
     with suppress(OSError):
         store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(json.dumps(activity._replace(time=now())._asdict()).encode() + b"\n")
+            file.write(_line(activity._replace(time=now())))
             is_long = file.tell() > _MOST_BYTES
         if is_long:
-            path.write_bytes(path.read_bytes()[-_MOST_BYTES // 2 :].partition(b"\n")[2])
+            every = activities(store)
+            old, new = every[: len(every) // 2], every[len(every) // 2 :]
+            sums = [sum_of_prunes(old, client) for client in dict.fromkeys(own.client for own in old)]
+            path.write_bytes(b"".join(map(_line, [*sums, *new])))
+
+
+def sum_of_prunes(every: list[Activity], client: str) -> Activity:
+    own = [activity for activity in every if activity.client == client and activity.outcome in ("pruned", "sum")]
+    return Activity(
+        client,
+        "",
+        "sum",
+        tokens_before=sum(activity.tokens_before for activity in own),
+        tokens_after=sum(activity.tokens_after for activity in own),
+        prunes=sum(activity.prunes for activity in own),
+    )
+
+
+def _line(activity: Activity) -> bytes:
+    return json.dumps(activity._asdict()).encode() + b"\n"
 
 
 def activities(store: Store) -> list[Activity]:

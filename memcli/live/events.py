@@ -5,36 +5,33 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from memcli.jsonfile.values import Json
-from memcli.live.activity import Activity, activities, record
+from memcli.live.activity import Activity, record
 from memcli.live.hook_event import HookEvent
+from memcli.live.thresholds import Thresholds
 from memcli.memory.store import Store
 from memcli.system.folders import project_root
-from memcli.system.quantities import parse_tokens
+from memcli.system.settings import is_off
 
-_WINDOW = 200_000
-"""Assumed if the client does not say."""
-_ABOVE_SHARE, _MOST_ABOVE = 0.7, 300_000
-_BUDGET_SHARE = 0.3
-"""Of the threshold. A wide gap between the two makes prunes rare, and each one costs the prompt cache."""
+_BUSY_SECONDS = 10
+"""How long to wait for a locked store. A client ends a hook after a minute, which would leave no trace."""
 
 
-def serve(request: bytes, handover_tokens: int | None = None) -> str:
-    """What to print for the client. A failure is noted for `setup --status`, and raised."""
-    event = replace(HookEvent.parse(request), handover_tokens=handover_tokens)
-    store = Store.default(str(project_root(event.cwd)))
+def serve(request: bytes | str, handover_tokens: int | None = None, *, wants_brief: bool = True) -> str:
+    """What to print for the client. A failure is noted for `setup --status`, and raised, or told to our script."""
+    event = HookEvent.parse(request)
+    event = replace(event, handover_tokens=handover_tokens, wants_brief=wants_brief and event.wants_brief)
+    store = Store.default(str(project_root(event.cwd)))._replace(busy_seconds=_BUSY_SECONDS)
     try:
-        reply = _HANDLERS[event.name](event, store) if event.name in _HANDLERS else ""
+        if is_off(event.cwd):
+            return json.dumps({"off": True}) if event.name in _SCRIPT_EVENTS else ""
+        if event.name in _SCRIPT_EVENTS:
+            return json.dumps(_SCRIPT_EVENTS[event.name](event, store))
+        return _COMMAND_HOOKS[event.name](event, store) if event.name in _COMMAND_HOOKS else ""
     except Exception as error:
         record(store, Activity(event.client, event.session_id, "failed", f"{event.name}: {error}"))
+        if event.name in _SCRIPT_EVENTS:
+            return json.dumps({"message": f"memcli failed: {error}"})
         raise
-    return reply if isinstance(reply, str) else json.dumps(reply)
-
-
-def limits_for(above: str | None, budget: str | None, window: int | None) -> tuple[int, int]:
-    """When to prune, in the client's own count of the whole context, and how far, in our count of the history."""
-    window = window or _WINDOW
-    threshold = parse_tokens(above, window) if above else min(int(window * _ABOVE_SHARE), _MOST_ABOVE)
-    return threshold, parse_tokens(budget, window) if budget else int(min(threshold, window) * _BUDGET_SHARE)
 
 
 def _before_compaction(event: HookEvent, store: Store) -> str:
@@ -53,23 +50,29 @@ def _session_start(event: HookEvent, store: Store) -> str:
     return session_brief(event, store)
 
 
+def _session_end(event: HookEvent, store: Store) -> str:
+    from memcli.live.session_brief import session_cleared
+
+    if event.reason == "clear":
+        session_cleared(event, store)
+    return ""
+
+
 def _turn_end(event: HookEvent, store: Store) -> Json:
-    """A session that could not be pruned is left to the client until that has compacted it."""
-    above, _ = limits_for(event.above, event.budget, event.window)
-    if (event.tokens or 0) <= above:
-        return {"compact": False}
-    last = [activity.outcome for activity in activities(store) if activity.session == event.session_id][-1:]
-    return {"compact": last not in (["left alone"], ["failed"])}
+    """The scripts of earlier releases ask this. Those of today are told the threshold at the start of a turn."""
+    return {"compact": (event.tokens or 0) > Thresholds.of(event, store).current}
 
 
 def _compact(event: HookEvent, store: Store) -> Json:
-    from memcli.clients.table import client_named
     from memcli.live.compaction import compact
 
-    _, budget = limits_for(event.above, event.budget, event.window)
-    reply, activity = compact(client_named(event.client), event, budget, store)
-    record(store, activity)
-    return reply
+    return compact(event, store)
+
+
+def _slash_command(event: HookEvent, store: Store) -> Json:
+    from memcli.live.slash_command import answer
+
+    return {"message": answer(event, store)}
 
 
 def _list_tools(event: HookEvent, store: Store) -> Json:
@@ -81,16 +84,21 @@ def _list_tools(event: HookEvent, store: Store) -> Json:
 def _call_tool(event: HookEvent, store: Store) -> Json:
     from memcli.live.tools import AgentTools
 
-    tools = {tool.__name__: tool for tool in AgentTools(store, event.cwd).all}
-    return {"text": tools[event.tool](**event.input)}
+    reply = AgentTools(store, event.cwd).call(event.tool, event.input)
+    return {"text": reply.text, "is_error": reply.is_error}
 
 
-_HANDLERS: dict[str, Callable[[HookEvent, Store], str | Json]] = {
+_COMMAND_HOOKS: dict[str, Callable[[HookEvent, Store], str]] = {
     "PreCompact": _before_compaction,
     "SessionStart": _session_start,
+    "SessionEnd": _session_end,
+}
+_SCRIPT_EVENTS: dict[str, Callable[[HookEvent, Store], Json]] = {
     "Brief": lambda event, store: {"text": _session_start(event, store)},
+    "TurnStart": lambda event, store: {"above": Thresholds.of(event, store).current},
     "TurnEnd": _turn_end,
     "Compact": _compact,
+    "Command": _slash_command,
     "ListTools": _list_tools,
     "CallTool": _call_tool,
 }

@@ -20,12 +20,16 @@ class HookEvent:
     name: str
     client: str
     session_id: str = ""
+    agent_id: str = ""
+    """Empty unless a subagent is meant."""
     cwd: Path = Path()
     transcript_path: Path | None = None
     model: str = ""
 
     source: str = ""
     """Why a session starts: startup, resume, clear, fork or compact."""
+    reason: str = ""
+    """Why a session ends, such as clear."""
     wants_brief: bool = True
     """False after `setup --no-brief`."""
     handover_tokens: int | None = None
@@ -45,9 +49,13 @@ class HookEvent:
     """What the user typed after /compact."""
     is_optional: bool = False
     """Whether memcli asked for this compaction, so that the client can do without it."""
+    is_early: bool = False
+    """Whether the client started it while its threshold was lowered to memcli's."""
 
     tool: str = ""
     input: Json = field(default_factory=dict)
+    arguments: str = ""
+    """What the user typed after /memcli."""
 
     @classmethod
     def parse(cls, data: bytes | str) -> Self:
@@ -76,10 +84,12 @@ class HookEvent:
             name=read("hook_event_name", str) or "",
             client=read("client", str) or client,
             session_id=read("session_id", str) or "",
+            agent_id=read("agent_id", str) or "",
             cwd=cwd,
             transcript_path=cwd / transcript if transcript else None,
             model=read("model", str) or "",
             source=read("source", str) or "",
+            reason=read("reason", str) or "",
             wants_brief=read("brief", bool) is not False,
             above=read("above", str),
             budget=read("budget", str),
@@ -89,6 +99,8 @@ class HookEvent:
             request=objects("request"),
             instructions=read("instructions", str) or "",
             is_optional=read("is_optional", bool) or False,
+            is_early=read("is_early", bool) or False,
+            arguments=read("arguments", str) or "",
             tool=read("tool", str) or "",
             input=read("input", dict) or {},
         )

@@ -1,20 +1,25 @@
 """What `setup` does: putting memcli into the clients, taking it out, and saying how it is doing."""
 
 import json
+import os
 import shutil
 import subprocess
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memcli.clients.base import Client
 from memcli.clients.hooks import own_command
-from memcli.clients.installer import Installed, Installer, Limits, installer_of
+from memcli.clients.installer import AGAIN, Choices, Installed, Installer, installer_of
 from memcli.clients.table import CLIENTS, client_named
-from memcli.errors import NotFoundError, UsageError
-from memcli.live.activity import Activity, activities
-from memcli.live.events import limits_for
+from memcli.errors import MemcliError, NotFoundError, UsageError
+from memcli.live.activity import Activity, activities, sum_of_prunes
+from memcli.live.thresholds import limits_for
 from memcli.memory.store import Store
+from memcli.system.settings import is_off
 
 _RECENT = 5
+_BUSY_SECONDS = 5
 _WINDOWS = (200_000, 1_000_000)
 """The model is not known yet, so limits are refused only if they suit neither of these."""
 _LEAST_ABOVE = 1000
@@ -26,14 +31,25 @@ class Status(NamedTuple):
     problems: list[str]
     recent: list[Activity]
     last_failure: Activity | None
+    total: Activity
+    """The sum of all prunes."""
+    is_off: bool
+    """Whether the user has turned memcli off for this folder, or in this environment."""
 
     def to_json(self) -> dict[str, Any]:
+        choices = self.installed.choices
         return {
             "client": self.client.name,
             "installed": self.installed.parts,
             "works": bool(self.installed.parts) and not self.problems,
             "problems": self.problems,
-            **self.installed.limits._asdict(),
+            "off": self.is_off,
+            "above": choices.above,
+            "budget": choices.budget,
+            "brief": choices.brief is not False,
+            "allow_tools": bool(choices.allow_tools),
+            "prunes": self.total.prunes,
+            "tokens_saved": self.total.tokens_before - self.total.tokens_after,
             "recent": [activity._asdict() for activity in self.recent],
             "last_failure": self.last_failure and self.last_failure._asdict(),
         }
@@ -51,44 +67,69 @@ def chosen(name: str | None, *, only_found: bool) -> list[Client]:
     return clients
 
 
-def install(client: Client, asked: Limits, store: Store) -> Installer:
-    """A limit that is not given stays as it was, and `default` sets it back."""
-    installer = installer_of(client, store)
-    present = installer.installed().limits
-    limits = Limits(
-        *(old if new is None else None if new == "default" else new for old, new in zip(present, asked, strict=True))
-    )
-    in_tokens = [limits_for(*limits, window) for window in _WINDOWS]
+def install(client: Client, asked: Choices, store: Store) -> Installer:
+    """A choice that is not given stays as it was, and `default` sets a limit back."""
+    installer = installer_of(client)
+    given = {name: None if new == "default" else new for name, new in asked._asdict().items() if new is not None}
+    choices = installer.installed().choices._replace(**given)
+    in_tokens = [limits_for(choices.above, choices.budget, window) for window in _WINDOWS]
     if all(above < _LEAST_ABOVE for above, _ in in_tokens):
-        raise UsageError(f"an --above of {limits.above} would prune after every turn; give tokens, such as 120k")
+        raise UsageError(f"an --above of {choices.above} would prune after every turn; give tokens, such as 120k")
     if all(budget >= above for above, budget in in_tokens):
-        threshold = f"an --above of {limits.above}" if limits.above else "the default --above"
-        raise UsageError(f"a --budget of {limits.budget} leaves no room below {threshold}")
-    installer.install(limits)
+        threshold = f"an --above of {choices.above}" if choices.above else "the default --above"
+        raise UsageError(f"a --budget of {choices.budget} leaves no room below {threshold}")
+    installer.install(choices)
+    _delete_copies(store)
     installer.advice += [f"it will not work: {problem}" for problem in installer.installed().problems]
     return installer
 
 
 def remove(client: Client, store: Store) -> Installer:
-    (installer := installer_of(client, store)).remove()
+    (installer := installer_of(client)).remove()
+    _delete_copies(store)
     return installer
 
 
+def _delete_copies(store: Store) -> None:
+    """An earlier release kept copies of the settings that it edited, with any keys in them."""
+    shutil.rmtree(store.folder / "settings", ignore_errors=True)
+
+
 def status(client: Client, store: Store) -> Status:
-    installed = installer_of(client, store).installed()
+    installed = installer_of(client).installed()
     problems = [*installed.problems, *(_try(installed.python) if installed.python else ())]
-    own = [activity for activity in activities(store) if activity.client == client.name]
-    failures = [activity for activity in own if activity.outcome == "failed"]
-    recent = [activity for activity in own if activity.outcome != "failed"][-_RECENT:]
-    return Status(client, installed, problems, recent, failures[-1] if failures else None)
+    try:
+        is_turned_off = is_off(Path.cwd())
+    except UsageError as error:
+        is_turned_off = False
+        problems.append(str(error))
+    if installed.parts:
+        problems += _store_problems(store)
+    every = activities(store)
+    own = [activity for activity in every if activity.client == client.name]
+    failure = next((activity for activity in reversed(own) if activity.outcome == "failed"), None)
+    recent = [activity for activity in own if activity.outcome not in ("failed", "sum")][-_RECENT:]
+    return Status(client, installed, problems, recent, failure, sum_of_prunes(every, client.name), is_turned_off)
+
+
+def _store_problems(store: Store) -> Iterator[str]:
+    try:
+        with store._replace(busy_seconds=_BUSY_SECONDS).open() as db:
+            if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                yield f"the store in {store.folder} is corrupt ({verdict})"
+    except MemcliError as error:
+        yield str(error)
 
 
 def _try(python: str) -> list[str]:
     """Run the command as the client would."""
     event = json.dumps({"hook_event_name": "ListTools"}).encode()
+    command = [python, *own_command("hook")[1:]]
     try:
-        done = subprocess.run([python, *own_command("hook")[1:]], input=event, capture_output=True, timeout=60)
+        done = subprocess.run(
+            command, input=event, capture_output=True, timeout=60, env=os.environ | {"MEMCLI_OFF": "0"}
+        )
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "no answer"
     except (OSError, subprocess.TimeoutExpired) as error:
-        return [f"{python} cannot be run ({error}); run `memcli setup` again"]
-    return [] if b'"tools"' in done.stdout else [f"{python} does not run memcli ({cause}); run `memcli setup` again"]
+        return [f"{python} cannot be run ({error}); {AGAIN}"]
+    return [] if b'"tools"' in done.stdout else [f"{python} does not run memcli ({cause}); {AGAIN}"]

@@ -249,6 +249,8 @@ def _prune_command(transcript: Transcript) -> str:
         return ""
     file = shlex.quote(transcript.source) if transcript.document.source.path else "-"
     is_session = transcript.format in CLIENTS and file != "-" and "agent-" not in PurePath(file).name
+    if is_session and CLIENTS[transcript.format].prunes_live():
+        return "Type /compact in that session: memcli answers it with a prune."
     return f"memcli prune {file} --budget {{budget}} {'--resumable' if is_session else '-o pruned.jsonl'}"
 
 

@@ -4,14 +4,21 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.analysis.previews import preview, title_of
 from memcli.analysis.subjects import subjects, tokens_by_subject
+from memcli.clients.logs import newest_first
+from memcli.clients.table import agent_logs
+from memcli.errors import NotFoundError
 from memcli.model.transcript import every_message
 from memcli.operations.spending import Charge, billed_tokens, charges, dollars, subagents_of
-from memcli.reading import FileTranscript
+from memcli.reading import FileTranscript, is_transcript
+from memcli.system.folders import Project, project_root
+from memcli.system.times import read_stamp, stamp
 
 
 class Share(NamedTuple):
@@ -73,20 +80,42 @@ class Total:
         }
 
 
-def shares_of(context: Context, priced_as: str) -> list[Share]:
-    """A transcript's, and its subagents'."""
+def project_sessions(folder: Path, since: str = "") -> list[str]:
+    """The clients' logs for every checkout of the folder's project. `since` is a time as `stamp` writes it."""
+    logs = newest_first(log.path for log in agent_logs(Project.around(folder)))
+    recent = (path for path, status in logs if stamp(datetime.fromtimestamp(status.st_mtime, UTC)) >= since)
+    # A client starts a log before anything is said.
+    if paths := [path for path in recent if is_transcript(Path(path))]:
+        return paths
+    when = " was used since then" if since and logs else " was found; name files, or see `memcli sessions`"
+    raise NotFoundError(f"no session of {project_root(folder)}{when}")
+
+
+def shares_of(context: Context, priced_as: str, since: str = "") -> list[Share]:
+    """A transcript's, and its subagents'. One that ended before `since` has none, and earlier requests are left out.
+
+    What has no time is kept.
+    """
+
+    def is_recent(timestamp: str | None) -> bool:
+        return not since or (read_stamp(timestamp) or since) >= since
+
+    def has_ended(own: Context) -> bool:
+        times = [message.timestamp for message in own.transcript.messages if message.timestamp]
+        return bool(times) and not any(map(is_recent, times))
 
     def share(own: Context, parent: str | None) -> Share:
         transcript = own.transcript
         line = transcript.document.first_line if isinstance(transcript, FileTranscript) else 1
         title = preview(title_of(transcript))
         by_subject = tokens_by_subject(list(subjects(own)))
-        billed = charges(transcript, priced_as)
+        billed = [charge for charge in charges(transcript, priced_as) if is_recent(charge.timestamp)]
         started = next((message.timestamp for message in every_message(transcript) if message.timestamp), "")
         return Share(transcript.source, line, parent, title, own.total, by_subject, billed, started)
 
     children = (Context(own, context.tokens) for own in subagents_of(context.transcript))
-    return [share(context, None), *(share(child, context.transcript.source) for child in children)]
+    own = [] if has_ended(context) else [share(context, None)]
+    return [*own, *(share(child, context.transcript.source) for child in children if not has_ended(child))]
 
 
 def total_of(shares: Iterable[Share]) -> Total:

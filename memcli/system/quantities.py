@@ -23,6 +23,11 @@ def parse_tokens(amount: float | str, whole: int | None = None) -> int:
     raise UsageError(f"{amount!r} is not a number of tokens; write it like {forms}")
 
 
+def short_tokens(tokens: int) -> str:
+    """As `parse_tokens` reads it, to the nearest thousand."""
+    return f"{round(tokens / 1000):,}k" if tokens >= 1000 else str(tokens)
+
+
 def parse_count(text: str, flag: str) -> int:
     if not (text.isdecimal() and len(text) < 20):
         raise UsageError(f"{flag} takes a whole number of 0 or more, not {text!r}")

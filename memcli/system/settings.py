@@ -7,16 +7,23 @@ from typing import Any
 
 from memcli.errors import UsageError
 
-NAMES = ("above", "budget", "keep_first", "keep_last", "model", "pin", "policy", "strategy", "tokenizer", "window")
+NAMES = (
+    "above", "budget", "keep_first", "keep_last", "model", "off", "pin", "policy", "strategy", "tokenizer", "window",
+)  # fmt: skip
 """None of these names a command: a file in a cloned repository must not be able to run one."""
 
 _LISTS = ("pin", "strategy")
 
 
-def setting(name: str) -> Any:
+def setting(name: str, folder: Path | None = None) -> Any:
     """A string, or a list of them for flags that repeat. None if it is not set."""
-    value = os.environ.get(f"MEMCLI_{name.upper()}") or _from_file(Path.cwd()).get(name)
+    value = os.environ.get(f"MEMCLI_{name.upper()}") or _from_file((folder or Path.cwd()).absolute()).get(name)
     return [value] if name in _LISTS and isinstance(value, str) else value
+
+
+def is_off(folder: Path) -> bool:
+    """Whether the user has turned memcli off inside the clients, for this run or for this folder's project."""
+    return str(setting("off", folder) or "").lower() not in ("", "0", "false", "no")
 
 
 @cache
@@ -48,6 +55,10 @@ def _checked(path: Path, key: str, value: Any) -> Any:
         raise UsageError(f"{path}: unknown setting {key!r}; the settings are {', '.join(NAMES)}")
     if name in _LISTS and isinstance(value, list):
         return [str(item) for item in value]
+    if name == "off":
+        if not isinstance(value, bool):
+            raise UsageError(f"{path}: the setting {key!r} must be true or false")
+        return value
     if type(value) not in (str, int):
         raise UsageError(f"{path}: the setting {key!r} must be a string or a whole number")
     return str(path.parent / str(value)) if name == "policy" else str(value)

@@ -1,7 +1,8 @@
 """The real clients, each with a scratch home and the mock for a model.
 
 Install them with `npm install --ignore-scripts` from this folder's package.json, into the folder that
-TEST_CLIENTS_DIR names (by default `.cache/clients` in the checkout).
+TEST_CLIENTS_DIR names (by default `.cache/clients` in the checkout). pi needs Node.js 22.19, which may be
+in `node/bin` there.
 """
 
 import json
@@ -38,7 +39,7 @@ class Sandbox:
             folder.mkdir(parents=True, exist_ok=True)
         self._visible = [CLIENTS_DIR]
         links = {self.name: binary}
-        if node := shutil.which("node"):
+        if node := shutil.which("node", path=f"{CLIENTS_DIR}/node/bin{os.pathsep}{os.environ['PATH']}"):
             links["node"] = Path(node).resolve()
             self._visible.append(links["node"].parent)
         for name, target in links.items():
@@ -85,6 +86,7 @@ class Claude(Sandbox):
             "CLAUDE_CONFIG_DIR": str(self.config),
             "ANTHROPIC_BASE_URL": MOCK_URL,
             "ANTHROPIC_API_KEY": "dummy-key",
+            "MCP_CONNECT_TIMEOUT_MS": "60000",  # On a busy machine, it would start without the tools.
             **dict.fromkeys((*quiet, "DISABLE_AUTOUPDATER"), "1"),
         }
 

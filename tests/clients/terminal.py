@@ -1,4 +1,7 @@
-"""Run a client on a terminal: `terminal.py STEPS PROGRAM...`, where STEPS is a JSON list of [awaited text, keys]."""
+"""Run a client on a terminal: `terminal.py STEPS PROGRAM...`, where STEPS is a JSON list of [awaited text, keys].
+
+It prints all that the client drew, without spaces.
+"""
 
 import json
 import os
@@ -21,7 +24,8 @@ def read_until(terminal, awaited):
             sys.exit(f"waited for {awaited!r}, and saw {_ESCAPES_AND_SPACE.sub(b'', screen)[-1500:]}")
         screen += os.read(terminal, 2**16)
     while select.select([terminal], [], [], 1)[0]:  # Until it has finished drawing.
-        os.read(terminal, 2**16)
+        screen += os.read(terminal, 2**16)
+    sys.stdout.buffer.write(_ESCAPES_AND_SPACE.sub(b"", screen))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import pty
 import shlex
 import subprocess
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from memcli import prune
 from memcli.analysis.calls import describe_script
 from memcli.analysis.context import Context
+from memcli.analysis.windows import window_of
 from memcli.operations.inspect import inspect
 from memcli.operations.total import shares_of, total_of
 from memcli.reading import load
@@ -117,8 +119,11 @@ def test_the_window_is_the_logs_or_else_the_models():
     codex = CodexLog().work(1)
     codex.event("task_started", model_context_window=121_600)
     assert window(codex.bytes()) == (121_600, "recorded")
-    assert window(ClaudeLog().work(1).bytes()) == (200_000, "assumed")
-    assert window(ClaudeLog().work(1, prompt_tokens=300_000).bytes()) == (1_000_000, "assumed")
+    assert window(ClaudeLog().work(1).bytes()) == (1_000_000, "assumed")
+    assert window(claude("s", ("Go.", "Done.", 1000))) == (200_000, "assumed")
+    assert window(claude("s", ("Go.", "Done.", 300_000))) == (1_000_000, "assumed")
+    usage = b'"modelUsage":{"claude-opus-5-6":{"contextWindow":200000},"claude-haiku-5-5":{"contextWindow":7}}'
+    assert window_of("claude-opus-5-6", usage, 0) == (200_000, "recorded")
     billed = {**assistant("Done."), "usage": {"prompt_tokens": 9, "completion_tokens": 1}}
     assert window([user("Go."), {**billed, "model": "gpt-4o"}]) == (128_000, "listed")
     assert window([user("Go."), {**billed, "model": "home-made"}]) == (None, None)
@@ -239,3 +244,44 @@ def test_a_narrow_terminal_tells_the_tools_of_one_server_apart():
 def test_a_command_that_prints_one_long_line_is_noisy_too():
     (advice,) = report_of(("shell", {"command": "curl localhost"}, rows(800).replace("\n", " "))).advice
     assert (advice.subject, "`jq`" in advice.next_step) == ("curl", True)
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["claude-3-7-sonnet-latest", "claude-sonnet-4-20250514", "claude-haiku-4-5", "claude-opus-4-6", "claude-sonnet-5"],
+)
+def test_a_claude_models_window_is_the_one_in_the_price_list(model):
+    from genai_prices import Usage, calc_price
+
+    assert window_of(model, b"", 0).tokens == calc_price(Usage(), model).model.context_window
+
+
+def test_where_the_plugin_is_installed_the_advice_is_to_compact():
+    def advice():
+        return inspect(Context(load(path))).advice[0].next_step
+
+    path = write(ClaudeLog().work(25).bytes())
+    assert advice().endswith("--resumable")
+    (script := Path.home() / ".claude/skills/memcli/hooks/register.js").parent.mkdir(parents=True)
+    script.touch()
+    assert advice().startswith("Type /compact")
+
+
+def test_a_total_with_no_file_is_the_projects_and_can_start_at_a_time():
+    def billed(*flags):
+        return [own["billed"] for own in run("inspect", "--total", "--json", *flags).json["sessions"]]
+
+    assert "no session of" in run("inspect", "--total", status=1).err
+    (folder := Path.home() / ".pi/agent/sessions/any").mkdir(parents=True)
+    for name, cwd, days in (("old", Path.cwd(), [0]), ("long", Path.cwd(), [1, 9]), ("other", "/", [9])):
+        log = PiLog(cwd, name)
+        for day in days:
+            log.clock += timedelta(days=day)
+            log.user("Go.")
+            log.reply("Done.", prompt_tokens=1000)
+        write(log.bytes(), folder / f"{name}.jsonl")
+    long, old = billed()
+    assert long == 2 * old
+    assert billed("--since", "2026-01-05") == [old]
+    assert "since then" in run("inspect", "--total", "--since", "2026-02-01", status=1).err
+    assert "needs --total" in run("inspect", "--since", "7d", status=2).err

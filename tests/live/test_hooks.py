@@ -1,9 +1,12 @@
 import json
+import shlex
+import subprocess
+import sys
 
 import pytest
 
 from memcli import recall
-from memcli.clients.hooks import install, settings_file, uninstall
+from memcli.clients.hooks import hook_command, install, our_hooks, settings_file, uninstall
 from memcli.clients.table import CLIENTS
 from memcli.errors import InputError
 from memcli.live.events import serve
@@ -52,20 +55,36 @@ def test_install_and_uninstall_change_only_their_own_entries(settings):
     path.parent.mkdir()
     path.write_text(json.dumps(settings))
     assert (install(CLIENTS["claude-code"]), install(CLIENTS["claude-code"])) == (True, False)
-    assert path.read_text().count("-m memcli hook") == 2
+    assert path.read_text().count("-m memcli hook") == 3
     assert (uninstall(CLIENTS["claude-code"]), uninstall(CLIENTS["claude-code"])) == (True, False)
     assert json.loads(path.read_bytes()) == settings
 
 
-def test_an_entry_of_an_older_installation_is_replaced():
+def test_an_entry_of_an_older_installation_is_updated_where_it_is():
     path = settings_file(CLIENTS["codex"])
     path.parent.mkdir()
-    old = {"type": "command", "command": "/old/bin/memcli hook"}
+    old = {"type": "command", "command": "/old/bin/memcli hook", "timeout": 5}
     path.write_text(json.dumps({"hooks": {"SessionStart": [{"matcher": "resume", "hooks": [old, OTHER]}]}}))
     install(CLIENTS["codex"])
-    kept, ours = json.loads(path.read_bytes())["hooks"]["SessionStart"]
-    assert kept == {"matcher": "resume", "hooks": [OTHER]}
-    assert ours["hooks"][0]["command"].endswith("-m memcli hook")
+    (group,) = json.loads(path.read_bytes())["hooks"]["SessionStart"]
+    assert group == {"matcher": "resume", "hooks": [old | {"command": hook_command(CLIENTS["codex"])}, OTHER]}
+
+
+def test_codex_on_windows_gets_a_command_for_powershell(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        patch.setattr(sys, "executable", "C:/Ann's Tools/python.exe")
+        commands = [hook_command(CLIENTS[name]) for name in ("codex", "claude-code")]
+    assert commands[0] == "& 'C:/Ann''s Tools/python.exe' -P -m memcli hook; exit 0"
+    assert shlex.split(commands[1])[0] == "C:/Ann's Tools/python.exe"
+    assert len(our_hooks({"hooks": {"SessionStart": [{"hooks": [{"command": own} for own in commands]}]}})) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the command is for a POSIX shell")
+def test_the_hook_succeeds_if_memcli_is_gone(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/gone/python")
+    done = subprocess.run(hook_command(CLIENTS["codex"]), shell=True, capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"")
 
 
 @pytest.mark.parametrize(
@@ -88,15 +107,15 @@ def test_install_needs_a_client():
 
 
 @pytest.mark.parametrize(("client", "flags"), [(Claude, []), (Codex, ["--dangerously-bypass-hook-trust"])])
-def test_a_rule_from_before_a_compaction_reaches_a_real_clients_next_session(client, flags, tmp_path):
+def test_a_request_from_before_a_compaction_reaches_a_real_clients_next_session(client, flags, tmp_path):
     """Codex runs a hook only once a person has trusted it, or with its flag for hooks vetted elsewhere."""
-    box, rule = client(tmp_path / "box"), "Never deploy on Fridays."
+    box, task = client(tmp_path / "box"), "Mend the east kiln."
     assert box.run([*MEMCLI, "hook", "install", "codex" if client is Codex else "claude-code"]).status == 0
     # Usage beyond the window makes the client compact at the start of the next turn.
-    box.turn(rule, flags=flags, script=[reply({"text": "Noted."}, input_tokens=990_000)])
+    box.turn(task, flags=flags, script=[reply({"text": "Noted."}, input_tokens=990_000)])
     (log,) = box.sessions()
     box.turn("Go on", session_id(log), flags=flags)
     fresh = box.turn("A new session", flags=flags)
     request = json.dumps(fresh.requests[-1])
     assert "present instructions take precedence" in request, fresh.err
-    assert rule in request
+    assert task in request

@@ -1,6 +1,7 @@
 """After `memcli setup`, the real clients prune by themselves. Everything is judged on the requests that they send."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -68,7 +69,7 @@ def test_a_long_run_is_pruned_three_times_and_resumes_and_fetches_what_was_cut(t
     requests = long_run(box)
     assert len(requests) == (13 if client is Claude else 15), "a summary was asked for"
 
-    prefix = CLAUDE_TOOL * (client is Claude)
+    prefix = CLAUDE_TOOL if client is Claude else ""
     calls = [
         {"call": f"{prefix}show", "input": {"ref": "FIRST_REF", "grep": "row 123 "}},
         {"call": f"{prefix}recall", "input": {"query": "gauge of kiln 2"}},
@@ -79,26 +80,151 @@ def test_a_long_run_is_pruned_three_times_and_resumes_and_fetches_what_was_cut(t
     assert size(resumed) < 2 * size(requests[3])
     assert [n for n in range(12) if finding(n) not in said(resumed, "assistant")] == []
     assert "row 4" not in said(resumed, "user", "system")
+    own_words = {*map(finding, range(12)), "All are checked.", "[…]"}
+    assert set(said(resumed, "assistant").splitlines()) - own_words == set()
+    real_calls = {piece for request in requests for piece in pieces(request) if piece.kind == "call"}
+    assert {piece for piece in pieces(resumed) if piece.kind == "call"} == real_calls
+    assert f"`{prefix}show`" in said(resumed)
     assert "row 123 of the log of kiln 0" not in said(resumed)
     assert "row 123 of the log of kiln 0" in said(shown, "result")
     assert finding(2) in said(recalled, "result")
 
 
-@pytest.mark.parametrize("client", [Claude, Pi])
-def test_on_a_terminal_it_prunes_at_its_own_threshold(tmp_path, client):
-    box = client(tmp_path / "box")
-    setup(box, "--above", "50k", "--budget", "12k")
-    if client is Claude:
+def on_terminal(box, keys, script):
+    """What was drawn, without spaces, and the requests."""
+    if box.name == "claude":
         known = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["dummy-key"]}}
         known["projects"] = {str(box.work): {"hasTrustDialogAccepted": True}}
         (box.config / ".claude.json").write_text(json.dumps(known))
-    script = [*(step(box, n) for n in range(5)), reply({"text": "ALL_CHECKED"}, input_tokens=60_000)]
-    keys = [["ompacted", "Go on."], ["MOCK_REPLY", ""]]
-    argv = [box.name, "Check the kilns.", *ALLOWED * (client is Claude)]
+    argv = [box.name, "Check the kilns.", *(ALLOWED if box.name == "claude" else [])]
     run = box.run([sys.executable, str(ROOT / "tests/clients/terminal.py"), json.dumps(keys), *argv], script=script)
-    assert (run.err, outcomes(box)) == ("", ["pruned"])
-    before, after = run.requests[5], next(r for r in run.requests[6:] if "Go on." in said(r, "user"))
-    assert (size(after) < 0.7 * size(before), broken_rules(after)) == (True, [])
+    assert run.err == ""
+    return run.out, run.requests
+
+
+@pytest.mark.parametrize("client", [Claude, Pi])
+def test_on_a_terminal_it_prunes_at_its_own_threshold_says_so_and_takes_commands(tmp_path, client):
+    box = client(tmp_path / "box")
+    setup(box, "--above", "50k", "--budget", "12k")
+    pinned = "row 77 of the log of kiln 1"
+    script = [*(step(box, n) for n in range(5)), reply({"text": "ALL_CHECKED"})]
+    script.append(reply({"text": "Nothing else."}, input_tokens=60_000))
+    keys = [["ALL_CHECKED", f"/memcli pin {pinned}"], ["Pinned 1 message", "Anything else?"], ["pruned", "/memcli"]]
+    keys += [["by command: seq", "/compact"], ["pruned", "Go on."], ["MOCK_REPLY", ""]]
+    if client is Pi:  # It refuses to compact so soon again.
+        keys[3:5] = [["by command: seq", "Go on."]]
+    screen, requests = on_terminal(box, keys, script)
+    assert re.search(r"memcli:?pruned\d+kto\d+k", screen)
+    assert "[memclinotice]" not in screen
+    before, after = requests[5], requests[-1]
+    assert (size(after) < 0.8 * size(before), broken_rules(after), set(outcomes(box))) == (True, [], {"pruned"})
+    assert all(finding(n) in said(after, "assistant") for n in range(5))
+    assert pinned in said(after, "result")
+    assert [words for words in ("\n/compact", "by command") if words in said(after)] == []
+
+
+@pytest.mark.parametrize(("client", "above"), [(Claude, 250_000), (Claude, 50_000), (Pi, 100_000)])
+def test_the_threshold_holds_within_a_turn_and_an_overload_is_still_retried(tmp_path, client, above):
+    box = client(tmp_path / "box")
+    setup(box, "--above", "900k")
+    (box.work / "memcli.toml").write_text(f"above = {above}\nbudget = '12k'")
+    counts = [1000, 1000, above - 20_000, above - 20_000, above + 1000, above + 1000]
+    script = [step(box, n, input_tokens=tokens) for n, tokens in enumerate(counts)]
+    script.insert(5, {"error": "Overloaded", "status": 529})
+    requests = turn(box, "Check the kilns.", script)
+    sizes = list(map(size, requests))
+    assert [n for n in range(1, len(sizes)) if sizes[n] < sizes[n - 1]] == [5]
+    assert (len(requests), outcomes(box), broken_rules(requests[-1])) == (8, ["pruned", "left alone"], [])
+
+
+def test_a_prune_keeps_all_that_claude_codes_own_compaction_attaches(tmp_path):
+    files = {
+        "CLAUDE.md": "KEPT_ROOT_RULE",
+        "gen/CLAUDE.md": "KEPT_FOLDER_RULE",
+        "gen/a.py": "glaze = 1\n" * 900,
+        ".claude/rules/python.md": '---\npaths:\n  - "**/*.py"\n---\nKEPT_PATH_RULE',
+        ".claude/skills/audit/SKILL.md": "---\ndescription: KEPT_LISTING\n---\nKEPT_SKILL",
+    }
+
+    def after_compaction(box, *summary):
+        for name, text in files.items():
+            (box.work / name).parent.mkdir(parents=True, exist_ok=True)
+            (box.work / name).write_text(text)
+        calls = [
+            ("Read", {"file_path": str(box.work / "gen/a.py")}),
+            ("Skill", {"skill": "audit"}),
+            ("ToolSearch", {"query": "select:WebFetch"}),
+            ("Bash", {"command": "until [ -e done ]; do sleep 0.2; done # KEPT_JOB", "run_in_background": True}),
+        ]
+        script = [*(reply({"call": name, "input": input}) for name, input in calls), step(box, 0), step(box, 1)]
+        script += [step(box, 2, input_tokens=FULL), *summary, reply(shell(box, "touch done"))]
+        run = box.turn("Check.", flags=[*ALLOWED, "Skill"], script=script)
+        return run.requests[len(script) - 1]
+
+    def attached(request):
+        """Each paragraph that the client wrote, by its first words."""
+        texts = [piece.text for piece in pieces(request) if piece.kind == "system" or "<system-reminder>" in piece.text]
+        texts = [text for text in texts if "THE_SUMMARY" not in text]
+        return {" ".join(re.findall(r"\w+", paragraph)[:4]) for text in texts for paragraph in text.split("\n\n")}
+
+    own = after_compaction(Claude(tmp_path / "own"), SUMMARY)
+    setup(box := Claude(tmp_path / "box"), "--budget", "1500")
+    ours = after_compaction(box)
+    assert (outcomes(box), broken_rules(ours)) == (["pruned"], [])
+    assert len(kept := set(re.findall(r"KEPT_\w+", said(own)))) == 6
+    assert [word for word in kept if said(ours).count(word) != 1] == []
+    assert {tool["name"] for tool in own["tools"]} <= {tool["name"] for tool in ours["tools"]}
+    # These only stand in for calls and results that a summary drops, and that a prune keeps.
+    stand_ins = ("system reminder Note", "Background shell", "The following skills were", "IMPORTANT Do NOT re")
+    stand_ins += ("Skill audit", "Base directory", "KEPT_SKILL", "The following tools were")
+    assert [words for words in attached(own) - attached(ours) if not words.startswith(stand_ins)] == []
+    assert "gen/a.py" in said(ours)
+
+
+@pytest.mark.parametrize("client", [Claude, Pi])
+@pytest.mark.parametrize("state", ["off", "gone"])
+def test_when_it_is_off_or_gone_the_client_summarises_and_hears_nothing_of_it(tmp_path, client, state):
+    box = client(tmp_path / "box")
+    setup(box, "--above", "50k")
+    if state == "off":
+        box.env["MEMCLI_OFF"] = "1"
+    for path in box.config.rglob("*.js*") if state == "gone" else ():
+        path.write_text(path.read_text().replace(sys.executable, "/gone/python"))
+    full = FULL if client is Claude else 195_000
+    script = [*(step(box, n) for n in range(3)), step(box, 3, input_tokens=full), SUMMARY]
+    run = box.turn("Check the kilns.", flags=ALLOWED if client is Claude else [], script=script)
+    assert (run.status, run.err, finding(0) in said(run.requests[-1])) == (0, "", False)
+    assert not re.search(r"memcli[ :_]|`recall`", json.dumps(run.requests))
+    assert not (box.home / "store").exists()
+
+
+def test_claude_code_has_the_tools_at_hand_and_asks_unless_they_are_allowed(tmp_path):
+    def results():
+        calls = [("recall", {"query": "kiln"}), ("remember", {"text": "The kiln is hot."})]
+        script = [reply({"call": CLAUDE_TOOL + name, "input": input}) for name, input in calls]
+        first, *_, last = box.turn("Look.", flags=["--permission-mode", "default"], script=script).requests
+        assert f"{CLAUDE_TOOL}show" in [tool["name"] for tool in first["tools"] if not tool.get("defer_loading")]
+        return ["permission" in piece.text for piece in pieces(last) if piece.kind == "result"]
+
+    box = Claude(tmp_path / "box")
+    assert "--allow-tools" in setup(box)["advice"][0]
+    assert results() == [True, True]
+    setup(box, "--allow-tools")
+    assert results() == [False, True]
+
+
+@pytest.mark.parametrize(("client", "script"), [(Claude, "register.js"), (Pi, "extension.js")])
+def test_the_script_of_the_second_release_still_prunes(tmp_path, client, script):
+    box = client(tmp_path / "box")
+    setup(box)
+    config = {"command": [sys.executable, "-P", "-m", "memcli", "hook"], "above": None, "budget": "12k", "note": "-"}
+    (path,) = (path for path in box.config.rglob("*.js"))
+    path.write_text(f"const CONFIG = {json.dumps(config)};\n{(ROOT / 'tests/live/recorded' / script).read_text()}")
+    full = FULL if client is Claude else 195_000
+    *_, before, after = turn(
+        box, "Check the kilns.", [*(step(box, n) for n in range(4)), step(box, 4, input_tokens=full)]
+    )
+    assert (size(after) < size(before), broken_rules(after)) == (True, [])
     assert all(finding(n) in said(after, "assistant") for n in range(5))
 
 
@@ -182,14 +308,14 @@ def test_claude_code_summarises_when_a_prune_would_be_worse_or_fails(tmp_path, c
     first = turn(box, "/compact keep the glazes" if cause == "instructions" else "Go on.", [SUMMARY])
     (after,) = first[1:] or turn(box, "Go on.")
     assert "THE_SUMMARY" in said(after, "user")
-    assert "`recall` tool searches the full history" in said(after, "user")
+    assert ("tool searches the full history" in said(after)) == (cause in ("prose", "instructions"))
     assert ("keep the glazes" in said(first[0])) == (cause == "instructions")
     if cause in ("prose", "instructions"):
         show = {"call": f"{CLAUDE_TOOL}show", "input": {"ref": "FIRST_REF", "grep": "BODY_1a line 77"}}
         assert "BODY_1a line 77" in said(turn(box, "Look it up.", [reply(show)])[-1], "result")
     else:
         status = json.loads(box.run([sys.executable, "-m", "memcli", "setup", "claude-code", "--status", "--json"]).out)
-        assert status["last_failure"] if cause == "store" else not status["works"]
+        assert (status["works"], bool(status["last_failure"])) == (False, cause == "store")
 
 
 def test_pi_summarises_when_the_prose_does_not_fit(tmp_path):
@@ -198,7 +324,7 @@ def test_pi_summarises_when_the_prose_does_not_fit(tmp_path):
     essay = reply({"text": " ".join(map(finding, range(400)))}, input_tokens=195_000)
     turn(box, "Check the kilns.", [*(step(box, n) for n in range(6)), essay])
     (request,) = turn(box, "Go on.")
-    assert outcomes(box) == ["summarised"]
+    assert outcomes(box) == ["left alone", "summarised"]
     assert "MOCK_REPLY" in said(request, "user")
     assert "`recall` tool searches the full history" in said(request, "user")
 

@@ -2,14 +2,24 @@
 
 import json
 import os
+import re
+import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from memcli.clients.installer import Choices
+from memcli.clients.json_edits import with_value
+from memcli.clients.table import CLIENTS
 from memcli.live.activity import Activity, record
-from memcli.live.events import limits_for, serve
+from memcli.live.setup import install, remove
+from memcli.live.thresholds import limits_for
 from memcli.memory.store import Store
+from memcli.system.folders import Project
+from tests.clients.logs import PiLog
 from tests.support import run
 
 CONFIG = '# mine\nmodel = "gpt-5.5"  # for now\n\n[mcp_servers.other]\ncommand = "other"\n'
@@ -138,7 +148,13 @@ def test_status_shows_the_limits_the_savings_and_the_last_failure():
     record(Store.default(), Activity("pi", "s", "failed", "the disk is full"))
     record(Store.default(), Activity("pi", "s", "pruned", tokens_before=120_000, tokens_after=30_000))
     text = run("setup", "pi", "--status").out
-    expected = ("above: 60%; budget: 30k", "works", "120,000 -> 30,000 tokens, saving 75%", "failed: the disk is full")
+    expected = (
+        "above: 60%; budget: 30k",
+        "works",
+        "120,000 -> 30,000 tokens, saving 75%",
+        "failed: the disk is full",
+        "in all: 1 prune, 90,000 tokens saved",
+    )
     assert [words for words in expected if words not in text] == []
 
 
@@ -163,10 +179,138 @@ def test_the_limits_suit_the_window(above, budget, window, limits):
     assert limits_for(above, budget, window) == limits
 
 
-def test_a_session_that_could_not_be_pruned_is_not_tried_after_every_turn():
-    def asks(tokens):
-        return json.loads(serve(json.dumps({"hook_event_name": "TurnEnd", "session_id": "s", "tokens": tokens})))
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+@pytest.mark.parametrize(
+    "command",
+    ["./notify.sh && python3 -m memcli hook", "A=1 python3 -m memcli hook", "uv run memcli hook", "memcli hook | head"],
+)
+def test_a_hook_of_the_users_that_runs_memcli_is_theirs(client, command):
+    own = {"hooks": [{"type": "command", "command": command, "timeout": 5}]}
+    file = ".codex/hooks.json" if client == "codex" else ".claude/settings.json"
+    groups = {"SessionStart": [own], "PreCompact": [own | {"matcher": "auto"}]}
+    home_with(before := {file: json.dumps({"hooks": groups})})
+    assert "SessionStart hook of your own" in run("setup", client).out
+    after = json.loads(settings()[file])["hooks"]
+    assert (after["SessionStart"], after["PreCompact"][0]) == (groups["SessionStart"], groups["PreCompact"][0])
+    assert "".join(settings().values()).count('"SessionStart"') == 1
+    run("setup", "--remove")
+    assert settings() == before
 
-    assert [asks(100_000), asks(150_000)] == [{"compact": False}, {"compact": True}]
-    record(Store.default(), Activity("pi", "s", "left alone"))
-    assert asks(160_000) == {"compact": False}
+
+def test_comments_that_were_added_since_outlive_remove_and_no_copy_is_kept():
+    home_with({".codex/config.toml": CONFIG + 'token = "SECRET"\n', "store/settings/of-an-earlier-release": "SECRET"})
+    run("setup", "--above", "90k")
+    text = settings()[".codex/config.toml"].replace("args = ", "# inside\nargs = ")
+    home_with({".codex/config.toml": f"# top\n{text}\n# about the next\n[tui]\nx = 1\n# last\n"})
+    assert [path.name for path in Path.home().rglob("*") if path.is_file() and b"SECRET" in path.read_bytes()] == [
+        "config.toml"
+    ]
+    run("setup", "--remove")
+    expected = f'# top\n{CONFIG}token = "SECRET"\n# inside\n\n# about the next\n[tui]\nx = 1\n# last\n'
+    assert settings() == {".codex/config.toml": expected}
+
+
+JSON = st.recursive(
+    st.none() | st.text('a"]},', max_size=3) | st.integers(2, 4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner, max_size=3),
+)
+
+
+@given(JSON, JSON, st.sampled_from([None, 0, "\t"]))
+def test_an_edit_of_json_gives_the_new_value_and_an_addition_can_be_undone(old, new, indent):
+    text = json.dumps({"list": [old], "own": old}, indent=indent, separators=(" , ", " : "))
+    assert json.loads(with_value(text, {"own": new})) == {"own": new}
+    added = with_value(text, {"list": [old, new], "own": old, "ours": new})
+    assert with_value(added, json.loads(text)) == text
+
+
+def test_remove_keeps_the_users_files_in_our_folder_and_a_linked_skills_folder(tmp_path):
+    (target := tmp_path / "dotfiles").mkdir()
+    (link := Path.home() / ".claude/skills").parent.mkdir()
+    link.symlink_to(target)
+    run("setup")
+    run("setup", "--remove")
+    assert (link.is_symlink(), list(target.iterdir())) == (True, [])
+    run("setup")
+    (target / "memcli/hooks/notes.md").write_text("mine")
+    assert "holds other files" in run("setup", "--remove").out
+    assert [path.name for path in target.rglob("*") if path.is_file()] == ["notes.md"]
+    assert "wrote the plugin" in run("setup").out
+
+
+@pytest.mark.parametrize("left", [[], ["register.js"], ["plugin.json"], ["register.js", "hooks.json"]])
+@pytest.mark.parametrize("action", ["mend", "remove"])
+def test_what_a_killed_setup_left_can_be_mended_and_removed(left, action):
+    install(CLIENTS["claude-code"], Choices(), Store.default())
+    whole = settings()
+    for name in whole:
+        if Path(name).name not in left:
+            (Path.home() / name).unlink()
+    if action == "mend":
+        install(CLIENTS["claude-code"], Choices(), Store.default())
+    else:
+        remove(CLIENTS["claude-code"], Store.default())
+    assert settings() == (whole if action == "mend" else {})
+
+
+@pytest.mark.parametrize("name", ["claude-code", "pi"])
+def test_a_reformatted_script_is_reported_mended_with_its_choices_and_removed(name):
+    def reformat():
+        config, _, rest = script.read_text().partition("\n")
+        script.write_text("\n" + re.sub(r'"(\w+)": ', r"\n  \1: ", config).replace('"', "'") + "\n\n" + rest)
+
+    run("setup", name, "--above", "90k", "--no-brief")
+    whole, script = settings(), CLIENTS[name].home() / CLIENTS[name].script_file
+    reformat()
+    assert "is outdated, or was changed" in run("setup", name, "--status", status=1).out
+    run("setup", name)
+    assert settings() == whole
+    reformat()
+    run("setup", "--remove")
+    assert settings() == {}
+
+
+@pytest.mark.parametrize(
+    ("client", "files", "words"),
+    [
+        ("claude-code", {".claude/settings.json": '{"enabledPlugins": {"memcli@skills-dir": false}}'}, "is disabled"),
+        ("claude-code", {"../work/.claude/settings.local.json": '{"disableAllHooks": true}'}, "disableAllHooks"),
+        ("pi", {".pi/agent/settings.json": '{"extensions": ["-extensions/memcli.js"]}'}, "is disabled"),
+        ("codex", {"store/store.sqlite3": "junk" * 100}, "is corrupt"),
+        ("codex", {"../work/memcli.toml": "of = true"}, "unknown setting"),
+    ],
+)
+def test_status_does_not_say_that_it_works_when_it_does_not(client, files, words):
+    install(CLIENTS[client], Choices(), Store.default())
+    home_with(files)
+    text = run("setup", client, "--status", status=1).out
+    assert (words in text, "works" in text) == (True, False)
+
+
+def test_status_says_that_it_is_off(monkeypatch):
+    run("setup", "pi")
+    monkeypatch.setenv("MEMCLI_OFF", "1")
+    text = run("setup", "pi", "--status").out
+    assert ("off here" in text, "work" in text.replace(str(Path.home()), "")) == (True, False)
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_without_the_brief_the_installed_hook_prints_none_until_it_is_asked_for_again(client):
+    def printed(*flags):
+        run("setup", client, *flags)
+        (hooks,) = (json.loads(text)["hooks"] for name, text in settings().items() if name.endswith("hooks.json"))
+        command = hooks["SessionStart"][0]["hooks"][0]["command"]
+        event = b'{"hook_event_name": "SessionStart", "source": "startup"}'
+        return subprocess.run(command, shell=True, input=event, capture_output=True).stdout
+
+    run("remember", "The kiln is gas-fired.")
+    assert (printed("--no-brief"), printed()) == (b"", b"")
+    assert b"gas-fired" in printed("--brief")
+
+
+@pytest.mark.parametrize("file", [".pi/agent/settings.json", "../work/.pi/settings.json"])
+def test_the_sessions_of_pi_are_found_where_its_settings_put_them(file):
+    home_with(
+        {file: '{"sessionDir": "logs"}', "../work/logs/2026_abc.jsonl": PiLog(Path.cwd()).work(1).bytes().decode()}
+    )
+    assert [log.id for log in CLIENTS["pi"].logs_of(Project.around(Path.cwd()))] == ["abc"]

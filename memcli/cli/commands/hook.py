@@ -21,6 +21,7 @@ def hook(
     budget: Annotated[
         str | None, typer.Option(metavar="TOKENS", help="After a compaction, print this much, not 9,000 characters.")
     ] = None,
+    no_brief: Annotated[bool, typer.Option("--no-brief", help="Leave the brief out.")] = False,
 ) -> None:
     """Serve the hook event on standard input, for Claude Code and Codex.
 
@@ -44,7 +45,7 @@ def hook(
         from memcli.live.events import serve
         from memcli.system.quantities import parse_tokens
 
-        if text := serve(read_until_silent(), parse_tokens(budget) if budget else None):
+        if text := serve(read_until_silent(), parse_tokens(budget) if budget else None, wants_brief=not no_brief):
             print_text(text)
     except Exception as error:  # Whatever it is: exit status 2 would stop Claude Code from compacting.
         note(f"memcli hook: {error}")
@@ -52,7 +53,7 @@ def hook(
 
 @app.command()
 def install(clients: Clients = None) -> None:
-    """Add memcli's two hooks to a client's user settings. Other entries stay.
+    """Add memcli's hooks to a client's user settings. Other entries stay.
 
     \b
     Examples:

@@ -2,13 +2,14 @@ import sys
 from enum import StrEnum
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memcli.cli import options
 from memcli.cli.output import STDOUT, check_report_path, console, print_json, warn_of, write_report
-from memcli.errors import UsageError
+from memcli.errors import NotFoundError, UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -43,8 +44,12 @@ def inspect(
     ] = None,
     cost: Annotated[bool, typer.Option("--cost", help="Price the billed usage, offline.")] = False,
     total: Annotated[
-        bool, typer.Option("--total", help="Print one priced report for all the inputs together.")
+        bool, typer.Option("--total", help="Print one priced report for all the inputs, or for this project.")
     ] = False,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="With --total: only what was used since, such as 7d or 2026-03-01."),
+    ] = None,
     html: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write a self-contained page, in place of the message list.")
     ] = None,
@@ -65,6 +70,7 @@ def inspect(
       memcli inspect session.jsonl --top 10 --window 200k
       memcli inspect session.jsonl --cost --html report.html
       memcli inspect logs/ --total
+      memcli inspect --total --since 7d
       memcli inspect logs/ --json | jq .tokens.context
     """
     from memcli.analysis.importance import Protection
@@ -72,12 +78,17 @@ def inspect(
     from memcli.cli.inputs import Skips, each_result
     from memcli.reading import ReadSettings
     from memcli.system.quantities import parse_tokens
+    from memcli.system.times import parse_moment, stamp
 
     skips = Skips(fail_on_skip, json)
+    if since and not total:
+        raise UsageError("--since needs --total")
     if total:
         if html or sort or window:
             raise UsageError("--total has no page, message list or window; leave out --html, --sort and --window")
-        shares = partial(_shares, encoding=encoding_for(model, tokenizer), model=model or "")
+        start = stamp(parse_moment(since)) if since else ""
+        files = files or _piped_or_projects(start)
+        shares = partial(_shares, encoding=encoding_for(model, tokenizer), model=model or "", since=start)
         reading = ReadSettings(format, strict, history=True)
         _print_total(each_result(files, shares, reading, jobs, skips=skips), skips, top, json)
         return
@@ -135,6 +146,14 @@ def _print(report: "Inspection", rows: "list[MessageRow]", first: bool, asked: b
         print_lines(out, summary)
 
 
+def _piped_or_projects(since: str) -> list[str]:
+    from memcli.cli.inputs import is_piped
+    from memcli.jsonfile.source import STDIN
+    from memcli.operations.total import project_sessions
+
+    return [STDIN] if is_piped() else project_sessions(Path.cwd(), since)
+
+
 def _print_total(results: "Iterable[list[Share]]", skips: "Skips", top: int | None, json: bool) -> None:
     from memcli.operations.total import total_of
     from memcli.render.lines import print_lines
@@ -153,14 +172,16 @@ def _print_total(results: "Iterable[list[Share]]", skips: "Skips", top: int | No
         print_lines(out := console(), total_lines(total_of(shares), out.width, top))
     if failure:
         raise failure
+    if not shares:
+        raise NotFoundError("no session was used since then")
 
 
-def _shares(transcript: "Transcript", encoding: str, model: str) -> "list[Share]":
+def _shares(transcript: "Transcript", encoding: str, model: str, since: str) -> "list[Share]":
     from memcli.analysis.context import Context
     from memcli.analysis.tokens import Tokens
     from memcli.operations.total import shares_of
 
-    return shares_of(Context(transcript, Tokens(encoding)), model)
+    return shares_of(Context(transcript, Tokens(encoding)), model, since)
 
 
 def _inspect(

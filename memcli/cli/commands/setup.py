@@ -5,6 +5,7 @@ import typer
 from memcli.cli import options
 from memcli.cli.output import note, print_json, print_text
 from memcli.errors import MemcliError, UsageError
+from memcli.render.text import count
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -27,6 +28,13 @@ def setup(
     budget: Annotated[
         str | None, typer.Option(metavar="TOKENS", help="Prune the history to this size; 30% of --above by default.")
     ] = None,
+    brief: Annotated[
+        bool | None, typer.Option("--brief/--no-brief", help="Whether a session starts with the project's brief.")
+    ] = None,
+    allow_tools: Annotated[
+        bool | None,
+        typer.Option("--allow-tools/--no-allow-tools", help="Let Claude Code use show and recall without asking."),
+    ] = None,
     status: Annotated[bool, typer.Option("--status", help="Show what is installed, and the recent prunes.")] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take memcli's own entries out again.")] = False,
     json: options.Json = False,
@@ -40,12 +48,13 @@ def setup(
       memcli setup --status
       memcli setup --remove
     """
-    from memcli.clients.installer import Limits
+    from memcli.clients.installer import Choices
     from memcli.live import setup as operation
     from memcli.memory.store import Store
 
-    if status + remove + bool(above or budget) > 1:
-        raise UsageError("--status and --remove each stand alone, without --above or --budget")
+    choices = Choices(above, budget, brief, allow_tools)
+    if status + remove + (choices != Choices()) > 1:
+        raise UsageError("--status and --remove each stand alone, without --above, --budget or other choices")
     store, exit_status, has_installed = Store.default(), 0, False
     for each in operation.chosen(client, only_found=not (status or remove)):
         try:
@@ -54,15 +63,13 @@ def setup(
                 exit_status = max(exit_status, bool(found.problems))
                 report, lines = found.to_json(), list(_status_lines(found))
             else:
-                done = (
-                    operation.remove(each, store) if remove else operation.install(each, Limits(above, budget), store)
-                )
+                done = operation.remove(each, store) if remove else operation.install(each, choices, store)
                 report = {"client": each.name, "changes": done.changes, "advice": done.advice}
                 lines = [*(done.changes or ["nothing to remove" if remove else "already set up"]), *done.advice]
                 has_installed |= bool(done.changes) and not remove
-        except MemcliError as error:  # One client's broken settings do not hold up the others.
+        except (MemcliError, OSError) as error:  # One client's broken settings do not hold up the others.
             note(f"error: {each.title}: {error}")
-            exit_status = error.exit_status
+            exit_status = getattr(error, "exit_status", MemcliError.exit_status)
             continue
         if json:
             print_json(report)
@@ -76,9 +83,19 @@ def setup(
 def _status_lines(status: "Status") -> "Iterator[str]":
     yield from status.installed.parts or ["not set up"]
     if status.installed.parts:
-        above, budget = status.installed.limits
-        yield f"above: {above or 'default'}; budget: {budget or 'default'}"
-        yield from [f"does not work: {problem}" for problem in status.problems] or ["works: its command answers"]
+        choices, total = status.installed.choices, status.total
+        yield f"above: {choices.above or 'default'}; budget: {choices.budget or 'default'}"
+        if choices.brief is False:
+            yield "sessions start without the brief"
+        if choices.allow_tools:
+            yield "show and recall are allowed"
+        yield from (f"does not work: {problem}" for problem in status.problems)
+        if status.is_off:
+            yield "off here, by MEMCLI_OFF or this project's settings"
+        elif not status.problems:
+            yield "works: its command answers, and the store is sound"
+        if total.prunes:
+            yield f"in all: {count(total.prunes, 'prune')}, {total.tokens_before - total.tokens_after:,} tokens saved"
         yield from map(_activity_line, status.recent) if status.recent else ["no compaction yet"]
     if status.last_failure:
         yield f"last failure: {_activity_line(status.last_failure)}"

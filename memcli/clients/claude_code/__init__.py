@@ -14,7 +14,9 @@ _SIDECHAIN = re.compile(rb'\A[^\n]*"isSidechain": ?true')
 
 class ClaudeCode(Client):
     name, title, hooks_file = "claude-code", "Claude Code", "settings.json"
+    hook_events = (*Client.hook_events, "SessionEnd")
     resumer_class = "memcli.clients.claude_code.resuming:ClaudeCodeResumer"
+    script_file, tool_prefix = "skills/memcli/hooks/register.js", "mcp__plugin_memcli_memcli__"
 
     def home(self) -> Path:
         return configured_folder("CLAUDE_CONFIG_DIR", "~/.claude")

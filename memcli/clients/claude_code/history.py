@@ -1,71 +1,139 @@
 """The rows that the plugin is given and gives back, as the records of a log.
 
-A row shows only typed text, calls and results. Images, queued messages and loaded skills go along with it unseen, and
-are lost if it is left out. So these are looked up in the request that the client would send.
+A row shows only typed text, calls and results. Images, queued messages, loaded skills and a folder's rules go along
+with it unseen, and are lost if it is left out or changed. So these are looked up in the request that would be sent.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from memcli.analysis.user_words import user_words
+from memcli.clients.base import History
+from memcli.formats.claude_code.queue import queued_words
 from memcli.formats.common.user_role import is_reminder, kind_of
 from memcli.jsonfile.values import Json, as_list
 from memcli.model.markers import HEADINGS
 
-FORMAT = "claude-code"
-
 _MEDIA = ("image", "document")
 _REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
+_RULES = re.compile(r"<system-reminder>\s*Contents of ([^\n]+):\n")
+"""Opens a folder's CLAUDE.md, or a rule for certain paths. The client sends it once, with the first file it is for."""
+_RUNNING_COMMAND = re.compile(r"/(?:compact|memcli)\b")
+"""The request ends in it, though it is never sent."""
 _REPORT = re.compile(r"<task-notification>.*</task-notification>", re.DOTALL)
+_REPORTED_CALL = re.compile(r"<tool-use-id>([\w-]+)</tool-use-id>")
+_TOOLS_LOADED = "[These tools are loaded for as long as this result stays.]"
+"""Stands for the references in the result of a tool search. It is never sent."""
 _THINKING = {"type": "thinking", "thinking": "", "signature": "held by the client"}
 
 
-def to_records(rows: list[Json], request: list[Json]) -> list[Json]:
-    """Each has the number of its `row`. A text that went along with a row unseen follows it, as a record of its own."""
-    records: list[Json] = []
-    media, texts = _unseen(rows, request)
-    reply = 0
-    for number, row in enumerate(rows):
-        reply += row["role"] == "user"
-        message = {"role": row["role"], "content": _blocks(row, media[number])}
-        message |= {"id": f"reply-{reply}"} if row["role"] == "assistant" else {}
-        # The client keeps a row with all that goes along with it, or builds it anew from text alone.
-        is_whole = bool(media[number]) or not texts[number]
-        records.append({"type": row["role"], "message": message, "row": number, "whole": message["content"] * is_whole})
-        for text in texts[number]:
-            if not media[number] or kind_of(text) == "task":
-                records.append({"type": "user", "message": {"role": "user", "content": [_text(text)]}})
-    return [{**r, "uuid": f"row-{n}", "parentUuid": f"row-{n - 1}" if n else None} for n, r in enumerate(records)]
+class _Unseen(NamedTuple):
+    """Each by the number of the row that it goes along with."""
+
+    blocks: defaultdict[int, list[Json]]
+    """What no row can be built from."""
+    texts: defaultdict[int, list[str]]
+    rules: defaultdict[int, dict[str, str]]
+    """By the name of their file."""
+
+    def add_text(self, number: int, text: str) -> None:
+        rules = _rules_in(text)
+        self.rules[number] |= rules
+        for rule in rules.values():
+            text = text.replace(rule, "").strip()
+        if text:
+            self.texts[number] += _worth_keeping(text)
 
 
-def from_records(rows: list[Json], records: list[Json], handover: str) -> list[int | Json]:
-    """A number stands for that row of the input, which the client then keeps whole."""
-    return [r["row"] if r["message"]["content"] == r.get("whole") else _row(r["message"]) for r in records]
+class Rows(History):
+    def records(self) -> list[Json]:
+        """Each has the number of its `row`. A text that went along with a row unseen follows it, as a record."""
+        records: list[Json] = []
+        reply = 0
+        for number, row in enumerate(self.entries):
+            blocks, texts = self._unseen.blocks[number], self._unseen.texts[number]
+            reply += row["role"] == "user"
+            message = {"role": row["role"], "content": _blocks(row, blocks)}
+            record = {"type": row["role"], "message": message, "row": number}
+            if row["role"] == "assistant":
+                message["id"] = f"reply-{reply}"
+            # The client keeps a row with all that goes along with it, or builds it anew from text alone.
+            if blocks or not texts:
+                record["whole"] = message["content"]
+            if failure := next((result for result in as_list(row.get("toolResults")) if result.get("isError")), None):
+                record["toolUseResult"] = f"Error: {failure['text']}"
+            if not _is_row_of_rules(row):
+                records.append(record)
+            for text in texts:
+                if not blocks or kind_of(text) == "task":
+                    records.append({"type": "user", "message": {"role": "user", "content": [_text(text)]}})
+        return [{**r, "uuid": f"row-{n}", "parentUuid": f"row-{n - 1}" if n else None} for n, r in enumerate(records)]
+
+    def replaced_by(self, records: list[Json], handover: str) -> list[int | Json]:
+        """A number stands for that row of the input, which the client then keeps whole.
+
+        Rules that no such row brings along open the history, as they do after the client's own compaction.
+        """
+        rows = [r["row"] if r["message"]["content"] == r.get("whole") else _row(r["message"]) for r in records]
+        kept = {row for row in rows if isinstance(row, int)}
+        lost: dict[str, str] = {}
+        for number, rules in sorted(self._unseen.rules.items()):
+            for file, text in rules.items():
+                if number in kept:
+                    lost.pop(file, None)
+                else:
+                    lost[file] = text
+        return [*({"role": "user", "text": text, "toolUses": []} for text in lost.values()), *rows]
+
+    def needed_texts(self) -> list[str]:
+        """The results that loaded tools, and those that started a job which has not reported yet."""
+        texts = [*(row["text"] for row in self.entries), *(t for own in self._unseen.texts.values() for t in own)]
+        ended = {call for text in texts for call in _REPORTED_CALL.findall(text)}
+        results = (result for row in self.entries for result in as_list(row.get("toolResults")))
+        jobs = [result["text"] for result in results if result.get("isJob") and result["tool_use_id"] not in ended]
+        return [_TOOLS_LOADED, *filter(None, jobs)]
+
+    @cached_property
+    def _unseen(self) -> _Unseen:
+        rows, unseen = self.entries, _Unseen(defaultdict(list), defaultdict(list), defaultdict(dict))
+        calls = {use["tool_use_id"]: n for n, row in enumerate(rows) for use in as_list(row.get("toolUses"))}
+        results = {r["tool_use_id"]: (n, r) for n, row in enumerate(rows) for r in as_list(row.get("toolResults"))}
+        for number, row in enumerate(rows):
+            if _is_row_of_rules(row):
+                unseen.add_text(number, row["text"])
+        number = 0
+        for role, block in ((message["role"], block) for message in self.request for block in message["content"]):
+            if block.get("tool_use_id") in results:
+                number, result = results[block["tool_use_id"]]
+                inner = [_text(content)] if isinstance(content := block.get("content"), str) else as_list(content)
+                unseen.blocks[number] += [item for item in inner if item["type"] in _MEDIA]
+                if any(item["type"] == "tool_reference" for item in inner):
+                    unseen.blocks[number].append(_text(_TOOLS_LOADED))
+                for reminder in _REMINDER.findall("\n".join(item.get("text", "") for item in inner)):
+                    if reminder not in result["text"]:
+                        unseen.add_text(number, reminder)
+            elif block["type"] in _MEDIA:
+                unseen.blocks[number].append(block)
+            elif not (text := block.get("text", "").strip()):
+                number = calls.get(block.get("id"), number)
+            elif (own := _row_with(text, role, rows, number)) is not None:
+                number = own
+            elif role == "user" and not _RUNNING_COMMAND.match(text):
+                unseen.add_text(number, text)
+        return unseen
 
 
-def _unseen(rows: list[Json], request: list[Json]) -> tuple[dict[int, list[Json]], dict[int, list[str]]]:
-    """The media and the texts, by the row that they go along with."""
-    media, texts = defaultdict[int, list[Json]](list), defaultdict[int, list[str]](list)
-    calls = {use["tool_use_id"]: n for n, row in enumerate(rows) for use in as_list(row.get("toolUses"))}
-    results = {r["tool_use_id"]: (n, r["text"]) for n, row in enumerate(rows) for r in as_list(row.get("toolResults"))}
-    number = 0
-    for role, block in ((message["role"], block) for message in request for block in message["content"]):
-        if block.get("tool_use_id") in results:
-            number, shown = results[block["tool_use_id"]]
-            inner = [_text(content)] if isinstance(content := block.get("content"), str) else as_list(content)
-            media[number] += [item for item in inner if item["type"] in _MEDIA]
-            for reminder in _REMINDER.findall("\n".join(item.get("text", "") for item in inner)):
-                texts[number] += _worth_keeping(reminder) if reminder not in shown else ()
-        elif block["type"] in _MEDIA:
-            media[number].append(block)
-        elif not (text := block.get("text", "").strip()):
-            number = calls.get(block.get("id"), number)
-        elif (own := _row_with(text, role, rows, number)) is not None:
-            number = own
-        elif role == "user":
-            texts[number] += _worth_keeping(text)
-    return media, texts
+def _rules_in(text: str) -> dict[str, str]:
+    """The client may join several reminders into one text."""
+    reminders = _REMINDER.findall(text) if is_reminder(text) else []
+    return {opening[1]: reminder for reminder in reminders if (opening := _RULES.match(reminder))}
+
+
+def _is_row_of_rules(row: Json) -> bool:
+    """As an earlier prune wrote it."""
+    return row["role"] == "user" and not row.get("toolResults") and bool(_rules_in(row["text"]))
 
 
 def _row_with(text: str, role: str, rows: list[Json], start: int) -> int | None:
@@ -82,7 +150,7 @@ def _worth_keeping(text: str) -> Iterator[str]:
     """Worded so that a row of it is still told from what the user typed. The client sends reminders afresh."""
     if not is_reminder(text):
         yield text if kind_of(text) != "task" else f"{HEADINGS['notice']}\n{text}"
-    elif words := user_words(text, ""):
+    elif words := queued_words(text):
         yield words
     elif report := _REPORT.search(text):
         yield report[0]
@@ -119,3 +187,6 @@ def _text(text: str) -> Json:
 
 def _text_of(blocks: list[Json]) -> str:
     return "\n".join(block["text"] for block in blocks if block["type"] == "text")
+
+
+HISTORY = Rows

@@ -16,6 +16,7 @@ _PARENT = re.compile(rb'"parent_thread_id": ?"([^"]+)"')
 class Codex(Client):
     name, title, hooks_file = "codex", "Codex", "hooks.json"
     hooks_advice = "Codex skips a hook until you trust it: start Codex and review it under /hooks"
+    hooks_use_powershell = True
     resumer_class = "memcli.clients.codex.resuming:CodexResumer"
 
     def home(self) -> Path:

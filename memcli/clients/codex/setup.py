@@ -1,20 +1,22 @@
 """Codex's history cannot be edited, so it gets hooks that give back what its summaries lose, and the tools."""
 
 import re
-import shlex
 from pathlib import Path
 
 import tomlkit
 
 from memcli.clients import hooks
-from memcli.clients.installer import Installed, Installer, Limits, our_server, server_entry
+from memcli.clients.installer import AGAIN, Choices, Installed, Installer, our_server, server_entry
 from memcli.clients.settings_files import Settings, edit_settings, read_settings
+from memcli.jsonfile.values import as_dict, as_list
 from memcli.system.quantities import parse_tokens
 
 _THRESHOLD, _OUR_COMMENT = "model_auto_compact_token_limit", "set by memcli"
+_GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 5000
+"""After one second, which a busy machine can need, Codex would begin its turn without the tools."""
 _HANDOVER_TOKENS = "10000"
 _DOTTED_KEY = re.compile(rb"^[^\w\[#\n]*mcp_servers\W?\s*\.", re.MULTILINE)
-_VARIABLES = ["MEMCLI_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR"]
+_VARIABLES = ["MEMCLI_HOME", "MEMCLI_OFF", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR"]
 """Codex passes an MCP server only the variables that it is told to."""
 
 
@@ -23,58 +25,76 @@ class CodexInstaller(Installer):
     def _config(self) -> Path:
         return self.client.home() / "config.toml"
 
-    def install(self, limits: Limits) -> None:
-        if "%" in f"{limits.above}{limits.budget}":
+    def install(self, choices: Choices) -> None:
+        if "%" in f"{choices.above}{choices.budget}":
             self.advice.append("a share of the window cannot be set for Codex; give --above and --budget in tokens")
-        present = self.installed().limits
-        above, budget = (old if "%" in (new or "") else new for old, new in zip(present, limits, strict=True))
+        present = self.installed().choices
+        above = present.above if "%" in (choices.above or "") else choices.above
+        budget = present.budget if "%" in (choices.budget or "") else choices.budget
         self.set_server(self._config, "mcp_servers", self._server())
-        self._set_threshold(parse_tokens(above) if above else None)
-        command = shlex.join(hooks.own_command("hook", "--budget", str(parse_tokens(budget or _HANDOVER_TOKENS))))
-        if hooks.install(self.client, self.store, {"command": command, "additionalContextLimit": 0}):
-            self.note(True, f"added the hooks to {hooks.settings_file(self.client)}")
+        self._set(_GRACE, _GRACE_MS)
+        self._set(_THRESHOLD, parse_tokens(above) if above else None)
+        flags = ["--budget", str(parse_tokens(budget or _HANDOVER_TOKENS))]
+        if choices.brief is False:
+            flags.append(hooks.NO_BRIEF)
+        if self.install_hooks(flags, {"additionalContextLimit": 0}):
             self.advice.append(self.client.hooks_advice)
 
     def remove(self) -> None:
-        self.note(
-            hooks.uninstall(self.client, self.store), f"removed the hooks from {hooks.settings_file(self.client)}"
-        )
-        self._set_threshold(None)
+        self.remove_hooks()
+        self._set(_THRESHOLD, None)
+        self._set(_GRACE, None)
         self.set_server(self._config, "mcp_servers", None)
 
     def installed(self) -> Installed:
-        config, found = read_settings(self._config), Installed([])
-        for hook in hooks.our_hooks(read_settings(path := hooks.settings_file(self.client))):
-            above = str(config[_THRESHOLD]) if _is_ours(config) else None
-            budget = hook["command"].partition(" --budget ")[2]
-            found = Installed([f"hooks: {path}"], Limits(above, None if budget in ("", _HANDOVER_TOKENS) else budget))
+        config, settings = read_settings(self._config), read_settings(path := hooks.settings_file(self.client))
+        flags = hooks.flags_in(settings)
+        budget = flags[flags.index("--budget") + 1] if "--budget" in flags else _HANDOVER_TOKENS
+        choices = Choices(
+            above=str(config[_THRESHOLD]) if _is_ours(config, _THRESHOLD) else None,
+            budget=None if budget == _HANDOVER_TOKENS else budget,
+            brief=False if hooks.NO_BRIEF in flags else None,
+        )
+        found = Installed(choices=choices)
+        if hooks.our_hooks(settings) or hooks.users_hooks(settings, "SessionStart"):
+            found.parts.append(f"hooks: {path}")
+            if as_dict(config.get("features")).get("hooks") is False:
+                found.problems.append(f"hooks are turned off in {self._config}")
         if server := our_server(config, "mcp_servers"):
-            problems = () if found.parts else (f"{path} has lost the hooks; run `memcli setup` again",)
-            found = Installed([*found.parts, f"tools: {self._config}"], found.limits, str(server["command"]), problems)
+            if not found.parts:
+                found.problems.append(f"{path} has lost the hooks; {AGAIN}")
+            if server.get("enabled") is False:
+                found.problems.append(f"the tools are disabled in {self._config}")
+            found.parts.append(f"tools: {self._config}")
+            found.python = str(server["command"])
         return found
 
     def _server(self) -> Settings:
         """Among dotted keys it is written inline, since a table's heading would take in the settings below it."""
         is_dotted = self._config.is_file() and _DOTTED_KEY.search(self._config.read_bytes())
         entry: Settings = tomlkit.inline_table() if is_dotted else {}
-        entry.update(server_entry(), env_vars=_VARIABLES)
+        present = as_list(our_server(read_settings(self._config), "mcp_servers").get("env_vars"))
+        entry.update(server_entry(), env_vars=[*present, *(name for name in _VARIABLES if name not in present)])
         return entry
 
-    def _set_threshold(self, tokens: int | None) -> None:
+    def _set(self, key: str, value: int | None) -> None:
+        """With no `value`, take ours out. A comment tells it from one of the user's own, which stays."""
+
         def change(config: Settings) -> None:
-            if _THRESHOLD in config and not _is_ours(config):
-                self.advice += [f"{self._config} has a {_THRESHOLD} of your own, which was kept"] * bool(tokens)
-            elif tokens:
-                config[_THRESHOLD] = tomlkit.item(tokens).comment(_OUR_COMMENT)
+            if key in config and not _is_ours(config, key):
+                if value:
+                    self.advice.append(f"{self._config} has a {key} of your own, which was kept")
+            elif value:
+                config[key] = tomlkit.item(value).comment(_OUR_COMMENT)
             else:
-                config.pop(_THRESHOLD, None)
+                config.pop(key, None)
 
-        change_text = f"set {_THRESHOLD} in {self._config}" if tokens else f"removed {_THRESHOLD} from {self._config}"
-        self.note(edit_settings(self._config, change, self.store), change_text)
+        change_text = f"set {key} in {self._config}" if value else f"removed {key} from {self._config}"
+        self.note(edit_settings(self._config, change), change_text)
 
 
-def _is_ours(config: Settings) -> bool:
-    return _THRESHOLD in config and _OUR_COMMENT in config[_THRESHOLD].trivia.comment
+def _is_ours(config: Settings, key: str) -> bool:
+    return key in config and _OUR_COMMENT in config[key].trivia.comment
 
 
 INSTALLER = CodexInstaller

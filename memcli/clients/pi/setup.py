@@ -1,31 +1,33 @@
 """One extension file holds everything, so the user's settings are not touched."""
 
-from pathlib import Path
-
-from memcli.clients.installer import Installed, Installer, Limits, remove_empty
+from memcli.clients.installer import Choices, Installed, Installer, remove_empty
+from memcli.clients.settings_files import read_settings
 from memcli.errors import InputError
-from memcli.model.markers import archived_note
+from memcli.jsonfile.values import as_list
+
+_TEMPLATE = "extension.js"
 
 
 class PiInstaller(Installer):
-    @property
-    def _extension(self) -> Path:
-        return self.client.home() / "extensions" / "memcli.js"
-
-    def install(self, limits: Limits) -> None:
-        if self._extension.exists() and not self.installed().parts:
-            raise InputError(f"{self._extension}: is not memcli's; move it away, and run `memcli setup` again")
-        changed = self.write_script(self._extension, "extension.js", limits, note=archived_note(None))
-        self.note(changed, f"wrote the extension to {self._extension}")
+    def install(self, choices: Choices) -> None:
+        if self.script.exists() and not self.read_script(_TEMPLATE, "extension"):
+            raise InputError(f"{self.script}: is not memcli's; move it away, and run `memcli setup` again")
+        self.note(self.write_script(_TEMPLATE, choices), f"wrote the extension to {self.script}")
 
     def remove(self) -> None:
-        if self.installed().parts:
-            self._extension.unlink()
-            remove_empty(self._extension.parent)
-            self.note(True, f"removed the extension {self._extension}")
+        if self.read_script(_TEMPLATE, "extension"):
+            self.script.unlink()
+            remove_empty(self.script.parent)
+            self.note(True, f"removed the extension {self.script}")
 
     def installed(self) -> Installed:
-        return self.read_script(self._extension, "extension") or Installed([])
+        if not (found := self.read_script(_TEMPLATE, "extension")):
+            return Installed()
+        path = self.client.home() / "settings.json"
+        entries = map(str, as_list(read_settings(path).get("extensions")))
+        if any(entry.startswith(("-", "!")) and entry.endswith(self.script.name) for entry in entries):
+            found.problems.append(f"the extension is disabled in {path}")
+        return found
 
 
 INSTALLER = PiInstaller

@@ -1,0 +1,45 @@
+"""A running client's history as a transcript, with the settings that apply to it."""
+
+import re
+from dataclasses import replace
+from importlib import import_module
+from typing import NamedTuple, Self
+
+from memcli.clients.base import History
+from memcli.clients.table import client_named
+from memcli.jsonfile.source import Source
+from memcli.jsonfile.values import compact_bytes
+from memcli.live.hook_event import HookEvent
+from memcli.live.pins import pins_of
+from memcli.memory.store import Store
+from memcli.pruning.settings import PruneSettings
+from memcli.pruning.strategies.table import choose_strategies
+from memcli.reading import FileTranscript, read_one
+from memcli.system.quantities import parse_count
+from memcli.system.settings import setting
+
+
+class RunningSession(NamedTuple):
+    history: History
+    transcript: FileTranscript
+    settings: PruneSettings
+
+    @classmethod
+    def of(cls, event: HookEvent, store: Store) -> Self:
+        client = client_named(event.client)
+        history: History = import_module(f"{type(client).__module__}.history").HISTORY(event.history, event.request)
+        data = b"".join(compact_bytes(record) + b"\n" for record in history.records())
+        transcript = read_one(Source.of_bytes(data, f"{client.title} session {event.session_id}"), client.name)
+        # The model decides whether the thinking of an open tool loop stays.
+        transcript = replace(transcript, session=transcript.session._replace(model=event.model))
+        texts = [*pins_of(event.session_id, store), *history.needed_texts()]
+        settings = PruneSettings(
+            store=store,
+            strategies=choose_strategies(setting("strategy", event.cwd) or "balanced"),
+            pins=[*(setting("pin", event.cwd) or ()), *map(re.escape, texts)],
+            keep_first=parse_count(setting("keep_first", event.cwd) or "0", "keep_first"),
+            keep_last=parse_count(setting("keep_last", event.cwd) or "1", "keep_last"),
+            retrieval="tools",
+            tool_prefix=client.tool_prefix,
+        )
+        return cls(history, transcript, settings)
