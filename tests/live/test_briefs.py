@@ -1,5 +1,6 @@
 """What an agent is told when a session starts, and after a summary. All inputs are invented."""
 
+import json
 import os
 import re
 import shlex
@@ -15,11 +16,12 @@ from memcli.live.session_brief import session_cleared
 from memcli.memory.facts import checkpoint
 from memcli.memory.facts.stored import Facts
 from memcli.memory.store import Store
-from tests.clients.logs import CodexLog, PiLog
+from tests.clients.logs import ClaudeLog, CodexLog, PiLog
+from tests.clients.sandbox import Claude
 from tests.clients.test_sessions import install, uuid
 from tests.live.sessions import history, hook, rules, session
 from tests.memory.test_facts import TOKEN, on_disk
-from tests.support import run
+from tests.support import MEMCLI, jsonl, run
 
 
 def test_a_new_session_gets_the_rules_and_the_history_and_the_command_prints_the_same():
@@ -270,3 +272,18 @@ def test_a_store_that_cannot_be_written_still_gives_its_brief(monkeypatch):
     monkeypatch.setattr(sqlite3, "connect", connect)
     text = hook()
     assert ("electric" in text, "not read yet: 1" in text) == (True, True)
+
+
+@pytest.mark.slow
+def test_after_clear_in_the_real_claude_code_the_cleared_session_is_named(tmp_path):
+    box = Claude(tmp_path / "box")
+    assert box.run([*MEMCLI, "hook", "install", "claude-code"]).status == 0
+    parallel = ClaudeLog(box.work)
+    parallel.clock = parallel.clock.replace(year=2999)
+    box.install(parallel.work(1).bytes(), parallel.session_id)
+    prompts = ("Mend the east kiln.", "/clear", "What next?")
+    typed = jsonl({"type": "user", "message": {"role": "user", "content": prompt}} for prompt in prompts).decode()
+    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    done = box.run(["claude", "-p", *streams], stdin=typed)
+    listed = re.findall(r"(just cleared by the user|2999)[^\]]*\] [\w ]+: ..([\w ]+)", json.dumps(done.requests[-1]))
+    assert listed == [("just cleared by the user", "Mend the east kiln"), ("2999", "PROMPT_0")], done.err

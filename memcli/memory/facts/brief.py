@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memcli.memory.facts.fact import KINDS, LIFTING, Fact, author_of
 from memcli.memory.facts.history import PastSession
+from memcli.model.clipping import clip
 from memcli.model.markers import GAP
 
 _OPENING = "Notes from earlier work, with their dates. The user's present instructions take precedence over them."
@@ -170,7 +171,7 @@ def _session_lines(session: PastSession, cleared: str, is_first: bool) -> Iterat
     if session.branch:
         # Codex logs the branch only at the start.
         label = "begun on branch" if session.client == "codex" else "branch"
-        labels.append(f"{label} {_clipped(session.branch, _BRANCH_CHARS)}")
+        labels.append(f"{label} {clip(session.branch, _BRANCH_CHARS)}")
     if session.request_count > 1:
         labels.append(f"{session.request_count} requests")
     if session.path == cleared:
@@ -197,15 +198,6 @@ def _quoted(excerpt: str, chars: int) -> str:
     """Empty if it has no words left. Its second line is the end of its text, which stays when the middle has to go."""
     opening, _, closing = excerpt.partition("\n")
     if len(excerpt) > chars:
-        opening = _clipped(opening, max(chars - len(closing), chars // 2))
+        opening = clip(opening, max(chars - len(closing), chars // 2))
     text = _GAPS.sub(f"{GAP} ", f"{opening} {closing}").strip()
     return "" if text in ("", GAP) else f'"{text}"'
-
-
-def _clipped(text: str, chars: int) -> str:
-    """At the end of a sentence if that loses little, or else of a word."""
-    text = " ".join(text.split())
-    if len(text) <= chars:
-        return text
-    ends = (text.rfind(mark, chars // 2, chars) + 1 for mark in (". ", " "))
-    return f"{text[: next(filter(None, ends), chars)].rstrip()} {GAP}"

@@ -14,7 +14,7 @@ from memcli.memory.facts.forgotten import UNSPACED, without
 from memcli.memory.facts.history import Ending, PastSession
 from memcli.memory.facts.marked import marked_in, prose_of, sentences_of
 from memcli.model import ActionStep, Message, Transcript
-from memcli.model.markers import GAP, LEGEND_OPENING, has_cut
+from memcli.model.markers import GAP, shows_prune
 from memcli.model.transcript import every_message, exchanges_in, group_steps
 from memcli.system.times import read_stamp
 
@@ -101,11 +101,7 @@ def _has_lost_results(transcript: Transcript) -> bool:
     A prune inside a running client leaves the whole results in the log, before its compaction.
     """
     first = min(transcript.compactions, default=math.inf)
-    return any(
-        message.kind == "digest" or any(has_cut(part.text) or LEGEND_OPENING in part.text for part in message.parts)
-        for message in every_message(transcript)
-        if message.line < first
-    )
+    return any(shows_prune(message) for message in every_message(transcript) if message.line < first)
 
 
 def _answer(text: str, messages: list[Message]) -> str:
