@@ -84,7 +84,7 @@ class LookupTools:
             sections = showing.sections_around(self._searched_file(place[0]), place[1], _NEIGHBOURS)
         else:
             sections = showing.sections_of(str(ref), self._store, is_scoped=self._folder is None)
-        text = showing.narrowed(showing.whole_text(sections), str(lines or ""), str(grep or ""))
+        text = showing.narrowed(showing.whole_text(sections), str(lines or ""), str(grep or ""), sections)
         is_large_fold = len(text) > showing.PAGE_CHARS and len(sections) > 1 and sections[0].ref
         text = showing.outline(sections) if is_large_fold and not (grep or lines) else text
         return showing.page_of(text, _page_number(page))

@@ -52,11 +52,42 @@ class Section(NamedTuple):
     heading: str
     ref: str
     text: str
+    has_expired: bool = False
+    """Whether it is gone, or a text that it was made from is."""
 
 
 def ref_of(text: str) -> str:
     """The reference of a text: its SHA-256, as a decimal number of fixed length."""
     return f"{int.from_bytes(hashlib.sha256(_bytes(text)).digest()) % 10**REF_DIGITS:0{REF_DIGITS}}"
+
+
+def refs_in(cut: Cut) -> list[str]:
+    """The references that `show` may follow from it."""
+    if cut.kind == FOLD:
+        return [ref for _, ref in json.loads(cut.text)["texts"]]
+    markers = (find_cut(cut.text), find_digest(cut.text))
+    refs = [*(marker[1] for marker in markers if marker), *(note.ref for note in split_notes(cut.text)[1])]
+    return [ref for ref in refs if ref]
+
+
+def unneeded_cuts(db: sqlite3.Connection, before: str) -> list[int]:
+    """The ids of the cuts that were last used before that time, and that no later one leads to."""
+    old: dict[str, dict[str, int]] = {}
+    for cut_id, scope, ref in db.execute("SELECT id, scope, ref FROM cuts WHERE used < ?", (before,)):
+        old.setdefault(ref, {})[scope] = cut_id
+    pending = [cut_id for (cut_id,) in db.execute("SELECT id FROM cuts WHERE used >= ? ORDER BY id", (before,))]
+    reader, sql = CutReader(db), f"SELECT scope, blob, start, size, {_COLUMNS} FROM cuts WHERE id = ?"
+    while old and pending:
+        scope, *row = db.execute(sql, (pending.pop(),)).fetchone()
+        for ref in refs_in(reader.of_row(*row)):
+            owners = old.get(ref, {})
+            pending += [owners.pop(owner) for owner in list(owners) if _can_open(scope, owner)]
+    return [cut_id for owners in old.values() for cut_id in owners.values()]
+
+
+def _can_open(scope: str, owner: str) -> bool:
+    """Projects open each other's cuts. A user's own scope is apart."""
+    return scope == owner or (PurePath(scope).is_absolute() and PurePath(owner).is_absolute())
 
 
 def put_cuts(db: sqlite3.Connection, cuts: Iterable[Cut], scope: str, now: str) -> None:
@@ -131,13 +162,14 @@ class CutReader:
                 pending += json.loads(cut.text)["texts"][::-1]
                 continue
             if cut is None:
-                sections.append(Section(heading, own_ref, "(expired)"))
+                sections.append(Section(heading, own_ref, "(expired)", has_expired=True))
                 continue
             own, notes = split_notes(cut.text)
             noted = [note.ref for note in notes if note.ref and self.find(note.ref)]
             earlier = self.earlier_ref(cut)
             if earlier is None and (own or len(noted) < len(notes)):
-                sections.append(Section(heading, own_ref, own if len(noted) == len(notes) else cut.text))
+                has_expired = not all(map(self.find, refs_in(cut)))
+                sections.append(Section(heading, own_ref, own if len(noted) == len(notes) else cut.text, has_expired))
                 # A summary, or a digest of the first release, is in other words than what it stands for.
                 marker = find_digest(cut.text)
                 earlier = marker[1] if marker and marker[1] and self.find(marker[1]) else None

@@ -1,14 +1,17 @@
 """Expiring the archive. Nothing else ever removes a cut."""
 
+import json
 import sqlite3
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from memcli.memory.cuts import FOLD, get_blob, put_blob
+from memcli.memory.cuts import FOLD, get_blob, put_blob, unneeded_cuts
 from memcli.memory.database import transaction
 from memcli.memory.search.folder import discard_indexes, sweep_indexes
 from memcli.memory.store import Store
 from memcli.memory.summaries import expire_summaries
+
+_AMONG = "id IN (SELECT value FROM json_each(?))"
 
 
 class ExpiredPrune(NamedTuple):
@@ -25,16 +28,17 @@ class Expiry(NamedTuple):
 
 
 def expire(store: Store, before: datetime, *, dry_run: bool = False) -> Expiry:
-    """Remove the prunes made before that time, and the cuts that no later prune has made again."""
+    """Remove the prunes made before that time, and the cuts that no later prune has made again or leads to."""
     limit = (before.astimezone(UTC).isoformat(timespec="microseconds"),)
     with store.open(write=not dry_run) as db:
         if dry_run:
-            return _expiring(db, limit)
+            return _expiring(db, limit, _unneeded(db, limit))
         db.execute("PRAGMA secure_delete = ON")
         with transaction(db):
-            expiry = _expiring(db, limit)
-            packs = db.execute("SELECT DISTINCT blob FROM cuts WHERE used < ?", limit).fetchall()
-            db.execute("DELETE FROM cuts WHERE used < ?", limit)
+            cuts = _unneeded(db, limit)
+            expiry = _expiring(db, limit, cuts)
+            packs = db.execute(f"SELECT DISTINCT blob FROM cuts WHERE {_AMONG}", cuts).fetchall()
+            db.execute(f"DELETE FROM cuts WHERE {_AMONG}", cuts)
             db.execute("DELETE FROM originals WHERE prune IN (SELECT id FROM prunes WHERE created < ?)", limit)
             db.execute("DELETE FROM prunes WHERE created < ?", limit)
             _repack(db, {blob for (blob,) in packs})
@@ -46,7 +50,12 @@ def expire(store: Store, before: datetime, *, dry_run: bool = False) -> Expiry:
     return expiry
 
 
-def _expiring(db: sqlite3.Connection, limit: tuple[str]) -> Expiry:
+def _unneeded(db: sqlite3.Connection, limit: tuple[str]) -> tuple[str]:
+    """The parameter of `_AMONG`."""
+    return (json.dumps(unneeded_cuts(db, *limit)),)
+
+
+def _expiring(db: sqlite3.Connection, limit: tuple[str], cuts: tuple[str]) -> Expiry:
     """A prune that changed nothing, or that was made again later, loses nothing by expiring."""
     sql = """WITH RECURSIVE
                  real AS (SELECT * FROM prunes WHERE id IN (SELECT prune FROM originals)),
@@ -57,8 +66,8 @@ def _expiring(db: sqlite3.Connection, limit: tuple[str]) -> Expiry:
                  )
              SELECT created, source, output FROM real WHERE id IN lost ORDER BY id"""
     prunes = [ExpiredPrune(*row) for row in db.execute(sql, limit)]
-    (cuts,) = db.execute("SELECT count(DISTINCT ref) FROM cuts WHERE used < ? AND kind != ?", (*limit, FOLD)).fetchone()
-    return Expiry(prunes, cuts)
+    sql = f"SELECT count(DISTINCT ref) FROM cuts WHERE {_AMONG} AND kind != ?"
+    return Expiry(prunes, db.execute(sql, (*cuts, FOLD)).fetchone()[0])
 
 
 def _repack(db: sqlite3.Connection, packs: set[int]) -> None:

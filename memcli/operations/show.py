@@ -56,11 +56,14 @@ def sections_around(file: str, line: int, context: int, format: str | None = Non
 
 
 def whole_text(sections: Sequence[Section]) -> str:
-    return "\n\n".join(f"--- {heading}\n{text}" if heading else text for heading, _, text in sections)
+    return "\n\n".join(f"--- {heading}\n{text}" if heading else text for heading, _, text, _ in sections)
 
 
-def narrowed(text: str, lines: str | None = None, grep: str | None = None) -> str:
-    """`lines` is `A:B`, counted from 1, where either end may be left out. `grep` is plain text in any case."""
+def narrowed(text: str, lines: str | None = None, grep: str | None = None, sections: Sequence[Section] = ()) -> str:
+    """`lines` is `A:B`, counted from 1, where either end may be left out. `grep` is plain text in any case.
+
+    `sections` are those that the text was made from, if it comes from the archive.
+    """
     rows = list(enumerate(text.split("\n"), 1))
     if lines:
         if not (match := _LINES.fullmatch(lines.strip())) or not any(match.groups()):
@@ -74,6 +77,8 @@ def narrowed(text: str, lines: str | None = None, grep: str | None = None) -> st
         return "\n".join(row for _, row in rows)
     search = re.compile(re.escape(grep), re.IGNORECASE).search
     if not (found := [f"{number}: {_around(row, hit.start())}" for number, row in rows if (hit := search(row))]):
+        if any(section.has_expired for section in sections):
+            raise NotFoundError(f"some of this text has expired, and no line that is left holds {grep!r}")
         raise NotFoundError(f"no line holds {grep!r}")
     return "\n".join(found)
 
@@ -103,7 +108,7 @@ def _around(row: str, at: int) -> str:
 
 def _outline_rows(sections: Sequence[Section]) -> Iterator[str]:
     yield f"This stands for {len(sections):,} texts. Open one by its ref, or search them all with `grep`."
-    for heading, ref, text in sections:
+    for heading, ref, text, _ in sections:
         opening = " ".join(text[: 2 * _OPENING_CHARS].split())
         if len(text) <= _OPENING_CHARS:
             yield f"{heading}: {opening}"

@@ -40,6 +40,7 @@ def show(
     from memcli.memory.store import Store
     from memcli.operations.show import narrowed, place_in, sections_around, sections_of, whole_text
 
+    sections = []
     if step is not None:
         found, text = _step(what, step, format)
     elif place := place_in(what):
@@ -50,9 +51,9 @@ def show(
         sections = sections_of(what, Store.default(scope), is_scoped=scope is not None)
         found, text = {"ref": what.strip("[]().,'\"` ")}, whole_text(sections)
     if json:
-        print_json({**found, "text": narrowed(text, lines, grep)})
+        print_json({**found, "text": narrowed(text, lines, grep, sections)})
     else:
-        print_text(narrowed(text, lines, grep))
+        print_text(narrowed(text, lines, grep, sections))
 
 
 def _step(file: str, number: int, format: str | None) -> tuple[dict[str, Any], str]:
