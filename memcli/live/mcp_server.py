@@ -36,8 +36,8 @@ class _ProtocolError(Exception):
         self.fields = {"code": code, "message": message, **more}
 
 
-def serve(tools: AgentTools, lines: Iterable[bytes]) -> Iterator[bytes]:
-    """A line for each request, in order, until the input ends."""
+def serve(tools: AgentTools | None, lines: Iterable[bytes]) -> Iterator[bytes]:
+    """A line for each request, in order, until the input ends. With no tools it offers nothing and promises nothing."""
     server = _Server(tools)
     for line in lines:
         if line.strip() and (response := server.respond(line)):
@@ -45,7 +45,7 @@ def serve(tools: AgentTools, lines: Iterable[bytes]) -> Iterator[bytes]:
 
 
 class _Server:
-    def __init__(self, tools: AgentTools) -> None:
+    def __init__(self, tools: AgentTools | None) -> None:
         self._tools = tools
         self._identity = {"name": "memcli", "version": version("memcli")}
 
@@ -65,7 +65,9 @@ class _Server:
             return {"id": message["id"], "error": error.fields}
 
     def _result(self, method: object, params: Json) -> Json:
-        about = {"capabilities": {"tools": {}}, "instructions": _INSTRUCTIONS}
+        about: Json = {"capabilities": {"tools": {}}}
+        if self._tools:
+            about["instructions"] = _INSTRUCTIONS
         if method == "initialize":
             wanted = params.get("protocolVersion")
             agreed = wanted if wanted in _HANDSHAKE_VERSIONS else _HANDSHAKE_VERSIONS[0]
@@ -88,12 +90,14 @@ class _Server:
         return {**result, "resultType": "complete", "_meta": {_SERVER_KEY: self._identity}}
 
     def _definitions(self) -> Iterator[Json]:
-        for definition in map(definition_of, self._tools.all):
+        for definition in map(definition_of, self._tools.all if self._tools else ()):
             hints = {"readOnlyHint": definition["name"] in READ_ONLY, "destructiveHint": False, "openWorldHint": False}
             definition["inputSchema"] = definition.pop("parameters")
             yield {**definition, "annotations": hints}
 
     def _call(self, name: object, arguments: object) -> Json:
+        if not self._tools:
+            raise _ProtocolError(_INVALID_PARAMS, "memcli is turned off here")
         if not isinstance(name, str):
             raise _ProtocolError(_INVALID_PARAMS, "a call needs the name of a tool")
         try:

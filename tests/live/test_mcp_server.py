@@ -53,6 +53,14 @@ def test_the_server_answers_what_it_was_sent_and_ends_with_its_input():
     assert (listed["id"], listed["result"]["tools"][0]["name"]) == ("b", "recall")
 
 
+def test_turned_off_it_offers_nothing_unless_a_scope_is_named(monkeypatch):
+    monkeypatch.setenv("MEMCLI_OFF", "1")
+    sent = jsonl([request(1, "initialize"), request(2, "tools/list"), request(3, "tools/call", name="recall")])
+    hello, listed, called = run("mcp", stdin=sent).json_lines
+    assert ("instructions" in hello["result"], listed["result"]["tools"], "error" in called) == (False, [], True)
+    assert run("mcp", "--scope", "ada", stdin=sent).json_lines[1]["result"]["tools"]
+
+
 def test_listing_the_tools_imports_nothing_slow():
     command = [sys.executable, "-X", "importtime", *MEMCLI[1:], "mcp"]
     done = subprocess.run(command, input=jsonl([request(1, "tools/list")]), capture_output=True, check=True)

@@ -22,7 +22,9 @@ def mcp(scope: options.Scope = None) -> None:
     from memcli.live.mcp_server import serve
     from memcli.live.tools import AgentTools
     from memcli.memory.store import Store
+    from memcli.system.settings import is_off
 
     tools = AgentTools(Store.default(scope), None if scope else Path.cwd())
-    for response in serve(tools, sys.stdin.buffer if sys.stdin else ()):
+    is_wanted = scope or not is_off(Path.cwd())
+    for response in serve(tools if is_wanted else None, sys.stdin.buffer if sys.stdin else ()):
         write_bytes([response])
