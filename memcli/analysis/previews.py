@@ -25,14 +25,6 @@ def unwrapped(text: str, chars: int = 4000) -> str:
     return f"exit {output.exit_code}: {opening}" if output.exit_code else opening
 
 
-def running_process(result: str) -> str:
-    return unwrap(result).process
-
-
-def has_exited(result: str) -> bool:
-    return unwrap(result).exit_code is not None
-
-
 def title_of(transcript: Transcript) -> str:
     """The client's title, or else the first prompt."""
     prompts = (as_typed(m.prose) for m in every_message(transcript) if m.kind == "task" and m.prose.strip())

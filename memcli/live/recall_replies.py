@@ -7,6 +7,7 @@ from memcli.analysis.previews import as_typed
 from memcli.errors import UsageError
 from memcli.memory.search.passages import Passage, excerpt, speaker_label
 from memcli.memory.search.sequel import HIT_CHARS
+from memcli.model.clipping import clip
 from memcli.operations.recall import Answer, Hit
 from memcli.operations.session_history import History, PastSession, Turn
 
@@ -91,18 +92,13 @@ def _requests(turns: Sequence[Turn]) -> Iterator[str]:
 def _heading(session: PastSession, names: Names) -> str:
     first, last = _local(session.first), _local(session.last)
     times = first if first == last else f"{first} to {last.removeprefix(first[:11])}"
-    title = _opening(session.title, _TITLE_CHARS)
+    title = clip(session.title, _TITLE_CHARS)
     return f"[session {names.get(session.path, session.path)}, {times}] {title}".rstrip()
 
 
 def _line(passage: Passage, chars: int) -> str:
     speaker = speaker_label(passage.role, passage.kind, passage.tool)
-    return f"{speaker}: {_opening(as_typed(passage.text), chars)}"
-
-
-def _opening(text: str, chars: int) -> str:
-    """On one line, so that no text can pass for another speaker's."""
-    return excerpt(" ".join(text.split()), (), chars)[0]
+    return f"{speaker}: {clip(as_typed(passage.text), chars)}"
 
 
 def _local(timestamp: str) -> str:

@@ -15,7 +15,7 @@ from memcli.errors import InputError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.model import Transcript
-from memcli.model.markers import find_cut
+from memcli.model.markers import shows_prune
 from memcli.model.transcript import every_message
 from memcli.operations.session_names import short_ids
 from memcli.reading import read
@@ -75,10 +75,7 @@ def _rows(logs: dict[str, AgentLog], names: dict[str, str]) -> Iterator[SessionR
 def _described(row: SessionRow, ends: Transcript, data: bytes, has_gap: bool) -> SessionRow:
     title = " ".join(title_of(ends).split())[:_TITLE_CHARS]
     requests = [request for request in ends.requests if request.measured and request.input]
-    pruned = any(request.estimate for request in requests) or any(
-        message.kind == "digest" or any(find_cut(part.text) for part in message.parts)
-        for message in every_message(ends)
-    )
+    pruned = any(request.estimate for request in requests) or any(map(shows_prune, every_message(ends)))
     row = replace(row, project=ends.session.cwd, title=title, pruned=pruned)
     # A request from the start of a long log, or from before a compaction, says nothing of the context now.
     gap = data.count(b"\n", 0, len(data) - _TAIL_BYTES) if has_gap else 0

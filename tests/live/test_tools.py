@@ -17,7 +17,7 @@ from tests.support import assistant, run, user, write
 
 def folded():
     """The reference of about 200 kB of steps."""
-    return re.search(r"steps \w+: memcli show (\d{15})", text_of(memcli.prune(work(12, 400), budget=300)))[1]
+    return re.search(r"steps [\w ]+: memcli show (\d{15})", text_of(memcli.prune(work(12, 400), budget=300)))[1]
 
 
 def test_a_large_fold_opens_as_an_outline_and_one_step_in_pages():

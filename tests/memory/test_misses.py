@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
+import memcli
 from memcli import recall
 from memcli.memory.archive import archive_cuts
 from memcli.memory.cuts import Cut, ref_of
 from memcli.memory.store import Store
 from tests.clients.logs import ClaudeLog
+from tests.pruning.support import text_of, work
 from tests.support import assistant, exchange, run, user, write
 
 HISTORY = [
@@ -105,6 +107,12 @@ def test_an_injected_brief_is_no_hit_but_one_that_the_user_pasted_is(opening):
     assert recall("window", write(log.bytes())) == []
     assert recall("window", write([{"role": "developer", "content": brief}, user("Go.")])) == []
     assert [hit.role for hit in recall("window", write([user(f"Is this right? {brief}")]))] == ["user"]
+
+
+def test_a_prunes_notes_are_no_hits():
+    pruned = memcli.prune(work(12, 400), budget=300)
+    assert "steps removed" in text_of(pruned)
+    assert recall("steps removed", write(pruned.messages)) == []
 
 
 def test_an_archived_result_of_recall_is_no_hit():

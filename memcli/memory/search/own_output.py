@@ -8,14 +8,12 @@ _TOOLS = "(?:recall|show|remember)"
 _TOOL_NAME = re.compile(rf"(?:^|memcli\w*?[_.]){_TOOLS}$")
 _SCRIPTED_CALL = re.compile(r'\btools\.(\w+)\((?:\{\s*"?cmd"?:\s*"((?:[^"\\]|\\.)*))?')
 """Codex's model calls tools from a script. The groups are the tool, and the command if it is given one."""
-_LOOKUP = re.compile(r"(?:^|[\s/])memcli (?:recall|show|brief|sessions|remember|memory list)\b")
-_LAUNCHER = re.compile(r"(?:\w+=\S*\s+)*(?:\S*/)?(?:memcli|python[\d.]*|uvx?|pipx)\s")
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
-_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
+_LOOKUP = re.compile(r"(?:^|[ /])memcli (?:recall|show|brief|sessions|remember|memory list)(?: |$)")
+_LAUNCHERS = ("memcli", "python", "uv", "pipx")
 
-_NOTICE_KINDS = ("notice", "system", "scratchpad")
+_NOTICE_KINDS = ("notice", "system", "scratchpad", "digest")
 _OPENINGS = (
-    r"\[memcli notice\]",
+    r"\[memcli notice\](?!\s*\[\d+ steps? summarized)",
     r"\[memcli scratchpad\] Remembered facts:",
     # A brief can have no such heading: Codex takes a hook's output for JSON if it starts with a bracket.
     "Notes from earlier work, with their dates",
@@ -43,9 +41,14 @@ def is_own_call(call: Part) -> bool:
     return _is_own_command(script)
 
 
-def _is_own_command(line: str) -> bool:
-    commands = [command.strip() for command in _SEPARATOR.split(_QUOTED.sub("", line))]
-    return any(commands) and all(_LAUNCHER.match(own) and _LOOKUP.search(own) for own in commands if own)
+def _is_own_command(script: str) -> bool:
+    """What its output is piped into only narrows that."""
+    from memcli.analysis import programs, shell
+
+    working = [command for command in shell.commands(script) if not (command.is_piped or programs.is_idle(command))]
+    return bool(working) and all(
+        command.program.startswith(_LAUNCHERS) and _LOOKUP.search(" ".join(command.words)) for command in working
+    )
 
 
 def is_injected(text: str, kind: str) -> bool:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from memcli.model.markers import without_notes
+
 SPOKEN_KINDS = frozenset({"task", "reply", "summary", "scratchpad", "document"})
 """Written for a reader, as every fact is too. The other kinds are what machines logged."""
 
@@ -88,7 +90,12 @@ def pieces(text: str) -> Iterator[tuple[int, str]]:
 
 
 def readable(text: str, kind: str) -> str:
-    """A call as the strings in its JSON, in whose escapes a word after a line break would seem to start with n."""
+    """A result without memcli's notes, and a call as the strings in its JSON.
+
+    In the escapes of JSON, a word after a line break would seem to start with n.
+    """
+    if kind == "result":
+        return without_notes(text)
     if kind != "call":
         return text
     from memcli.jsonfile.values import parse, strings

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memcli.analysis.calls import describe
-from memcli.analysis.previews import has_exited, running_process
+from memcli.analysis.wrappers import unwrap
 from memcli.errors import InputError, NotTranscriptError
 from memcli.formats.common.format import Log
 from memcli.jsonfile.document import Document
@@ -26,6 +26,9 @@ _TRANSCRIPT_SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj")
 _LOG_SUFFIXES = (".jsonl", ".ndjson")
 _INSTALMENT_BYTES = 2**23
 """A log is read about this much at a time, so that a search can stop early and no one waits long for the index."""
+_VERDICTS = {"failed": FAILED, "refused": REFUSED, "running": RUNNING}
+_EARLIER_CALL = Part("call", "{}")
+"""Stands for a call that an earlier reader saw."""
 _KINDS = {"reminder": "notice", "thinking": "thinking", "call": "call", "result": "result"}
 
 
@@ -54,16 +57,16 @@ class _Calls(NamedTuple):
             self.polls[own] = target
         return labels._replace(call=own)
 
-    def close(self, result: Part, labels: Passage) -> Passage:
+    def close(self, call: Part, result: Part, labels: Passage) -> Passage:
         own = result.call_id or ""
         tool, polled = self.tools.pop(own, "") or labels.tool, self.polls.pop(own, "")
-        verdict = REFUSED if result.refused else FAILED if result.failed else WORKED
-        if process := running_process(result.text):
-            self.running.setdefault(process, own)
-            verdict = RUNNING
-        elif has_exited(result.text):
+        info = describe(call, result)
+        if info.verdict == "running":
+            if info.process:
+                self.running.setdefault(info.process, own)
+        elif polled and unwrap(result.text).exit_code is not None:
             own = self.running.pop(polled, own)
-        return labels._replace(tool=tool, call=own, verdict=verdict)
+        return labels._replace(tool=tool, call=own, verdict=_VERDICTS.get(info.verdict, WORKED))
 
 
 class FileReader:
@@ -75,6 +78,7 @@ class FileReader:
         self._done = _Progress()
         self._format: str | None = None
         self._calls = _Calls({}, {}, {}, [])
+        self._open_calls: dict[str | None, Part] = {}
         self._is_scripted = False
         """Codex says only at the top of a log that a program sends its requests."""
         if state:
@@ -203,8 +207,10 @@ class FileReader:
         labels = place._replace(role=author(message.role, kind), kind=kind, tool=part.tool, speaker=speaker)
         sender = SCRIPT if message.scripted or self._is_scripted else ""
         if kind == "result":
-            labels = self._calls.close(part, labels._replace(tool=part.tool or message.name))
+            call = self._open_calls.pop(part.call_id, _EARLIER_CALL)
+            labels = self._calls.close(call, part, labels._replace(tool=part.tool or message.name))
         elif part.tool:
+            self._open_calls[part.call_id] = part
             labels = self._calls.open(part, labels)
         elif kind == "task":
             labels = labels._replace(tool=sender)
