@@ -19,7 +19,7 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u309
 """Accents and vowel signs, which belong to a word although they are not letters."""
 
 # Patterns for other scripts take milliseconds to compile, so they stay strings until a text needs them.
-_RUN = rf"(?:[^\W_]|[{_MARKS}])++"
+_RUN = rf"(?>(?:[^\W_]|[{_MARKS}])+)"
 _ASCII_RUN = re.compile("[A-Za-z0-9]+")
 _CAMEL_JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 
