@@ -1,5 +1,7 @@
 """Pruned sessions resume in the real clients. They exit 0 after losing history, so the request is what counts."""
 
+import json
+
 import pytest
 
 import memcli
@@ -74,6 +76,9 @@ def test_stale_usage_does_not_make_the_client_compact(sandbox, client):
     if client is Claude:
         usage = log.records[-1]["message"]["usage"]
         usage["iterations"] = [{**usage, "type": "message", "cache_creation_input_tokens": 0}]
+    if client is Pi:  # By default it does not compact less than 20,000 tokens.
+        path = box.config / "settings.json"
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"compaction": {"keepRecentTokens": 500}}))
     original = box.install(log.bytes(), SESSION_ID)
     resume(box, *prune(original, "--budget", "20%"))
     box.turn("RESUME_PROMPT", SESSION_ID, ["--model", CodexLog.model] * (client is Codex))

@@ -252,9 +252,9 @@ def full_log(box, answer="Done."):
     return log
 
 
-def test_what_goes_along_with_a_folded_row_stays(tmp_path):
+def test_a_resumed_session_is_pruned_at_once_and_what_goes_along_with_a_cut_row_stays(tmp_path):
     box = Claude(tmp_path / "box")
-    setup(box, "--budget", "1500")
+    setup(box, "--above", "100k", "--budget", "1500")
     log = ClaudeLog(box.work)
     log.user("Audit the kilns.")
     log.exchange("skill", "Launching skill: audit")
@@ -263,7 +263,7 @@ def test_what_goes_along_with_a_folded_row_stays(tmp_path):
     log.attach("queued_command", prompt="And leave the upper shelf alone.", commandMode="prompt")
     for name in "123":
         log.exchange(name, f"noise {name}\n" * 2000)
-    log.reply("Audited.", prompt_tokens=FULL)
+    log.reply("Audited.", prompt_tokens=150_000)
     box.install(log.bytes(), SESSION_ID)
     (request,) = turn(box, "Go on.")
     assert outcomes(box) == ["pruned"]

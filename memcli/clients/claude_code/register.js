@@ -89,6 +89,7 @@ export function register(on) {
   on("session.start", async ($, event, next) => {
     const description = "Show what fills the context, or pin a text for this session";
     await $.command.register({ name: "memcli", description, argumentHint: "[pin TEXT | unpin [TEXT]]" });
+    await setThreshold($, (await ask($, "TurnStart", {})).above); // A resumed session may be over it already.
     return next(event);
   });
 

@@ -50,6 +50,8 @@ class ClaudeCodeInstaller(Installer):
                 f"version {found} is too old for the plugin, so it gets the hooks and the tools but still summarises; "
                 f"update it to {needed} or later, and {AGAIN}"
             )
+            if choices.allow_tools:
+                self.advice.append("--allow-tools needs the plugin; allow the tools under /permissions instead")
             return
         if not self._is_ours() and any(path.exists() for path in (*self._files, self._plugin / "SKILL.md")):
             raise InputError(f"{self._plugin}: is not memcli's; move it away, and {AGAIN}")
