@@ -154,10 +154,10 @@ def test_the_list_shows_how_full_each_is_and_which_is_a_pruned_copy(scratch):
     log.reply({"type": "text", "text": "Done."}, prompt_tokens=100_000)
     run("prune", install(log, 1), "--budget", "10%", "--resumable")
     copy, original = run("sessions", "--json").json["sessions"]
-    assert (original["pruned"], original["tokens"], original["window"]) == (False, 100_000, 200_000)
+    assert (original["pruned"], original["tokens"], original["window"]) == (False, 100_000, 1_000_000)
     assert copy["pruned"] and copy["tokens"] < 100_000
     _, copy, original = run("sessions").out.splitlines()
-    assert "(pruned) Go." in copy and original.endswith("50%  Go.")
+    assert "(pruned) Go." in copy and original.endswith("10%  Go.")
 
 
 def test_a_resumable_copy_keeps_a_number_as_javascript_spells_it(scratch):
