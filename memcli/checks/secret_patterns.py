@@ -29,7 +29,7 @@ _FILLER = re.compile(r"x{6}|\*{3}|\.{3}|your|placeholder|redacted", re.IGNORECAS
 _MADE_UP = re.compile(r"test|dummy|fake|mock|sample|change.?(?:me|this|in)|^(?:my|new|old)?.?(?:pass|secret)", re.I)
 _CODE = re.compile(r"^\\*[$%@&*~]|^\.{0,2}/\w+/|^[A-Za-z_]\w*(?:\??\.[A-Za-z_][\w-]{0,24})+!?$|^[\d.eE+-]+$|\.\w{2,4}$")
 _INNER_SYMBOL = re.compile(r"\w[!#$%&(*+,;?@^~]+\w")
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[_/-]|[vV]?\d{1,3}+(?!\d))++")
+_WORDS = re.compile(r"(?>(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[_/-]|[vV]?\d{1,3}+(?!\d))+)")
 
 
 class Pattern(NamedTuple):

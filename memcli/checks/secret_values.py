@@ -14,7 +14,7 @@ _MOST_DOUBTFUL_CHARS = 256
 _OPENING = re.compile(r"""(\\*+)(["'`])""")
 _QUOTE_OR_BREAK = re.compile(r"""(\\*+)(?:(["'`])|(?<=\\)[nr]|[\r\n])""")
 _AFTER_STRING = re.compile(r"\s*+(?:[,:}\]]|$)")
-_BETWEEN_STRINGS = re.compile(r"[,:)}\]](?:.*\s.*|(?:[,:{}\[\]\d.eE+-]|true|false|null|NaN|Infinity)*+)|\s.*")
+_BETWEEN_STRINGS = re.compile(r"[,:)}\]](?:.*\s.*|(?>(?:[,:{}\[\]\d.eE+-]|true|false|null|NaN|Infinity)*))|\s.*")
 """What follows a quote that closed a string, and only seemed to open one."""
 _TEMPLATE = re.compile(r"\$[{(][A-Za-z_]|\{\{|\{[\w.\[\]]+\}|^<.*>$|^\+.*\+$")
 
@@ -22,14 +22,14 @@ _ENDS_WORD = r"""\s"'`\\\x00-\x1f\u2000-\U0010ffff"""
 """From U+2000 on come punctuation, drawing and scripts that are written without spaces."""
 _ESCAPED = r"\\++[!$&#;*?]"
 """As a shell needs these in a value without quotes."""
-_HEAD = re.compile(rf"(?:[^{_ENDS_WORD},;&<>(){{}}\[\]|]|{_ESCAPED})++(?![(\[<])")
-_WHOLE = re.compile(rf"(?:(?![,;&|][\w.-]++[=:]|&&|\|\||</|&\w++;|\d?>[&>/])[^{_ENDS_WORD}]|{_ESCAPED})++")
+_HEAD = re.compile(rf"(?>(?:[^{_ENDS_WORD},;&<>(){{}}\[\]|]|{_ESCAPED})+)(?![(\[<])")
+_WHOLE = re.compile(rf"(?>(?:(?![,;&|][\w.-]++[=:]|&&|\|\||</|&\w++;|\d?>[&>/])[^{_ENDS_WORD}]|{_ESCAPED})+)")
 """Up to the next parameter, shell operator, tag or entity."""
 _BRACKET = re.compile(r"[<>(){}\[\]]")
 
 _USER = re.compile(rf"([^{_ENDS_WORD}:]{{0,200}}+):(?!//)")
 _HOST_THEN_MORE = r"[\w-]++(?:[.:][\w.:-]++[?,]|\?\w++=)"
-_URL_PASSWORD = re.compile(rf"""([^\s/@"'`\\]*+(?:@(?!{_HOST_THEN_MORE})[^\s/@"'`\\]*+(?=@))*+)@(?=[\w\[$<{{])""")
+_URL_PASSWORD = re.compile(rf"""([^\s/@"'`\\]*+(?>(?:@(?!{_HOST_THEN_MORE})[^\s/@"'`\\]*+(?=@))*))@(?=[\w\[$<{{])""")
 _WITH_SLASH = re.compile(r"""(?!\d*/)([^\s@"'`\\]++)(?<!/)@(?=\w)""")
 _AFTER_FALSE_HOST = re.compile(r"""@(?=\w*[A-Z])\w++/[^\s/@?="'`\\]*+(?=@[a-z][\w-]*+[.:])""")
 _RUN = re.compile(r"[a-z]+|[A-Z]+|\d+")

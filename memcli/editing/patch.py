@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from itertools import pairwise
 from typing import Any
 
@@ -68,7 +69,7 @@ def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
     for container in lists.values():
         _close_holes(container)
     if spec.keep_breakpoint:
-        _keep_breakpoints(changes, spec.keep_breakpoint)
+        _keep_breakpoints(changes, transcript.messages, spec.keep_breakpoint)
     if spec.relink:
         spec.relink(changes, transcript.log)
     return changes
@@ -81,13 +82,30 @@ def _add_text(spec: Format, changes: Changes, reply: Message) -> None:
             spec.add_text(changes.edit(reply.record), call, part.text)
 
 
-def _keep_breakpoints(changes: Changes, keep: Callable[[Json, Json], None]) -> None:
+def _keep_breakpoints(changes: Changes, messages: Sequence[Message], keep: Callable[[Json, Json], None]) -> None:
     """Without its breakpoint, nothing up to there would be read from the provider's cache again."""
-    for index, notes in changes.inserted.items():
-        while notes and index in changes.dropped:
-            if b'"cache' in changes.document.raw(index):
-                keep(changes.document.value(index), notes[0])
-            index += 1
+    last_kept: int | None = None
+    note: Json | None = None
+    for index in dict.fromkeys(message.record for message in messages if message.record is not None):
+        if index not in changes.dropped:
+            last_kept, note = index, None
+            continue
+        if changes.inserted.get(index):
+            note = changes.inserted[index][-1]
+        if b'"cache' not in changes.document.raw(index):
+            continue
+        if note is not None:
+            keep(changes.document.value(index), note)
+        elif last_kept is not None:
+            _move_breakpoint(changes, index, last_kept, keep)
+
+
+def _move_breakpoint(changes: Changes, removed: int, heir: int, keep: Callable[[Json, Json], None]) -> None:
+    """The heir is rewritten only if it gains one: a record can speak of a cache in many ways."""
+    trial = deepcopy(changes.document.value(heir))
+    keep(changes.document.value(removed), trial)
+    if trial != changes.document.value(heir):
+        keep(changes.document.value(removed), changes.edit(heir))
 
 
 _HOLE = object()

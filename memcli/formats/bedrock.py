@@ -59,9 +59,13 @@ def _result_block(call: Part, text: str) -> Json:
     return {"toolResult": {"toolUseId": call.call_id, "content": [{"text": text}]}}
 
 
-def _keep_breakpoint(removed: Json, note: Json) -> None:
-    if points := [block for block in as_list(removed.get("content")) if "cachePoint" in as_dict(block)]:
-        note["content"][1:] = points[-1:]
+def _breakpoints(record: Json) -> list[Json]:
+    return [block for block in as_list(record.get("content")) if "cachePoint" in as_dict(block)]
+
+
+def _keep_breakpoint(removed: Json, heir: Json) -> None:
+    if not _breakpoints(heir):
+        as_list(heir.get("content")).extend(_breakpoints(removed)[-1:])
 
 
 FORMAT = Spelling(

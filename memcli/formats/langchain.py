@@ -117,7 +117,7 @@ FORMAT = Format(
     insert,
     add_results,
     add_text=lambda record, call, text: add_text(_fields(record)[0], call, text),
-    keep_breakpoint=lambda removed, note: keep_breakpoint(_fields(removed)[0], _fields(note)[0]),
+    keep_breakpoint=lambda removed, heir: keep_breakpoint(_fields(removed)[0], _fields(heir)[0]),
     alternation="as-given",
     wrapper_keys=("values", "channel_values"),
 )

@@ -77,10 +77,11 @@ def _rewrite(part: Part, old: Any, text: str) -> Any:
     return _text_block(text) if part.kind == "media" else [_text_block(text), *_breakpoints(old)]
 
 
-def _keep_breakpoint(removed: Json, note: Json) -> None:
-    note["blocks"][1:] = _breakpoints(removed.get("blocks")) or note["blocks"][1:]
+def _keep_breakpoint(removed: Json, heir: Json) -> None:
+    if not _breakpoints(heir.get("blocks")):
+        as_list(heir.get("blocks")).extend(_breakpoints(removed.get("blocks")))
     if control := as_dict(removed.get(_EXTRAS)).get("cache_control"):
-        note[_EXTRAS]["cache_control"] = control
+        heir[_EXTRAS] = {"cache_control": control} | as_dict(heir.get(_EXTRAS))
 
 
 def _result_message(call: Part, text: str) -> Json:

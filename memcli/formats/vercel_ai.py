@@ -109,14 +109,15 @@ def _result_block(call: Part, text: str) -> Json:
     return {"type": "tool-result", "toolCallId": call.call_id, "toolName": call.tool, **answer}
 
 
-def _keep_breakpoint(removed: Json, note: Json) -> None:
+def _keep_breakpoint(removed: Json, heir: Json) -> None:
     blocks = list(map(as_dict, as_list(removed.get("content"))))
     outputs = [as_dict(block.get("output")) for block in blocks]
     items = [item for output in outputs if output.get("type") == "content" for item in as_list(output.get("value"))]
     for holder in (*items, *outputs, *blocks, removed):
         for provider, options in as_dict(as_dict(holder).get("providerOptions")).items():
             if kept := {key: value for key, value in as_dict(options).items() if key in _BREAKPOINT_KEYS}:
-                note.setdefault("providerOptions", {})[provider] = kept
+                own = as_dict(heir.get("providerOptions"))
+                heir["providerOptions"] = own | {provider: as_dict(own.get(provider)) | kept}
 
 
 _SPELLING = Spelling("content", _part, lambda text: {"type": "text", "text": text}, _result_block)

@@ -7,6 +7,7 @@ import pytest
 import memcli
 from memcli.analysis.context import Context
 from memcli.editing.conversion import convert
+from memcli.editing.patch import patch
 from memcli.editing.repair import repair
 from memcli.model.markers import BRIEF_HEADING, CONTINUATION
 from tests.formats.reading import bytes_of, calls, faults, kinds, said, transcript_of
@@ -304,3 +305,14 @@ def test_what_pydantic_ai_reads_again_from_the_history_stays():
     kept = pruned(messages, "10%").messages
     assert messages[2] in kept
     assert "fire" in json.dumps(kept)
+
+
+@pytest.mark.parametrize("name", BREAKPOINTS)
+def test_the_breakpoint_of_a_removed_step_moves_to_the_record_before_the_gap(name):
+    writer, mark = BREAKPOINTS[name]
+    records = list(writer(["Go.", *replies(5)]))
+    mark(records[-5])
+    transcript = transcript_of(records)
+    staying = [message for message in transcript.messages if message.record not in (len(records) - 6, len(records) - 5)]
+    after = [json.loads(line) for line in b"".join(patch(transcript, staying).chunks()).splitlines()]
+    assert [position for position, record in enumerate(after) if '"1h"' in json.dumps(record)] == [len(records) - 7]

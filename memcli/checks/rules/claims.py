@@ -15,7 +15,7 @@ _IDENTIFIER = r"[a-z][a-z0-9]{0,30}(?:_[a-z0-9]{1,30}){1,5}|(?-i:[a-z]{2,20}(?:[
 _KEY = rf"(?P<key>(?:[a-z]{{2,20}} ){{0,2}}(?:{_NOUNS})|{_IDENTIFIER}|(?:my|project) name)"
 _UNIT = r"ms|milliseconds?|sec(?:ond)?s?|min(?:ute)?s?|hours?|days?|weeks?|[kmg]b|[ap]m"
 _VALUE = (
-    r"(?:the )?[`\"']?(?P<value>(?:[$€£]?\d++(?:,\d{3})++|[\w/~$€£][\w./:@+-]{0,200}+)"
+    r"(?:the )?[`\"']?(?P<value>(?:[$€£]?\d++(?>(?:,\d{3})+)|[\w/~$€£][\w./:@+-]{0,200}+)"
     rf"(?: (?:{_UNIT})\b|(?-i: (?:[A-Z]\w|[a-z-]{{0,20}}\d)[\w.-]{{0,30}}))?)"
 )
 _CHANGED = r"(?:has |was )?(?:been )?(?:changed|moved|switched) (?:from \S+(?: \S+)? )?to"

@@ -57,10 +57,10 @@ _EVIDENCE_CHARS = 1000
 
 _WORD = re.compile(r"\w+")
 _NAME = re.compile(
-    r"(?<![\w./-])(?:[\w.~-]*+/)++(?P<file>[\w-]++(?:\.[A-Za-z]\w*+)++)(?![/*])"
+    r"(?<![\w./-])(?>(?:[\w.~-]*+/)+)(?P<file>[\w-]++(?>(?:\.[A-Za-z]\w*+)+))(?![/*])"
     r"|`(?P<code>[\w.-]{4,100}+)(?:\(\))?`"
     r"|(?<![\w./*-])(?P<plain>[\w-]{2,}+\.(?:py|tsx?|go|rs|java|rb|toml|ya?ml|json|md|sh|sql)\b"
-    r"|[a-z]++(?:_[a-z\d]++)++\b)"
+    r"|[a-z]++(?>(?:_[a-z\d]++)+)\b)"
 )
 _LOOKS_LIKE_CODE = re.compile(r"\w[_.]\w|[a-z][A-Z]")
 _CLIENT_FOOTER = "If you need specific details from before compaction"

@@ -11,6 +11,7 @@ from memcli.formats.common.results import with_part
 from memcli.formats.common.user_role import in_request, kind_of
 from memcli.jsonfile.values import Json, as_str, try_parse
 from memcli.model import Message, Part
+from memcli.model.markers import without_notes
 
 _REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
 _QUEUED = re.compile(
@@ -110,7 +111,8 @@ def _is_typed(text: str) -> bool:
 
 
 def _last_reminder(part: Part) -> str:
-    return part.text[part.text.rfind(_REMINDER_START) :] if _REMINDER_END in part.text[-30:] else ""
+    text = without_notes(part.text)
+    return text[text.rfind(_REMINDER_START) :] if _REMINDER_END in text[-30:] else ""
 
 
 def _holding(message: Message, words: str) -> Message | None:

@@ -2,6 +2,8 @@
 
 import re
 
+from memcli.model.markers import without_notes
+
 _EDGE_CHARS = 400
 _EXIT_CODE = re.compile(
     r"(?:^(?:process |command )?exit(?:ed with)? (?:code|status):? |<returncode>|\"(?:exit_?code|returncode)\\?\": ?"
@@ -26,6 +28,7 @@ _ENDS_WITH_EXCEPTION = re.compile(r"^[\w.]+(?:error|exception)\b.*\s*\Z", re.MUL
 
 def looks_failed(text: str) -> bool:
     """Only the edges count: a file that mentions errors has not failed."""
+    text = without_notes(text)
     head, tail = text[:_EDGE_CHARS].lower(), text[-_EDGE_CHARS:].lower()
     if _OPENS_WITH_ERROR.match(head) or (len(text) < _EDGE_CHARS and _ONE_LINE_ERROR.fullmatch(head.strip())):
         return True

@@ -77,7 +77,7 @@ class Format:
     add_text: Callable[[Json, Part, str], None] | None = None
     """Gives the record of a reply that has no text this one, directly before its first call."""
     keep_breakpoint: Callable[[Json, Json], None] | None = None
-    """Moves a prompt cache breakpoint, if a removed record has one, to the new record in its place."""
+    """Moves a prompt cache breakpoint, if a removed record has one, to the record before the gap or in its place."""
     alternation: Literal["free", "as-given", "required"] = "free"
     """Whether the user and the model must take turns in the output: never, if they did in the input, or always."""
     unique_call_ids: bool = False

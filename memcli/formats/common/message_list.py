@@ -29,6 +29,7 @@ from memcli.model import Fault, JsonPath, Message, Part, Request, Session
 _UNSENT_ROLES = ("exit",)
 """mini-swe-agent closes a run with one."""
 _CALL_KEYS = {"tool_calls": list, "function_call": dict}
+_CACHEABLE = ("text", "image", "image_url", "document", "tool_use", "tool_result")
 _CALL_BLOCKS = ("tool_use", "_call")
 _TOOL_RECIPIENT = re.compile(r"[a-z_]+\.[\w.-]+|python")
 """In gpt-oss's Harmony format, a message to one of these is a call."""
@@ -179,10 +180,14 @@ def add_reasoning(changes: Changes, log: Log) -> None:
             note[_REASONING] = " "
 
 
-def keep_breakpoint(removed: Json, note: Json) -> None:
-    if control := cache_control_in(removed):
-        text = note["content"][0]["text"] if isinstance(note["content"], list) else note["content"]
-        note["content"] = [{"type": "text", "text": text, "cache_control": control}]
+def keep_breakpoint(removed: Json, heir: Json) -> None:
+    if not (control := cache_control_in(removed)) or cache_control_in(heir):
+        return
+    if as_str(heir.get("content")).strip():
+        heir["content"] = [{"type": "text", "text": heir["content"]}]
+    blocks = [block for block in as_list(heir.get("content")) if as_dict(block).get("type") in _CACHEABLE]
+    if blocks:
+        blocks[-1]["cache_control"] = control
 
 
 def cache_control_in(holder: Json) -> Json:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from memcli.formats.common.format import Log
 from memcli.model import Message, Part
+from memcli.model.markers import without_notes
 from memcli.model.questions import asks_user
 
 DENIED = "The call was denied by the user."
@@ -69,7 +70,7 @@ def _may_be_answer(result: Part) -> bool:
 def _with_answer(result: Part, tool: str, message: Message) -> Part:
     if not asks_user(tool):
         return result
-    answer = result.text.partition(_REMINDER)[0].strip()
+    answer = without_notes(result.text).partition(_REMINDER)[0].strip()
     if wrapped := _CLAUDE_ANSWER.fullmatch(answer):
         answer = wrapped[1]
     elif tool == "ask_followup_question":  # Cline's, which frames the answer.
