@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
+from itertools import compress
+from operator import attrgetter
 
 from memcli.pruning.report import EditRow, PruneReport
 from memcli.render.lines import Line, fit
@@ -16,14 +18,7 @@ def plan_lines(report: PruneReport, width: int) -> Iterator[Line]:
     """A row for each shortened message, and one for each run of messages removed together."""
     if report.edits:
         yield [(f"{'steps':>9} {'edit':9} {'what':20} before  after why", "bold")]
-    groups: list[list[EditRow]] = []
-    for edit in report.edits:
-        is_folded = (
-            edit.action == "removed" and groups and groups[-1][0].kind == "digest" and groups[-1][0].ref == edit.ref
-        )
-        groups += [] if is_folded else [[]]
-        groups[-1].append(edit)
-    yield from (_row(group, width) for group in groups)
+    yield from (_row(group, width) for group in _groups(report.edits))
     if report.first_change:
         step, tokens = report.first_change.step, report.first_change.tokens_before_it
         yield [
@@ -32,17 +27,34 @@ def plan_lines(report: PruneReport, width: int) -> Iterator[Line]:
     yield [(printable(report.summary()), "bold")]
 
 
+def _groups(edits: Sequence[EditRow]) -> list[list[EditRow]]:
+    """Messages that one marker stands for go together, and so does all the thinking that is removed by itself."""
+    groups: list[list[EditRow]] = []
+    for edit in edits:
+        previous = groups[-1][-1] if groups else None
+        is_run = previous and (previous.action == "removed" or (previous.action, previous.kind) == ("added", "digest"))
+        if previous and is_run and edit.action == "removed" and previous.ref == edit.ref:
+            groups[-1].append(edit)
+        else:
+            groups.append([edit])
+    is_thinking = [all((edit.action, edit.kind) == ("removed", "thinking") for edit in group) for group in groups]
+    thinking = [edit for group in compress(groups, is_thinking) for edit in group]
+    others = [group for group, is_left_out in zip(groups, is_thinking, strict=True) if not is_left_out]
+    return [*others, thinking] if thinking else others
+
+
 def _row(edits: Sequence[EditRow], width: int) -> Line:
     first, last = edits[0], edits[-1]
     removed = [edit for edit in edits if edit.action == "removed"]
     steps = str(first.step) if first.step == last.step else f"{first.step}-{last.step}"
     what = count(len(removed), "message") if len(removed) > 1 else f"{last.kind} {last.tool or ''}"
+    reason = first.reason if first.action == "added" else max(edits, key=attrgetter("tokens_before")).reason
     before, after = sum(edit.tokens_before for edit in edits), sum(edit.tokens_after for edit in edits)
     return [
         (f"{steps:>9} ", "dim"),
         (f"{last.action:9} ", "red" if removed else "yellow"),
         (f"{fit(what, 20)} {short_number(before):>6} {short_number(after):>6} ", ""),
-        (fit(first.reason, max(width - 55, 20)), "dim"),
+        (fit(reason, max(width - 55, 20)), "dim"),
     ]
 
 

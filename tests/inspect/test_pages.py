@@ -14,8 +14,9 @@ from memcli.render.html import entries
 from memcli.render.html.pages import inspect_page, prune_page
 from memcli.render.html.texts import quoted, stretches
 from tests.check.support import GITHUB, PASSWORD, calls, claude_code, words
+from tests.clients.logs import ClaudeLog
 from tests.pruning.support import settings_for
-from tests.support import SAMPLES, assistant, require, run, user, write
+from tests.support import SAMPLES, assistant, exchange, require, run, user, write
 
 HOSTILE = '</pre></script><script>document.title="ran"</script><img src="pixel.png" onerror="alert(1)">{{ 7*7 }}'
 SHOWN = "#list > details:not([hidden])"
@@ -205,8 +206,9 @@ def test_a_prune_page_marks_what_is_kept_and_shows_what_the_agent_will_read(show
     assert "dry run" in tab.locator("main > .alert").last.inner_text()
     assert "not met" in tab.get_by_role("alert").inner_text()
     assert tab.locator("#list code").count() == 0  # Nothing was archived, so nothing can be shown.
-    tab.get_by_role("link", name="digest").first.click()
-    assert int(tab.locator("details[open][data-kind=digest]").get_attribute("data-tokens")) > 0
+    assert tab.locator("output").text_content().endswith(f" {pruned.before.total:,} tokens")
+    tab.get_by_role("link", name="marker").first.click()
+    assert " steps removed: " in tab.locator("details[open] pre").last.text_content()
     tab.get_by_label("View").select_option("after")
     assert tab.locator(f"{SHOWN} pre:visible").all_text_contents() == [m.text for m in pruned.after.transcript.messages]
     assert tab.locator("output").text_content().endswith(f" {pruned.after.total:,} tokens")
@@ -237,3 +239,79 @@ def test_a_shortened_text_is_its_original_in_kept_and_cut_stretches():
 def test_the_commands_page_says_whether_it_was_a_dry_run(flags, is_said):
     run("prune", write(long_session()), "--html", "page.html", *flags)
     assert ("dry run" in Path("page.html").read_text()) == is_said
+
+
+def shown_ids(tab):
+    return tab.locator(SHOWN).evaluate_all("rows => rows.map(row => row.id)")
+
+
+def two_tasks():
+    reads = calls(("Read", {"path": "kiln.py"}, "the red glaze\nglaze, red"), ("Bash", {"command": "make"}, words(300)))
+    return [user("Look."), assistant("Seen."), user("Go."), *reads, assistant("Built.")]
+
+
+def test_a_file_or_a_command_lists_its_calls_and_they_add_up_to_its_line(show):
+    tab = show(page_of(two_tasks()))
+    report = inspect(Context(load("t.jsonl")))
+    for name, totals, ids in [
+        ("kiln.py", report.by_file, "45"),
+        ("make", report.by_command, "67"),
+        ("Bash", report.by_tool, "67"),
+    ]:
+        tab.get_by_role("button", name=name).click()
+        assert shown_ids(tab) == [f"m{number}" for number in ids]
+        assert tab.locator("output").text_content().endswith(f" {totals[name]:,} tokens")
+
+
+def test_search_finds_a_phrase_and_a_files_name_and_steps_through_the_matches(show):
+    tab = show(page_of(two_tasks()))
+    search = tab.get_by_label("Search the messages")
+    for query, ids in [("glaze red", ["m5"]), ('"glaze red"', []), ('"red glaze"', ["m5"]), ("kiln.py", ["m4", "m5"])]:
+        search.fill(query)
+        assert shown_ids(tab) == ids
+    search.fill("glaze")
+    search.press("Enter")
+    for key, position in [("n", 0), ("n", 1), ("N", 0)]:
+        tab.keyboard.press(key)
+        expect(tab.locator("#m5 pre mark").nth(position)).to_have_class("current")
+
+
+def test_tasks_sort_and_link_to_request_and_answer_and_back_restores_the_search(show):
+    tab = show(page_of(two_tasks()))
+    tab.get_by_role("button", name="tokens").click()
+    links = tab.locator(".tasks tr[data-from] a").evaluate_all("links => links.map(link => link.hash)")
+    assert links == ["#m3", "#m8", "#m1", "#m2"]
+    tab.get_by_label("Search the messages").fill("glaze")
+    tab.get_by_label("heaviest first").check()
+    tab.get_by_title("The answer").first.click()
+    expect(tab.locator(SHOWN)).to_have_count(8)
+    tab.go_back()
+    expect(tab.locator(SHOWN)).to_have_count(1)
+    expect(tab.get_by_label("heaviest first")).to_be_checked()
+
+
+def test_on_a_phone_a_link_shows_its_row_and_a_request_can_be_read(show):
+    tab = show(page_of([user("Weigh the clay of every batch on the east shelf, then glaze it."), *two_tasks()[1:]]))
+    tab.set_viewport_size({"width": 375, "height": 300})
+    request = tab.locator(".tasks tr[data-from] td:last-child").first
+    assert request.evaluate("cell => cell.scrollWidth <= cell.clientWidth && cell.clientWidth > 300")
+    tab.get_by_title("The answer").first.click()
+    box = tab.locator("#m2 summary").bounding_box()
+    on_top = "([x, y]) => document.elementFromPoint(x, y).closest('details')?.id"
+    assert tab.evaluate(on_top, [box["x"] + 20, box["y"] + 5]) == "m2"
+
+
+def test_links_lead_to_the_error_and_to_the_message_with_the_credential(show):
+    failed = exchange("1", "Bash", {"command": "make"}, "Error: no rule", text=words(200))
+    records = [user("Go."), *failed, *exchange("2", "Bash", {"command": "env"}, f"TOKEN={GITHUB}"), assistant("Done.")]
+    tab = show(page_of(json.dumps(records, indent=2).encode()))
+    assert tab.locator(".figures div", has_text="Errors").get_by_role("link").get_attribute("href") == "#m3"
+    assert tab.locator("#findings li", has_text="secret").get_by_role("link").get_attribute("href") == "#m5"
+
+
+def test_the_chart_gives_the_command_that_prints_a_compacted_message(show):
+    log = ClaudeLog().work(1)
+    log.compact("A summary.")
+    tab = show(page_of(log.bytes()))
+    tab.locator("rect.column").nth(2).click()
+    assert "BODY_0a line 3" in run(*shlex.split(tab.locator("#compacted code").text_content())[1:]).out

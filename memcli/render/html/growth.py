@@ -32,6 +32,8 @@ class Column(NamedTuple):
     width: float
     label: str
     entry: int
+    """Zero if that message is behind a compaction, and so not in the list."""
+    line: int
 
 
 class Chart(NamedTuple):
@@ -65,7 +67,7 @@ def growth_chart(
         what = " ".join([heaviest.kind, *dict.fromkeys(context.tools.get(heaviest, ()))])
         label = f"{totals[strip[-1]]:,} tokens in all\n{place}: {what}, {sizes[heaviest]:,} tokens"
         x, width = (round(100 * count / len(messages), 3) for count in (start, len(strip)))
-        return Column(x, width, label, entries.get(heaviest, 0))
+        return Column(x, width, label, entries.get(heaviest, 0), heaviest.line)
 
     def place_of(burst: Finding) -> list[int]:
         """By its step, since a file may have all its messages on one line."""

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from memcli.checks.secrets import Leak
+from memcli.operations.check import Finding
 from memcli.render.html.entries import ListedMessage
 
 _STEPS = re.compile(r"\b(steps? \d[\d,]*\b(?:(?: to |-|, | and )\d[\d,]*\b)*)")
@@ -16,23 +18,52 @@ class Links:
         self.of_message = {entry.message: entry.number for entry in listed if entry.message}
         self.of_line: dict[int, int] = {}
         """Zero for a line with several messages, which has no one place to link to."""
-        self._heaviest: dict[int, ListedMessage] = {}
+        self._by_step: dict[int, list[ListedMessage]] = {}
         for entry in (entry for entry in listed if entry.message):
-            row = entry.row
-            self.of_line[row.line] = 0 if row.line in self.of_line else entry.number
-            if row.tokens > self._heaviest.setdefault(row.step, entry).row.tokens:
-                self._heaviest[row.step] = entry
+            self.of_line[entry.row.line] = 0 if entry.row.line in self.of_line else entry.number
+            self._by_step.setdefault(entry.row.step, []).append(entry)
 
-    def steps_in(self, text: str) -> Markup:
-        """The text, with each step that it mentions as a link to that step's heaviest message."""
+    def of_findings(self, findings: Sequence[Finding], leaks: Sequence[Leak]) -> list[int]:
+        """The entry of each, or zero. A credential is looked for by its value: a message can span many lines."""
+        values: dict[int, list[Leak]] = {}
+        for leak in {leak.value: leak for leak in reversed(leaks)}.values():
+            values.setdefault(leak.line, []).append(leak)
+        numbers = []
+        for finding in findings:
+            number = self.of_line.get(finding.line, 0)
+            waiting = [leak for leak in values.get(finding.line, ()) if finding.message.endswith(leak.kind)]
+            if finding.rule == "secret" and waiting and not number:
+                leak = min(waiting, key=leaks.index)
+                values[finding.line].remove(leak)
+                number = next((own for message, own in self.of_message.items() if leak.value in message.text), 0)
+            numbers.append(number)
+        return numbers
+
+    def steps_in(self, text: str, meant: ListedMessage | str = "") -> Markup:
+        """The text, with each step that it mentions as a link to one of that step's messages.
+
+        That is the one most like the entry that is `meant`, or of that kind, or an "error". Otherwise the heaviest.
+        """
         pieces = _STEPS.split(text)
-        return Markup().join(self._numbers_in(piece) if at % 2 else piece for at, piece in enumerate(pieces))
+        return Markup().join(self._numbers_in(piece, meant) if at % 2 else piece for at, piece in enumerate(pieces))
 
-    def _numbers_in(self, mention: str) -> Markup:
+    def _numbers_in(self, mention: str, meant: ListedMessage | str) -> Markup:
         word, first, *rest = _NUMBER.split(mention)
-        others = (self._link(piece, piece) if at % 2 else piece for at, piece in enumerate(rest))
-        return Markup().join([self._link(first, word + first), *others])
+        others = (self._link(piece, piece, meant) if at % 2 else piece for at, piece in enumerate(rest))
+        return Markup().join([self._link(first, word + first, meant), *others])
 
-    def _link(self, step: str, text: str) -> str:
-        entry = self._heaviest.get(int(step.replace(",", "")[:12]))
-        return Markup('<a href="#m{}">{}</a>').format(entry.number, text) if entry else text
+    def _link(self, step: str, text: str, meant: ListedMessage | str) -> str:
+        entries = self._by_step.get(int(step.replace(",", "")[:12]))
+        if not entries:
+            return text
+        entry = max(entries, key=lambda entry: (_likeness(entry, meant), entry.row.tokens))
+        return Markup('<a href="#m{}">{}</a>').format(entry.number, text)
+
+
+def _likeness(entry: ListedMessage, meant: ListedMessage | str) -> tuple[bool, ...]:
+    if isinstance(meant, ListedMessage):
+        has_subject = any(entry.shares.get(key, {}).keys() & meant.shares.get(key, {}) for key in ("file", "command"))
+        return entry.text == meant.text, has_subject, entry.row.kind == meant.row.kind, entry.row.tool == meant.row.tool
+    if meant == "error":
+        return (entry.message is not None and any(part.failed for part in entry.message.parts),)
+    return (entry.row.kind == meant,)

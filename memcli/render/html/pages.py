@@ -14,8 +14,10 @@ from markupsafe import Markup
 
 from memcli.analysis.context import Context
 from memcli.analysis.previews import as_typed, preview
+from memcli.analysis.tasks import Task, final_answer
 from memcli.analysis.weights import LEVELS
 from memcli.checks.rules.table import CheckInput
+from memcli.model import Message
 from memcli.operations.check import CheckSettings, apply_rules, redactor
 from memcli.operations.inspect import Inspection, inspect
 from memcli.pruning.engine import Pruned
@@ -105,7 +107,10 @@ def _page(template: str, report: Inspection, context: Context, pruned: Pruned | 
         report=replace(report, tasks=tasks),
         prune=pruned and pruned.report,
         chart=growth_chart(context, links.of_message, [finding for finding in findings if finding.rule == "burst"]),
-        findings=findings[:_MOST_FINDINGS],
+        findings=list(
+            zip(findings[:_MOST_FINDINGS], links.of_findings(findings[:_MOST_FINDINGS], given.leaks), strict=True)
+        ),
+        answers=[links.of_message.get(answer, 0) if answer else 0 for answer in map(_answer_to, context.tasks)],
         more_findings=len(findings[_MOST_FINDINGS:]),
         entries=listed,
         links=links,
@@ -120,6 +125,10 @@ def _page(template: str, report: Inspection, context: Context, pruned: Pruned | 
         **values,
     )
     return printable(page)
+
+
+def _answer_to(task: Task) -> Message | None:
+    return next(filter(None, map(final_answer, reversed(task.steps))), None)
 
 
 def _hash(code: str) -> str:

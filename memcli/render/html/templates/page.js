@@ -1,6 +1,7 @@
 "use strict";
 
 const MOST_MARKS = 2000;
+const TABLES = ["tool", "file", "command"];
 const form = document.getElementById("filters");
 const list = document.getElementById("list");
 const tip = document.getElementById("tip");
@@ -8,7 +9,9 @@ const messages = new Map(
   [...list.children].map((element) => {
     const texts = [...element.querySelectorAll("pre")].map((pre) => pre.textContent);
     const preview = element.querySelector(".preview");
-    return [element, { element, texts, preview, opening: preview.textContent, ...element.dataset }];
+    const shares = JSON.parse(element.dataset.shares ?? "{}");
+    const files = Object.keys(shares.file ?? {}).join("\n");
+    return [element, { ...element.dataset, element, texts, preview, opening: preview.textContent, shares, files }];
   }),
 );
 let patterns = [];
@@ -17,14 +20,27 @@ let view = "";
 
 const isAfter = () => view === "after";
 const textOf = (message) => message.texts.at(isAfter() ? -1 : 0);
-const tokensOf = (message) => Number(isAfter() ? (message.after ?? message.tokens) : message.tokens);
+const shareOf = (message, table, name) => new Map(Object.entries(message.shares[table] ?? {})).get(name);
+
+// What a prune added is no part of its input.
+function tokensOf(message) {
+  if (isAfter()) return Number(message.after ?? message.tokens);
+  return message.cut === "added" ? 0 : Number(message.tokens);
+}
+
+// Each word is a pattern, and so is each phrase in quotes.
+function patternsOf(query) {
+  const terms = [...query.matchAll(/"([^"]+)"|\S+/g)].map(([word, phrase]) => (phrase ?? word).trim());
+  const escaped = terms.filter(Boolean).map((term) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return escaped.map((term) => new RegExp(term.replace(/\s+/g, "\\s+"), "i"));
+}
 
 // The list is always worked out from the controls, whatever has changed them.
 function apply() {
   const choices = new FormData(form);
-  const [kind, tool, levels] = [choices.get("kind"), choices.get("tool"), choices.getAll("level")];
-  const words = choices.get("query").split(/\s+/).filter(Boolean);
-  patterns = words.map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
+  const [kind, levels] = [choices.get("kind"), choices.getAll("level")];
+  const tables = TABLES.filter((table) => choices.get(table));
+  patterns = patternsOf(choices.get("query"));
   const wasAfter = isAfter();
   view = list.dataset.view = choices.get("view") ?? "";
   let [shown, tokens] = [0, 0];
@@ -32,14 +48,15 @@ function apply() {
     const matches =
       levels.includes(message.level) &&
       (!kind || message.kind === kind) &&
-      (!tool || `, ${message.tools}, `.includes(`, ${tool}, `)) &&
+      tables.every((table) => shareOf(message, table, choices.get(table)) !== undefined) &&
       (view === "cuts" ? message.cut : !(isAfter() && message.cut === "removed")) &&
-      patterns.every((pattern) => pattern.test(textOf(message)));
+      patterns.every((pattern) => pattern.test(textOf(message)) || pattern.test(message.files));
     message.element.hidden = !matches;
     if (wasAfter !== isAfter()) message.element.open = isAfter() && message.cut !== "removed";
     if (!matches) continue;
     shown += 1;
-    tokens += tokensOf(message);
+    // A line of a table counts only its calls and results, and so does the list of that line.
+    tokens += tables.length && !isAfter() ? shareOf(message, tables.at(-1), choices.get(tables.at(-1))) : tokensOf(message);
     showMatch(message);
     if (message.element.open) markText(message);
   }
@@ -100,6 +117,44 @@ function move(forward) {
   (next ? next.firstElementChild : forward ? null : form.query)?.focus();
 }
 
+function stepToMatch(forward) {
+  const shown = [...list.children].filter((element) => !element.hidden);
+  const current = list.querySelector("mark.current");
+  const start = Math.max(shown.indexOf((current ?? document.activeElement).closest("details")), 0);
+  for (const element of forward ? shown.slice(start) : shown.slice(0, start + 1).reverse()) {
+    markText(messages.get(element));
+    const marks = [...[...element.querySelectorAll("pre")].at(isAfter() ? -1 : 0).querySelectorAll("mark")];
+    if (!forward) marks.reverse();
+    const next = marks[marks.indexOf(current) + 1];
+    if (!next) continue;
+    current?.classList.remove("current");
+    next.classList.add("current");
+    element.open = true;
+    element.firstElementChild.focus({ preventScroll: true });
+    next.scrollIntoView({ block: "center" });
+    return;
+  }
+}
+
+function sortTasks(button) {
+  const key = button.dataset.sort;
+  const rows = [...button.closest("table").querySelectorAll("tr[data-from]")];
+  rows.sort((a, b) => b.dataset[key] - a.dataset[key]);
+  button.closest("tbody").append(...rows);
+}
+
+// A link may have to clear the controls, so they are saved for the way back.
+function saveControls() {
+  const controls = [...form.querySelectorAll("input, select")].map(({ value, checked }) => ({ value, checked }));
+  history.replaceState({ controls }, "");
+}
+
+function restoreControls({ state }) {
+  const controls = form.querySelectorAll("input, select");
+  state?.controls.forEach((saved, at) => Object.assign(controls[at], saved));
+  apply();
+}
+
 function reveal(id) {
   const element = document.getElementById(id);
   if (!messages.has(element)) return;
@@ -115,7 +170,8 @@ function reveal(id) {
 function opened({ target }) {
   if (!target.open) return;
   markText(messages.get(target));
-  if (target.contains(document.activeElement)) target.querySelector("pre mark")?.scrollIntoView({ block: "nearest" });
+  const match = target.querySelector("mark.current") ?? target.querySelector("pre mark");
+  if (target.contains(document.activeElement)) match?.scrollIntoView({ block: "nearest" });
 }
 
 function toTop() {
@@ -134,15 +190,23 @@ list.addEventListener("toggle", opened, true);
 document.addEventListener("click", (event) => {
   const choice = event.target.closest("button[data-filter]");
   const id = event.target.closest("a")?.getAttribute("href").slice(1);
-  if (choice) {
+  if (event.target.matches("button[data-sort]")) {
+    sortTasks(event.target);
+  } else if (event.target.dataset?.command) {
+    const note = document.getElementById("compacted");
+    note.querySelector("code").textContent = event.target.dataset.command;
+    note.hidden = false;
+  } else if (choice) {
     form.reset();
     form.elements[choice.dataset.filter].value = choice.value;
     apply();
     toTop();
   } else if (messages.has(document.getElementById(id))) {
     event.preventDefault();
+    saveControls();
     history.pushState(null, "", `#${id}`);
     reveal(id);
+    saveControls();
   }
 });
 document.addEventListener("pointermove", (event) => {
@@ -162,11 +226,13 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "/" && !isTyping) form.query.focus();
   else if ((event.key === "ArrowDown" && arrows) || (event.key === "j" && !isTyping)) move(true);
   else if (!isTyping && ((event.key === "ArrowUp" && arrows) || event.key === "k")) move(false);
+  else if (!isTyping && (event.key === "n" || event.key === "N")) stepToMatch(event.key === "n");
   else return;
   event.preventDefault();
 });
 // Going back restores the controls after these events, and with no event of its own.
-for (const name of ["pageshow", "popstate"]) addEventListener(name, () => setTimeout(apply));
+addEventListener("pageshow", () => setTimeout(apply));
+addEventListener("popstate", (event) => setTimeout(restoreControls, 0, event));
 
 form.hidden = false;
 apply();
