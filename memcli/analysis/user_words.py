@@ -1,4 +1,4 @@
-"""What the user says inside a tool's result: answers to a question tool, and words typed when refusing a call."""
+"""The user's answers to a question tool, each with the question that it answers."""
 
 import re
 from typing import Any
@@ -6,49 +6,6 @@ from typing import Any
 from memcli.analysis.calls import arguments_of
 from memcli.jsonfile.values import as_dict, as_list, as_str, strings, try_parse
 from memcli.model import Part
-from memcli.model.questions import asks_user as asks_user
-
-_ONLY_ANSWERS = frozenset({"codex", "codex-exec", "pi"})
-"""In these formats no other result holds words of the user's, so whatever looks like them is an imitation."""
-_ANSWER = re.compile(
-    r"(?:User has answered your questions?: )?(.*?)(?:\. You can now continue with the .*)?", re.DOTALL
-)
-_REFUSAL = re.compile(
-    r"(?:Error: |<tool_use_error>)?(?:The user doesn't want to (?:proceed|take)|User chose to stay in plan mode"
-    r"|(?:The )?[Uu]ser (?:rejected|denied|declined|refused) (?:th|permission|tool)"
-    r"|Permission for this (?:tool use|action) was denied|(?:\w+ ){0,2}(?:rejected|aborted|denied) by (?:the )?user)"
-)
-_WITH_WORDS = re.compile(r"(?:the user said|following (?:reason|feedback)[\w ]*):\s*(?:<feedback>)?")
-_AFTER_WORDS = re.compile(r"</feedback>|</tool_use_error>|\s*<system-reminder>|\n\nNote: The user's next message")
-_QUEUED = re.compile(
-    r"<system-reminder>\s*The user sent (?:a new|the following) message[^:\n]*:\s*(.*?)"
-    r"(?:\s+(?:IMPORTANT: After completing|Please address this message|This is how Claude Code surfaces)[^<]*)?"
-    r"\s*</system-reminder>\s*\Z",
-    re.DOTALL,
-)
-
-
-def is_refusal(result: str) -> bool:
-    """Whether the user stopped the call. That is a decision of theirs, and no failure to try again."""
-    return _REFUSAL.match(result) is not None
-
-
-def user_words(result: str, tool: str, format: str = "") -> str:
-    """The part of a result that the user typed or chose, if there is one. With the `format`, the test is stricter."""
-    if format in _ONLY_ANSWERS and not asks_user(tool):
-        return ""
-    if is_refusal(result):
-        opening = _WITH_WORDS.search(result, 0, 500)
-        words = _AFTER_WORDS.split(result[opening.end() :])[0].strip() if opening else ""
-        return "" if words.startswith("The user wants to clarify") else words  # The client words that itself.
-    if asks_user(tool) and not result.startswith(("Error", "<tool_use_error>")):
-        answer = _ANSWER.fullmatch(_AFTER_WORDS.split(result)[0].strip())
-        return answer[1] if answer else ""
-    # Older versions of Claude Code append a message that was typed meanwhile to the next result.
-    if result.endswith(("</system-reminder>", "</system-reminder>\n")):
-        queued = _QUEUED.match(result, result.rfind("<system-reminder>"))
-        return queued[1] if queued else ""
-    return ""
 
 
 def answers_to(call: Part, words: str) -> list[tuple[str, str]]:
