@@ -29,7 +29,7 @@ class Purpose(NamedTuple):
 
 
 # 1. The user's own words, and the instructions in force.
-REQUEST = Purpose("typed by the user", 0.799, 0.78, 10)
+REQUEST = Purpose("typed by the user", 0.795, 0.785, 100)
 USER_WORDS = Purpose("the user's answer to a call", 0.795, 0.785, 100)
 INTERRUPTION = Purpose("the user stopped the turn", 0.795, 0.785, 100)
 INSTRUCTIONS = Purpose("instructions in force", 0.78, 0.775)
@@ -90,7 +90,9 @@ class Weights:
     """It is inside a user's message that is too long to have been typed; 2 once the task is completed."""
     standing_order: float = 0.02
     """The user says that it holds from now on."""
-    particular: float = 0.04
+    fresh: float = 0.08
+    """It is one of the newest requests: 1 for the last, and half as much for each before that."""
+    particular: float = 0.06
     """How much of a request is new: words that few other requests have, a figure, or what users say of themselves."""
     sent_again: float = -0.2
     """The same prompt keeps coming, as from a scheduler, and this is not the newest. Half for the work on it."""
@@ -134,6 +136,8 @@ class Weights:
     """It is a value of a JSON result."""
     entity: float = 0.1
     """That result was fetched by its id, as a booking is, and later calls will need what it holds."""
+    identifier: float = 0.15
+    """It is an id in such a result, with its key, and the task is still open."""
     current: float = 0.08
     """It holds a rare name that the agent has just used: 1 in the newest step, and a half 6 steps back."""
     unreported: float = 0.05

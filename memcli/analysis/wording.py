@@ -18,7 +18,7 @@ CONSTRAINT = re.compile(
     re.IGNORECASE,
 )
 ABOUT_ONESELF = re.compile(
-    r"\b(?:I(?:['\u2019]m| am| have| can| need| live| work)|[Mm]y \w+(?: \w+){0,2} (?:is|are))\b"
+    r"\b(?:I|[Mm]y|me|[Oo]ur)\b"
 )
 CORRECTION = re.compile(r"\b(?:actually|wait|turns out|I was wrong|the real|not the cause|ruled? out)\b", re.IGNORECASE)
 _INTENT = re.compile(

@@ -38,7 +38,11 @@ def is_bare(fold: Fold) -> bool:
     """Whether a bare gap says enough, as it does where there was only talk."""
     if fold.summary or fold.records or fold.plain_records:
         return False
-    return not any(message.kind in ("call", "result") for message in fold.messages)
+    return not any(message.kind in ("call", "result") or _tells_of_steps(message) for message in fold.messages)
+
+
+def _tells_of_steps(message: Message) -> bool:
+    return message.kind == "digest" and not message.text.startswith(markers.notice(LEGEND_OPENING))
 
 
 class Gaps:

@@ -12,6 +12,7 @@ from memcli.model import Message, Part, SystemPromptStep
 from memcli.model.markers import (
     BRIEF_HEADING,
     GAP,
+    LEGEND_OPENING,
     MARKER_TOKENS,
     Retrieval,
     cut_marker,
@@ -84,7 +85,8 @@ def _is_worth_it(fold: Fold, messages: list[Message], saved: int) -> bool:
         return saved > (LEAST_BARE_SAVING if is_bare(fold) else LEAST_SAVING + FRAMING_TOKENS)
     # A notice that would only get a new reference stays as it is.
     is_alone = all(message is digests[0] or message.text == GAP for message in messages)
-    return not (is_alone and digests[0].role == "user" and digest_body(digests[0].text) == fold.plain_records)
+    is_notice = digests[0].role == "user" and LEGEND_OPENING not in digests[0].text
+    return not (is_alone and is_notice and digest_body(digests[0].text) == fold.plain_records)
 
 
 def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
@@ -95,7 +97,7 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
         message, saved = context.message_of[part], context.tokens.of_part(part) - size
         if message.role == "assistant":
             if saved > LEAST_BARE_SAVING:
-                draft.rewrite(part, _ending(kept, GAP), reason, references.of_part(part, message))
+                draft.rewrite(part, kept if kept.rstrip().endswith(GAP) else _ending(kept, GAP), reason, references.of_part(part, message))
                 gaps.add_excerpt(part)
                 total += saved
             continue

@@ -63,7 +63,7 @@ class Candidates:
         actions = [step for step in context.transcript.steps if isinstance(step, ActionStep) and not step.is_final]
         relate_calls(self.calls, sum(bool(step.text) for step in actions) < _NARRATED_SHARE * len(actions))
         relate_tasks(self.tasks, budget)
-        relate_requests(self.tasks)
+        relate_requests(self.tasks, context.tokens)
 
     def _add_block(self) -> None:
         block, ratings = self._block, self._context.ratings
@@ -196,7 +196,11 @@ class Candidates:
                 piece.base = call.record.base
             elif rating.purpose is not weights.REPORT:
                 piece.features["bulk"] = weights.RESULT.new < rating.score and outcome.status != "fetched"
-                piece.features["entity"] = "data" in piece.features and info.effect == "read"
+                is_entity = "data" in piece.features and info.effect == "read"
+                piece.features["entity"] = is_entity
+                is_wanted = is_entity and self._task.task.status == "open" and info.target not in piece.content
+                if piece.features.get("identifier") and not is_wanted:
+                    piece.base = ONLY_IF_NEEDED
                 piece.features["search_result"] = info.only_looks and "data" not in piece.features
         self.pieces += call.output
 

@@ -28,9 +28,9 @@ def excerpt(text: Text, indexes: Iterable[int], unmarked_chars: int = 0) -> str:
     segments, expected, kept = text.segments, 0, ""
     for index in sorted(indexes):
         omitted = sum(map(len, segments[expected:index]))
-        if index > expected and (kept or omitted > unmarked_chars) and not segments[index].startswith(GAP):
+        if index > expected and (kept or omitted > unmarked_chars) and not segments[index].lstrip().startswith(GAP):
             ends_line = segments[index - 1].endswith("\n") or not segments[index - 1]
-            kept = _with_gap(kept).rstrip() + ("\n" if ends_line else " ")
+            kept = _with_gap(kept).rstrip() + ("\n" if ends_line else "" if segments[index].startswith(" ") else " ")
         kept += segments[index]
         expected = index + 1
     return _with_gap(kept) if sum(map(len, segments[expected:])) > unmarked_chars else kept

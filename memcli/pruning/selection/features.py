@@ -7,6 +7,7 @@ from math import log2
 from memcli.analysis.tasks import is_question
 from memcli.analysis.wording import CONSTRAINT, ERROR_LINE, only_announces
 from memcli.analysis.wrappers import unwrap
+from memcli.model.markers import GAP
 from memcli.pruning.selection.objects import Member, split_json
 from memcli.pruning.selection.pieces import Piece, Text
 from memcli.pruning.selection.splitting import Unit, is_numbered_heading, runs_of, split_lines, split_prose
@@ -49,7 +50,7 @@ def prose_pieces(text: Text, content: str, base: float, *, precedes_call: bool =
             and (only_announces(first, unit is units[-1]) or is_numbered_heading(first))
         ):
             features["announcement"] = 1
-        is_empty = unit.shape == "heading" or (len(unit.segments) == 1 and not first.strip("-=*_ \n"))
+        is_empty = unit.shape == "heading" or (len(unit.segments) == 1 and not first.replace(GAP, "").strip("-=*_ \n"))
         needed = unit.needs
         if unit is units[-1] and len(first) <= POINTING_CHARS and is_question(first):
             needed = needed or next(reversed(pieces), None)
@@ -110,18 +111,18 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
 
 
 def _json_pieces(text: Text, wrapper: str, content: str, base: float, has_verdict: bool) -> list[Piece]:
-    """A value stays with its key, and with the plain fields of the objects around it, which say what it belongs to."""
+    """A value stays with its key, and with the brackets around it, which say what it belongs to."""
     segments, members = split_json(content) if len(content) < _HUGE_CHARS else ([], [])
     text.segments = [wrapper, *segments]
-    features = {"run": 1, "data": 1, "length": doublings(len(content) * text.tokens_per_char)}
+    length = doublings(len(content) * text.tokens_per_char)
     pieces: dict[Member, Piece] = {}
     for member in members:
+        features = {"run": 1, "data": 1, "length": length, "identifier": member.shape == "id"}
+        if has_verdict and member.shape == "whole":  # The first fields say how it went.
+            features, has_verdict = {"ending": 1}, False
         indexes = [index + 1 for index in member.segments]
-        piece = pieces[member] = Piece(text, indexes, base if member.has_values else ONLY_IF_NEEDED, dict(features))
-        if member.parent:
-            piece.needs.append(pieces[member.parent])
-        elif has_verdict and member.has_values:
-            piece.features = {"ending": 1}
+        needs = [pieces[member.brackets]] if member.brackets else []
+        pieces[member] = Piece(text, indexes, ONLY_IF_NEEDED if member.shape == "brackets" else base, features, needs)
     return list(pieces.values())
 
 

@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.003
 _TYPICAL_TOKENS = 60
 _WITHOUT_DIGITS = str.maketrans("123456789", "0" * 9)
 _NONE = frozenset[str]()
-_NEWS = ("state", "changed_file", "replied_to")
+_NEWS = ("state", "changed_file", "replied_to", "identifier")
 """Pieces with these features matter even if all their words have been said."""
 
 
@@ -89,8 +89,8 @@ class _Scorer:
             return fixed
         new, chars = self._names.of_piece.get(piece, _NONE) - self._known, len(self._contents[piece])
         is_news, is_run = any(map(piece.features.get, _NEWS)), "run" in piece.features
-        is_plain = is_run or "file" in piece.features or (style in ("record", "step") and not is_news)
-        total = fixed
+        is_plain = not is_news and (is_run or "file" in piece.features or style in ("record", "step"))
+        total = fixed if new or not piece.features.get("identifier") else 0
         if new:
             worth = sum(map(self._names.worth, new)) * _TYPICAL_TOKENS / (chars * piece.text.tokens_per_char + 10)
             share = 1 if is_plain else min(max(_MEANINGFUL - fixed, 0) * 5, 1)

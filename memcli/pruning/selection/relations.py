@@ -67,7 +67,8 @@ def _relate_reply(answer: list[Piece], following: TaskPieces) -> None:
     """ "Yes" means nothing without its question, nor "B" without the options."""
     reply = following.task.request
     points = _POINTER.search(reply) or len(reply) <= CHOICE_CHARS
-    if not (answer and len(reply) <= _REPLY_CHARS and (points or is_question(answer[-1].content))):
+    is_brief = len(reply) <= _REPLY_CHARS / 3
+    if not (answer and len(reply) <= _REPLY_CHARS and (points or is_brief and is_question(answer[-1].content))):
         return
     offered = [piece for piece in answer if "replied_to" in piece.features]
     for piece in offered:

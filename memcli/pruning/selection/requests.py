@@ -1,45 +1,54 @@
-"""The features that one of the user's messages gets from all the others."""
+"""The features that one of the user's messages gets from the rest of the conversation."""
 
 import re
 from collections import Counter
 
 from memcli.analysis.tasks import CHOICE_CHARS
+from memcli.analysis.tokens import Tokens
 from memcli.analysis.wording import ABOUT_ONESELF
 from memcli.pruning.selection.pieces import TaskPieces
 
 _WORD = re.compile(r"[\u3040-\u9fff]|\w+")
 """Chinese and Japanese are written with no spaces, so there each character counts."""
 _JUDGED_CHARS = 600
-_STEM_CHARS = 6
 _SCHEDULED_COPIES = 3
 
 
-def relate_requests(tasks: list[TaskPieces]) -> None:
+def relate_requests(tasks: list[TaskPieces], tokens: Tokens) -> None:
     """What is new and particular outlives small talk, and one copy of a prompt that keeps coming is enough."""
-    words = {task: _words(task.task.request) for task in tasks}
-    counts = Counter(word for own in words.values() for word in own)
+    turns = Counter(word for task in tasks for word in _words(task.task.request) | _words_of_answer(task))
+    words = list({word for task in tasks for word in _words(task.task.request)})
+    # A tokenizer has one token for a common word, even with no space before it.
+    is_common = {word: size == 1 for word, size in zip(words, tokens.of_texts(words), strict=True)}
+    novelty = {word: (0.3 if is_common[word] else 1) / turns[word] ** 2 for word in words}
     copies = Counter(task.task.request for task in tasks)
     seen: set[str] = set()
-    for task in reversed(tasks):
+    for age, task in enumerate(reversed(tasks)):
         request = task.task.request
         is_copy = request in seen and copies[request] >= _SCHEDULED_COPIES and len(request) > CHOICE_CHARS
         seen.add(request)
-        particular = _particular(request, words[task], counts)
+        particular = _particular(request, novelty)
         for piece in task.requests:
-            piece.features.update(particular=particular, sent_again=is_copy)
+            piece.features.update(fresh=0.5 ** min(age, 20), particular=particular, sent_again=is_copy)
         for piece in (piece for remark in task.remarks for piece in remark) if is_copy else ():
             piece.features["sent_again"] = 0.5
 
 
 def _words(text: str) -> set[str]:
-    return {word[:_STEM_CHARS] for word in _WORD.findall(text[:_JUDGED_CHARS].lower())}
+    return set(_WORD.findall(text[:_JUDGED_CHARS].lower()))
 
 
-def _particular(request: str, words: set[str], counts: Counter[str]) -> float:
-    """From 0 to about 1, by the share of its words that few other messages have."""
+def _words_of_answer(task: TaskPieces) -> set[str]:
+    return _words("".join(task.remarks[-1][0].text.segments[:5])) if task.remarks else set()
+
+
+def _particular(request: str, novelty: dict[str, float]) -> float:
+    """From 0 to 1: the share of its words that are new, and more for a figure or a plain statement about oneself."""
     if len(request) <= CHOICE_CHARS:
         return 0
-    rare = sum(1 / counts[word] ** 2 for word in words)
-    share = rare / (len(words) + 4)
-    has_figure = any(counts[word] <= 2 and any(map(str.isdigit, word)) for word in words)
-    return min(share + 0.2 * has_figure + 0.1 * bool(ABOUT_ONESELF.search(request, 0, _JUDGED_CHARS)), 1)
+    words = _words(request)
+    share = sum(novelty[word] for word in words) / (len(words) + 2)
+    has_figure = any(novelty[word] > 0.2 and any(map(str.isdigit, word)) for word in words)
+    is_about_oneself = ABOUT_ONESELF.search(request, 0, _JUDGED_CHARS) is not None
+    is_plain = not re.search("[!?\uff01\uff1f]", request)
+    return min(share * 1.5 + 0.15 * has_figure + 0.15 * is_about_oneself + 0.15 * is_plain, 1)
