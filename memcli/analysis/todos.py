@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from memcli.analysis.calls import arguments_of
 from memcli.jsonfile.values import Json, as_dict, as_str
-from memcli.model import Exchange
+from memcli.model import Exchange, Part
 
 _TOOL = re.compile("todo|plan|task", re.IGNORECASE)
 _FINISHED = ("completed", "done", "cancelled", "canceled", "deleted")
@@ -18,6 +18,7 @@ class TodoList(NamedTuple):
     """The text and the status of each."""
     changes: list[Exchange]
     """The calls that made it, oldest first."""
+    calls: frozenset[Part]
 
     @property
     def unfinished(self) -> list[str]:
@@ -42,7 +43,7 @@ def todo_list(exchanges: Iterable[Exchange]) -> TodoList:
         else:
             continue
         changes.append(exchange)
-    return TodoList(list(items.values()), changes)
+    return TodoList(list(items.values()), changes, frozenset(exchange.call for exchange in changes))
 
 
 def _item(item: Json) -> tuple[str, str]:

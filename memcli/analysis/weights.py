@@ -1,4 +1,4 @@
-"""Every number that decides what a prune keeps. All are in one unit: the score that `inspect` shows.
+"""The weights by which a prune ranks what it could keep. All are in one unit: the score that `inspect` shows.
 
 A part of a message gets a score for its purpose and its age. Each piece of it then gains or loses for its features.
 A prune keeps pieces from the highest score down.
@@ -48,8 +48,8 @@ FETCHED = Purpose("fetched back from the archive", 0.76, 0.62, 30)
 REFUSED = Purpose("refused by the user", 0.75, 0.66, 30, -0.03)
 REPORT = Purpose("a subagent's report", 0.72, 0.64, 40, -0.03)
 OPEN_ERROR = Purpose("unresolved error", 0.70, 0.62, 10, -0.02)
-CALL = Purpose("a call, as it was made", 0.59, 0.55, 30)
-REPEATED_CALL = CALL._replace(new=0.5, old=0.46)
+CALL = Purpose("a call, as it was made", 0.56, 0.52, 30)
+REPEATED_CALL = CALL._replace(new=0.47, old=0.43)
 CHANGE = Purpose("changes a file", 0.595, 0.46, 20, -0.02)
 RESULT = Purpose("ordinary result", 0.58, 0.46, 15, -0.02)
 # 5. Text that can be read again.
@@ -80,7 +80,7 @@ class Weights:
     code: float = -0.03
     announcement: float = -0.21
     """It only says what the agent is about to do."""
-    announces_change: float = 0.14
+    announces_change: float = 0.16
     """It then says what a change is for, which the record of it does not. Half, before any other action."""
     replied_to: float = 0.04
     """It is a question or a list, and the user's next message answers it."""
@@ -100,18 +100,12 @@ class Weights:
     # Of a call, and of its record:
     call_size: float = -0.02
     """The size of the call: 1 at 50 tokens, and 1 more each time that doubles."""
-    acted: float = 0.05
+    acted: float = 0.08
     """The call ran a command that does more than look, for the last time."""
-    command: float = 0.08
+    command: float = 0.05
     """It holds a shell command, which the agent may well run again."""
-    run_again: float = 0.085
-    """It has done so already."""
-    searched: float = -0.02
-    """The call only looked for something, which tells a reader nothing without its result."""
-    changed_file: float = 0.21
+    changed_file: float = 0.18
     """The call is the last in its task to change this file."""
-    last_change: float = 0.06
-    """It is the last change of its task. Without it, a bare "Done!" would teach a model to claim work it never did."""
     worked_around: float = -0.08
     """The call failed, but a like one then worked, or it only looked for something."""
     state: float = 0.2
@@ -126,41 +120,32 @@ class Weights:
     """It is ordinary text, in a result that is rated for being new, failed or the user's."""
     length: float = -0.016
     """How long the whole text is: 1 at 250 tokens, and 1 more each time that doubles."""
-    run: float = 0.0
-    """It is a run of lines, as against a verdict."""
-    search_result: float = -0.04
-    """The call only looked, and can be made again."""
-    file: float = 0.0
-    """It is all that a read of a file gave, and the file has not been changed since."""
-    data: float = 0.0
-    """It is a value of a JSON result."""
     entity: float = 0.1
-    """That result was fetched by its id, as a booking is, and later calls will need what it holds."""
-    identifier: float = 0.15
+    """It is a value of a JSON result that was fetched by its id, as a booking is. Later calls will need it."""
+    identifier: float = 0.13
     """It is an id in such a result, with its key, and the task is still open."""
-    current: float = 0.08
+    current: float = 0.14
     """It holds a rare name that the agent has just used: 1 in the newest step, and a half 6 steps back."""
     unreported: float = 0.05
     """The agent hardly narrates, so its results are the only record of what it found."""
 
     # Of any piece, given those that score higher:
-    new_names: float = 0.07
+    new_names: float = 0.12
     """Identifiers and paths that none of them holds, on a doubling scale. Those that the agent used count most."""
     repeated: float = -0.2
     """The share of its lines that they already hold. In a run, blank lines and lone brackets count as held."""
 
-    most_for_text: float = 0.62
-    """A run or a plain record gains only a third of anything above this, so it stays below what the agent said."""
+    most_for_text: float = 0.6
+    """A run or a plain record gains only a fifth of anything above this, so it stays below what the agent said."""
 
-    above_most: float = 0.33
-    least: float = 0.3
+    least: float = 0.25
     """A piece below this is noise, and gets no room even if there is some to spare."""
 
     # Keeping a step intact has a score of its own:
-    intact: float = 0.68
+    intact: float = 0.64
     distance: float = -0.1
     """How far back the step is: 1 at 1,000 tokens, and 1 more each time that doubles."""
     todo_call: float = 0.66
     """The score of the step that last wrote an unfinished to-do list, which the agent will have to write again."""
-    least_intact: float = 0.4
+    least_intact: float = 0.3
     """A piece below this gets room only once every step is intact, or if a step is too large to be."""

@@ -17,9 +17,7 @@ CONSTRAINT = re.compile(
     r"|no more than|from now on|going forward)\b",
     re.IGNORECASE,
 )
-ABOUT_ONESELF = re.compile(
-    r"\b(?:I|[Mm]y|me|[Oo]ur)\b"
-)
+ABOUT_ONESELF = re.compile(r"\b(?:I|[Mm]y|me|[Oo]ur)\b")
 CORRECTION = re.compile(r"\b(?:actually|wait|turns out|I was wrong|the real|not the cause|ruled? out)\b", re.IGNORECASE)
 _INTENT = re.compile(
     r"(?:\w+(?: \w+)?[.!,] )?(?:(?:now|next|first|then|finally),? )?"

@@ -88,13 +88,11 @@ def _prepare_for_client(pruned: Pruned, original: Path, in_place: bool) -> None:
 
 def _brief(transcript: FileTranscript, settings: PruneSettings, budget: int) -> str:
     """With the transcript's own facts, which are only stored once the prune has succeeded."""
-    from memcli.memory.facts.stored import StoredFacts, brief_within
+    from memcli.memory.facts.stored import StoredFacts, brief_within, lasting_facts
 
-    facts = StoredFacts(settings.store)
-    new = facts.checkpoint(_with_history(transcript), dry_run=True)
-    held = [fact for fact in facts.current() if not (fact.key and any(other.key == fact.key for other in new))]
-    current = [*held, *(fact for fact in new if fact.status == "current")]
-    return brief_within(current, min(_BRIEF_TOKENS, max(int(budget * _BRIEF_SHARE), 100)))
+    new = StoredFacts(settings.store).checkpoint(_with_history(transcript), dry_run=True)
+    room = min(_BRIEF_TOKENS, max(int(budget * _BRIEF_SHARE), 100))
+    return brief_within([*lasting_facts(settings.store), *new], room)
 
 
 def _with_history(transcript: FileTranscript) -> FileTranscript:

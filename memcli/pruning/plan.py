@@ -97,7 +97,12 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
         message, saved = context.message_of[part], context.tokens.of_part(part) - size
         if message.role == "assistant":
             if saved > LEAST_BARE_SAVING:
-                draft.rewrite(part, kept if kept.rstrip().endswith(GAP) else _ending(kept, GAP), reason, references.of_part(part, message))
+                draft.rewrite(
+                    part,
+                    kept if kept.rstrip().endswith(GAP) else _ending(kept, GAP),
+                    reason,
+                    references.of_part(part, message),
+                )
                 gaps.add_excerpt(part)
                 total += saved
             continue

@@ -33,7 +33,7 @@ def fit(view: View, budget: int, weights: Weights) -> list[Edit]:
     if room <= 0:
         return view.deepest_cut()
     candidates = Candidates(view, budget)
-    intact = list(intact_steps(view, weights, candidates.open_todo_call, budget))
+    intact = list(intact_steps(view, weights, candidates.todos, budget))
     ranked = rank(candidates.pieces, intact, [message.text for message in view.critical], weights, 2 * room)
 
     @cache

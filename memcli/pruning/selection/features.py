@@ -104,7 +104,7 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
             with_cause = range(index, index + 1 + (lines[index + 1][:1].isspace() or lines[index].endswith(":\n")))
             pieces.append(Piece(text, with_cause, base, {"error": 1 / (1 + rank)}))
     if with_runs:
-        pieces += (Piece(text, run, base, {"run": 1, "length": length}) for run in runs_of(lines, 1))
+        pieces += (Piece(text, run, base, {"length": length}, shape="lines") for run in runs_of(lines, 1))
     if output.end < len(content):
         lines.append(content[output.end :])
     return pieces
@@ -117,12 +117,14 @@ def _json_pieces(text: Text, wrapper: str, content: str, base: float, has_verdic
     length = doublings(len(content) * text.tokens_per_char)
     pieces: dict[Member, Piece] = {}
     for member in members:
-        features = {"run": 1, "data": 1, "length": length, "identifier": member.shape == "id"}
+        features = {"length": length, "identifier": member.shape == "id"}
         if has_verdict and member.shape == "whole":  # The first fields say how it went.
             features, has_verdict = {"ending": 1}, False
         indexes = [index + 1 for index in member.segments]
         needs = [pieces[member.brackets]] if member.brackets else []
-        pieces[member] = Piece(text, indexes, ONLY_IF_NEEDED if member.shape == "brackets" else base, features, needs)
+        pieces[member] = Piece(
+            text, indexes, ONLY_IF_NEEDED if member.shape == "brackets" else base, features, needs, "data"
+        )
     return list(pieces.values())
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from memcli.analysis import weights as purposes
 from memcli.analysis.importance import Rating
+from memcli.analysis.todos import TodoList
 from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.analysis.weights import Weights
-from memcli.model import Part
 from memcli.pruning.selection.features import doublings
 from memcli.pruning.selection.pieces import Intact
 from memcli.pruning.view import View
@@ -27,7 +27,7 @@ _LARGE_TOKENS = 1500
 """A larger part may be shortened in a step that otherwise stays intact. So may noise of a tenth the size."""
 
 
-def intact_steps(view: View, weights: Weights, todo_call: Part | None, budget: int) -> Iterator[Intact]:
+def intact_steps(view: View, weights: Weights, todos: TodoList, budget: int) -> Iterator[Intact]:
     """A step's score falls with its distance from the end, so that spare room goes to the newest steps."""
     context = view.context
     distance = 0
@@ -38,8 +38,8 @@ def intact_steps(view: View, weights: Weights, todo_call: Part | None, budget: i
         return max(falling, weights.least_intact + (falling - weights.least_intact) / 100)
 
     wanted = {part: rating.score for part, rating in context.ratings.items() if rating.purpose in _KEPT_WHOLE}
-    if todo_call:
-        wanted[todo_call] = weights.todo_call
+    if todos.unfinished:
+        wanted[todos.changes[-1].call] = weights.todo_call
     wanted_messages = {context.message_of[part] for part in wanted}
     for block in reversed(view.blocks):
         if distance > 20 * budget and block.is_removable and wanted_messages.isdisjoint(block.messages):

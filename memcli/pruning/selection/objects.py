@@ -8,7 +8,9 @@ from memcli.jsonfile.values import try_parse
 from memcli.model.markers import GAP
 
 _TOKEN = re.compile(re.escape(GAP) + r'|"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{},]')
-_ENDS_IN_ID = re.compile(r'"(?=[\w-]*[A-Za-z])(?![\d-]+T)(?=[\w-]*\d)[\w-]{4,60}"[\s,]*\Z|(?:\b|_)id": ?[\w"-]+[\s,]*\Z')
+_ENDS_IN_ID = re.compile(
+    r'"(?=[\w-]*[A-Za-z])(?![\d-]+T)(?=[\w-]*\d)[\w-]{4,60}"[\s,]*\Z|(?:\b|_)id": ?[\w"-]+[\s,]*\Z'
+)
 _OPENS_AS_JSON = re.compile(rf'\s*[\[{{](?:[\s\[{{]|{re.escape(GAP)})*"')
 _WHOLE_CHARS = 300
 _TEXT_CHARS = 2000

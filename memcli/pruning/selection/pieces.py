@@ -48,6 +48,8 @@ class Piece:
     """By the name of their weight in `Weights`."""
     needs: list["Piece"] = field(default_factory=list)
     """What must stay if this does: the call above a result, the outcome of a request."""
+    shape: Literal["", "lines", "data", "file"] = ""
+    """For a tool's text other than a verdict: a run of lines, a value of JSON, or a file or its outline."""
     score: float = 0.0
 
     @property

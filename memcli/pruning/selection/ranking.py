@@ -85,11 +85,11 @@ class _Scorer:
 
     def score(self, piece: Piece, *, at_best: bool = False) -> float:
         weights, fixed, style = self._weights, self._fixed[piece], piece.text.style
-        if piece not in self._contents or (style == "message" and not piece.features.keys() & {"pasted", "run"}):
+        if piece not in self._contents or (style == "message" and not (piece.shape or "pasted" in piece.features)):
             return fixed
         new, chars = self._names.of_piece.get(piece, _NONE) - self._known, len(self._contents[piece])
-        is_news, is_run = any(map(piece.features.get, _NEWS)), "run" in piece.features
-        is_plain = not is_news and (is_run or "file" in piece.features or style in ("record", "step"))
+        is_news = any(map(piece.features.get, _NEWS))
+        is_plain = not is_news and (bool(piece.shape) or style in ("record", "step"))
         total = fixed if new or not piece.features.get("identifier") else 0
         if new:
             worth = sum(map(self._names.worth, new)) * _TYPICAL_TOKENS / (chars * piece.text.tokens_per_char + 10)
@@ -98,12 +98,12 @@ class _Scorer:
         if not (at_best or is_news or style == "step"):
             total += weights.repeated * self._repeated(piece, chars)
         ceiling = max(weights.most_for_text, piece.base - 0.1)
-        return ceiling + (total - ceiling) * weights.above_most if is_plain and total > ceiling else total
+        return ceiling + (total - ceiling) / 5 if is_plain and total > ceiling else total
 
     def _repeated(self, piece: Piece, chars: int) -> float:
         lines = self._lines(piece)
         new_chars = sum(map(len, set(lines) - self._said))
-        if "run" in piece.features and "data" not in piece.features:
+        if piece.shape == "lines":
             return 1 - new_chars / chars
         return (1 - new_chars / sum(map(len, lines))) ** 2 if lines else 0
 
@@ -111,6 +111,5 @@ class _Scorer:
         """In a log, lines that differ only in their numbers are the same routine line."""
         if piece not in self._keys:
             content = self._contents.get(piece, "")
-            is_log = "run" in piece.features and "data" not in piece.features
-            self._keys[piece] = line_keys(content.translate(_WITHOUT_DIGITS) if is_log else content)
+            self._keys[piece] = line_keys(content.translate(_WITHOUT_DIGITS) if piece.shape == "lines" else content)
         return self._keys[piece]

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from memcli.analysis.calls import CallInfo, Verdict, arguments_of, describe, describe_script
 from memcli.analysis.outcomes import Outcome
 from memcli.analysis.user_words import answers_to
-from memcli.jsonfile.values import as_str, compact
+from memcli.jsonfile.values import as_str, compact, strings
 from memcli.model import Part
 from memcli.model.clipping import clip
 from memcli.model.questions import asks_user
+from memcli.pruning.selection.definitions import defined_names
 
 CHANGED, READ = "Changed ", "Read "
 TODO_LIST = "The to-do list then stood as follows"
@@ -22,12 +23,14 @@ _ENDINGS: dict[Verdict, str] = {
     "running": "; it went on running",
     "stopped": "; it has since been stopped",
 }
+_PLACE = "; it touched "
+_MOST_NAMES = 6
 _RESOLVED = ", and a later run worked"
 _ANSWERED = "The user answered the agent's question"
 _STOPPED = "The user stopped this use of "
 _LINE = re.compile(
     r"(?:Ran `(?P<command>.*)`|(?P<verb>Changed|Tried to change|Read) (?P<files>.*?)|Used (?P<tool>\S+)(?P<about>.*?))"
-    rf"(?P<ending>{'|'.join(_ENDINGS.values())}|; it has finished since)?(?P<resolved>{_RESOLVED})?"
+    rf"(?P<ending>{'|'.join(_ENDINGS.values())}|{_PLACE}.*|; it has finished since)?(?P<resolved>{_RESOLVED})?"
     r"(?: as process \S+|\. Its input was)?"
 )
 """The last group is for digests of an earlier release."""
@@ -41,6 +44,7 @@ class Recorded(NamedTuple):
     tool: str = ""
     is_resolved: bool = False
     is_by_user: bool = False
+    is_todo_list: bool = False
 
 
 def record_of(outcome: Outcome) -> str:
@@ -63,6 +67,12 @@ def record_of(outcome: Outcome) -> str:
     return line + _ENDINGS.get(info.verdict, "") + (_RESOLVED if outcome.status == "resolved" else "")
 
 
+def place_of_change(call: Part) -> str:
+    """Goes on from the record of a change."""
+    names = defined_names("\n".join(text for _, text in strings(arguments_of(call))))
+    return _PLACE + ", ".join(names[:_MOST_NAMES]) if names else ""
+
+
 def files_record(verb: str, files: Iterable[str]) -> str:
     return verb + " ".join(", ".join(files).split())
 
@@ -70,7 +80,7 @@ def files_record(verb: str, files: Iterable[str]) -> str:
 def read_record(line: str) -> Recorded | None:
     """None for a line that says nothing of a call, such as the lists of names that an earlier release wrote."""
     if line == TODO_LIST:
-        return Recorded(line, CallInfo("other", line, line, verdict="worked"))
+        return Recorded(line, CallInfo("other", line, line, verdict="worked"), is_todo_list=True)
     if line.startswith((_ANSWERED, _STOPPED)):
         verdict: Verdict = "refused" if line.startswith(_STOPPED) else "worked"
         return Recorded(line, CallInfo("other", line, line, verdict=verdict), is_by_user=True)

@@ -1,7 +1,6 @@
 """The features and the needs that a piece gets from the work around it."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -59,8 +58,6 @@ def _relate_work(task: TaskPieces, budget: int) -> None:
             piece.needs += filter(None, [*task.requests[:1], task.interruption])
     if task.task.status != "open":
         _serve_protected(task, outcome)
-    for record in changes[-1:]:
-        record.features["last_change"] = 1
 
 
 def _relate_reply(answer: list[Piece], following: TaskPieces) -> None:
@@ -68,7 +65,7 @@ def _relate_reply(answer: list[Piece], following: TaskPieces) -> None:
     reply = following.task.request
     points = _POINTER.search(reply) or len(reply) <= CHOICE_CHARS
     is_brief = len(reply) <= _REPLY_CHARS / 3
-    if not (answer and len(reply) <= _REPLY_CHARS and (points or is_brief and is_question(answer[-1].content))):
+    if not (answer and len(reply) <= _REPLY_CHARS and (points or (is_brief and is_question(answer[-1].content)))):
         return
     offered = [piece for piece in answer if "replied_to" in piece.features]
     for piece in offered:
@@ -109,10 +106,8 @@ def _opening(pieces: list[Piece]) -> Piece:
 
 def relate_calls(calls: list[CallPieces], is_unreported: bool) -> None:
     _mark_latest(calls)
-    times = Counter(call.info.command for call in calls)
     for call in calls:
-        is_command = bool(call.info.command) and not call.info.files
-        call.record.features.update(command=is_command, run_again=is_command and times[call.info.command] > 1)
+        call.record.features["command"] = bool(call.info.command) and not call.info.files
         for piece in call.output if is_unreported else ():
             piece.features["unreported"] = 1
         for piece in call.remark:
@@ -136,7 +131,6 @@ def _mark_latest(calls: list[CallPieces]) -> None:
         is_check = has_acted and info.is_check
         is_newest_check = is_check and not (has_check and call.task.task.is_completed)
         is_state = is_latest and (call.is_todo_list or info.verdict == "running" or is_newest_check)
-        features["searched"] = info.only_looks and not info.files
         features["changed_file"] = info.effect == "write" and not has_failed and (call.task, subject) not in seen
 
         replacement = next(filter(None, map(worked.get, jobs)), None) if has_failed else None

@@ -34,7 +34,7 @@ class Conservative(_Weighted):
 
     name = "conservative"
     default_share = 0.75
-    weights = Weights(error=0.12, distance=-0.02, least_intact=0.62)
+    weights = Weights(error=0.12, distance=-0.02, least_intact=0.6)
 
 
 @dataclass(frozen=True)
@@ -52,4 +52,4 @@ class Aggressive(_Weighted):
 
     name = "aggressive"
     default_share = 0.25
-    weights = Weights(error=0.04, distance=-0.18, least_intact=0.3)
+    weights = Weights(error=0.04, distance=-0.18, least_intact=0.2)
