@@ -315,3 +315,10 @@ def test_the_chart_gives_the_command_that_prints_a_compacted_message(show):
     tab = show(page_of(log.bytes()))
     tab.locator("rect.column").nth(2).click()
     assert "BODY_0a line 3" in run(*shlex.split(tab.locator("#compacted code").text_content())[1:]).out
+
+
+def test_a_removed_step_links_to_the_note_on_it(show):
+    chosen = settings_for("balanced", budget=1500, dry_run=True)
+    tab = show(prune_page(prune_conversation(load(SAMPLES / "session.jsonl"), chosen), chosen))
+    tab.locator("[data-cut=removed][data-kind=result]").get_by_role("link", name="marker").last.click()
+    assert "this call: memcli show " in tab.locator("details[open] .note").inner_text()

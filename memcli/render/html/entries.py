@@ -41,6 +41,11 @@ class ListedMessage:
     """What it adds to each line of the tables by tool, by file and by command."""
 
     @property
+    def notes(self) -> str:
+        """What a prune wrote at the end of this result about the steps beside it."""
+        return "\n".join(note.text for note in split_notes(self.text_after)[1]) if self.row.kind == "result" else ""
+
+    @property
     def action(self) -> str:
         return self.edit.action if self.edit else ""
 
@@ -92,7 +97,7 @@ def _link_removed(listed: Sequence[ListedMessage]) -> None:
         if entry.edit.ref in markers:
             holder, text = markers[entry.edit.ref]
             entry.marker = holder.number
-            quoting += text if holder.row.kind != "result" else "\n".join(note.text for note in split_notes(text)[1])
+            quoting += holder.notes if holder.row.kind == "result" else text
         entry.marked = quoted(entry.text, quoting) if quoting else ()
 
 
