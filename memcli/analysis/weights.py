@@ -120,6 +120,8 @@ class Weights:
     """It is ordinary text, in a result that is rated for being new, failed or the user's."""
     length: float = -0.016
     """How long the whole text is: 1 at 250 tokens, and 1 more each time that doubles."""
+    short: float = 0.04
+    """It is all of a short result."""
     entity: float = 0.1
     """It is a value of a JSON result that was fetched by its id, as a booking is. Later calls will need it."""
     identifier: float = 0.13

@@ -3,8 +3,8 @@
 import re
 
 ERROR_LINE = re.compile(
-    r"\b(?:[Ee]rror|ERROR|FAIL(?:ED|URE)?|[Ff]ailed|[Ff]atal|FATAL|CRITICAL|panic|denied|refused|not found|No such"
-    r"|[Cc]annot|timed out)\b|\w(?:Error|Exception)\b"
+    r"\b(?:[Ee]rror|ERROR|FAIL(?:ED|URE)?|[Ff]ailed|[Ff]atal|FATAL|CRITICAL|CONFLICT|panic|denied|refused"
+    r"|not found|No such|[Cc]annot|timed out)\b|\w(?:Error|Exception)\b"
 )
 FAILURES = re.compile(r"\b(?:[1-9]\d* (?:failed|failing|errors?)|FAIL(?:ED)?)\b")
 DECISION = re.compile(

@@ -11,8 +11,8 @@ from memcli.jsonfile.values import at, strings
 from memcli.model import Message, Transcript
 from memcli.reading import FileTranscript
 
-_IDS = [re.compile(key + rb'\s*"([^"\\]{1,200})"') for key in (rb'd":(?:(?<=[_"-]id":)|(?<=Id":))', rb'ID":')]
-"""A quote inside a string is escaped, so these find only real keys. Each starts with a literal, for speed."""
+_ID = re.compile(rb'":(?:(?<=[_"-]id":)|(?<=I[dD]":))\s*"([^"\\]{1,200})"')
+"""A quote inside a string is escaped, so this finds only real keys. It starts with a literal, for speed."""
 _LABEL = re.compile(
     rb"(?:session|conversation|thread|run|turn|prompt|request|response|trace|agent|model|user|sender|file|container)_?id",
     re.IGNORECASE,
@@ -74,9 +74,8 @@ def _places(transcript: FileTranscript) -> Links:
 
 def _ids(document: Document, record: int) -> Iterator[tuple[bytes, bytes]]:
     raw = document.raw(record)
-    for match in (match for pattern in _IDS for match in pattern.finditer(raw)):
-        end = raw.index(b'"', match.start())
-        yield raw[raw.rfind(b'"', 0, end) + 1 : end], match[1]
+    for match in _ID.finditer(raw):
+        yield raw[raw.rfind(b'"', 0, match.start()) + 1 : match.start()], match[1]
 
 
 def _outside_text(transcript: FileTranscript, record: int, messages: list[Message]) -> Iterator[str]:

@@ -8,6 +8,8 @@ from memcli.model.messages import Kind, Message, Part
 
 GAP = "[…]"
 """Stands for text left out of an excerpt."""
+UNMARKED_CHARS = 150
+"""So short a remark of the agent's, beside a call, only announces it and may go without a gap."""
 
 ERROR_PREFIX = "Error: "
 SCRATCHPAD_HEADING = "[memcli scratchpad]"
@@ -50,6 +52,8 @@ _NOTE = re.compile(
     rf"(?:\[(?P<steps>\d{{1,9}}) {_FOLD} (?P<place>before|after) this call|{_LEGEND})(?:{_WAY_BACK}|\.\])"
     rf"(?P<records>(?:\n(?:{re.escape(RECORD)}|{QUOTE})[^\n]*)*)"
 )
+_NOTE_LINES = ("[", QUOTE)
+_REQUESTS = re.compile(rf"^{re.escape(RECORD)}Among them, messages from the user: (\d{{1,6}})$\n?", re.MULTILINE)
 _STEPS = re.compile(r"\[(\d{1,9}) ")
 
 Retrieval = Literal["command", "tools"]
@@ -102,7 +106,7 @@ def split_notes(result: str) -> tuple[str, list[Note]]:
     """A result's own text, and the notes after it. Each is a paragraph."""
     notes: list[Note] = []
     end = len(result)
-    while result.startswith(("[", QUOTE), result.rfind("\n", 0, end) + 1, end):
+    while result.startswith(_NOTE_LINES, result.rfind("\n", 0, end) + 1, end):
         blank = result.rfind("\n\n", 0, end)
         match = _NOTE.fullmatch(result, blank + 2, end) if blank >= 0 else None
         if not match:
@@ -125,6 +129,20 @@ def steps_behind(digest: str) -> int:
     """How many steps a digest stands for, as far as its marker says."""
     count = _STEPS.match(digest.removeprefix(_NOTICE_OPENING))
     return int(count[1]) if count else 1
+
+
+def requests_record(count: int) -> str:
+    """Lest steps that are gone be taken for the agent's alone."""
+    return f"{RECORD}Among them, messages from the user: {count}"
+
+
+def requests_behind(text: str) -> int:
+    """How many of the user's messages its notes, or a notice, tell of."""
+    return sum(map(int, _REQUESTS.findall(text)))
+
+
+def without_requests_record(records: str) -> str:
+    return _REQUESTS.sub("", records).strip("\n")
 
 
 def is_summary(digest: str) -> bool:

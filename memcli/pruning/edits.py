@@ -15,10 +15,7 @@ class Block:
     step: Step
     messages: tuple[Message, ...]
     is_removable: bool
-
-    @property
-    def has_calls(self) -> bool:
-        return any(message.kind == "call" for message in self.messages)
+    has_calls: bool
 
 
 class Shorten(NamedTuple):

@@ -31,6 +31,7 @@ class _Marker:
     texts: list[tuple[Part, Message]] = field(default_factory=list)
     """Texts of messages that stay, and earlier notes."""
     steps: int = 0
+    requests: int = 0
     records: list[str] = field(default_factory=list)
 
 
@@ -79,10 +80,10 @@ class Gaps:
                 fold = fold._replace(said=GAP)
         elif previous and (host := self._host_in(previous)):
             self._extend(self._note(host, "after"), fold, fold.records, is_later=True)
-        elif host := next(filter(None, map(self._host_in, self._next_step(messages[-1]))), None):
+        elif host := self._later_host(fold):
             self._extend(self._note(host, "before"), fold, fold.records, is_later=False)
         else:
-            self._notices[messages[0]] = _Marker([fold], [], _steps_in(fold), [fold.plain_records])
+            self._extend(self._notices.setdefault(messages[0], _Marker()), fold, fold.plain_records, is_later=True)
         if fold.said and not self._join(fold.said, following):
             # Beside a notice, the words go to whichever side the assistant does not speak on.
             comes_first = bool(following) and following[0].role == "assistant"
@@ -137,6 +138,12 @@ class Gaps:
                 return part
         return None
 
+    def _later_host(self, fold: Fold) -> Part | None:
+        """Not for the user's words, which would then come after the reply to them."""
+        if f"\n{markers.QUOTE}" in fold.plain_records:
+            return None
+        return next(filter(None, map(self._host_in, self._next_step(fold.blocks[-1].messages[-1]))), None)
+
     def _note(self, host: Part, place: Place) -> _Marker:
         """It starts with what an earlier prune noted there."""
         notes = self._notes.setdefault(host, {})
@@ -146,12 +153,14 @@ class Gaps:
                 if note.place == place:
                     marker.texts.append((_as_part(note), self._context.message_of[host]))
                     marker.steps += note.steps
+                    marker.requests += markers.requests_behind(note.records)
                     marker.records.append(note.records)
         return notes[place]
 
     def _extend(self, marker: _Marker, fold: Fold, records: str, *, is_later: bool) -> None:
         marker.folds.append(fold)
         marker.steps += _steps_in(fold)
+        marker.requests += _requests_in(fold)
         marker.records.insert(len(marker.records) if is_later else 0, records)
 
     def _end_with_gap(self, previous: Message | None) -> bool:
@@ -170,7 +179,9 @@ class Gaps:
             first = next((part for part in message.parts if part.kind != "thinking"), None)
             if first and first.kind == "text" and first in draft.editable:
                 own = draft.text_of(first)
-                draft.rewrite(first, own if own.startswith(said) else f"{said}\n\n{own}", _SAID_REASON)
+                is_covered = not own or (own == GAP and said.endswith(GAP))
+                text = own if own.startswith(said) else said if is_covered else f"{said}\n\n{own}"
+                draft.rewrite(first, text, _SAID_REASON)
                 return True
             if first and first.kind == "call" and first.path and self._takes_text(message):
                 draft.openings[message] = PartChange(said, _SAID_REASON)
@@ -228,11 +239,12 @@ class Gaps:
         return next(iter(self._notices), None)
 
     def _render(self, marker: _Marker, place: str) -> tuple[str, str | None]:
-        ref, records = self._ref_of(marker), "\n".join(filter(None, marker.records))
+        ref, records = self._ref_of(marker), markers.without_requests_record("\n".join(filter(None, marker.records)))
         verb = ("folded" if records else "removed") + (f" {place} this call" if place else "")
+        requests = markers.requests_record(marker.requests) if marker.requests else ""
         line = markers.digest_marker(marker.steps, verb, ref, self._references.retrieval)
         # A quotation must not spread a lone surrogate to another message.
-        return "\n".join(filter(None, [line, records])).encode(errors="replace").decode(), ref
+        return "\n".join(filter(None, [line, requests, records])).encode(errors="replace").decode(), ref
 
     def _render_legend(self, marker: _Marker) -> tuple[str, str | None]:
         retrieval, ref = self._references.retrieval, self._ref_of(marker)
@@ -272,6 +284,11 @@ def _has_legend(part: Part, message: Message) -> bool:
 def _are_reminders(messages: Sequence[Message]) -> bool:
     """What a client adds for the very next reply, and what memcli adds to keep the turns, leaves no gap."""
     return all(part.kind == "reminder" or part.text == GAP for message in messages for part in message.parts)
+
+
+def _requests_in(fold: Fold) -> int:
+    noticed = (markers.requests_behind(message.text) for message in fold.messages if message.kind == "digest")
+    return sum(message.kind == "task" for message in fold.messages) + sum(noticed)
 
 
 def _steps_in(fold: Fold) -> int:

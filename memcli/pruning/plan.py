@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from memcli.analysis.context import Context
 from memcli.analysis.tokens import FRAMING_TOKENS
 from memcli.editing.patch import NEW_TEXT
 from memcli.editing.thinking import invalid_thinking
@@ -14,6 +15,7 @@ from memcli.model.markers import (
     GAP,
     LEGEND_OPENING,
     MARKER_TOKENS,
+    UNMARKED_CHARS,
     Retrieval,
     cut_marker,
     digest_body,
@@ -21,6 +23,7 @@ from memcli.model.markers import (
     notice,
     split_notes,
     with_notes,
+    without_requests_record,
 )
 from memcli.pruning.alternation import separator_before
 from memcli.pruning.draft import Draft, MessageChange, PartChange
@@ -86,7 +89,7 @@ def _is_worth_it(fold: Fold, messages: list[Message], saved: int) -> bool:
     # A notice that would only get a new reference stays as it is.
     is_alone = all(message is digests[0] or message.text == GAP for message in messages)
     is_notice = digests[0].role == "user" and LEGEND_OPENING not in digests[0].text
-    return not (is_alone and is_notice and digest_body(digests[0].text) == fold.plain_records)
+    return not (is_alone and is_notice and without_requests_record(digest_body(digests[0].text)) == fold.plain_records)
 
 
 def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
@@ -104,6 +107,8 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
                     references.of_part(part, message),
                 )
                 gaps.add_excerpt(part)
+                if not kept and len(part.text) <= UNMARKED_CHARS and _is_beside_its_call(message, context):
+                    draft.parts[part] = draft.parts[part]._replace(text=None)
                 total += saved
             continue
         own, notes = split_notes(part.text) if part.kind == "result" else (part.text, [])
@@ -117,6 +122,13 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
             draft.rewrite(part, with_notes(text, [note.text for note in notes]), reason, ref)
             total += saved - MARKER_TOKENS
     return total
+
+
+def _is_beside_its_call(message: Message, context: Context) -> bool:
+    """Whether it is only the text of a reply whose call has a record of its own, so that it can go without a gap."""
+    index = context.positions[message]
+    following = context.transcript.messages[index + 1 : index + 2] if message.reply_id else []
+    return len(message.parts) == 1 and any(m.kind == "call" and m.reply_id == message.reply_id for m in following)
 
 
 def _add_brief(draft: Draft, brief: Brief) -> None:

@@ -91,7 +91,10 @@ class View:
             message for message in self.context.transcript.messages if message.record is None and message.line
         )
         fixed = self.critical | anchors | self.needed
-        return [Block(step, tuple(messages), fixed.isdisjoint(messages)) for step, messages in groups]
+        return [
+            Block(step, tuple(messages), fixed.isdisjoint(messages), "call" in [message.kind for message in messages])
+            for step, messages in groups
+        ]
 
     @cached_property
     def needed(self) -> set[Message]:

@@ -82,7 +82,7 @@ def _assert_verbatim(old, new):
                 continue
             if message.kind == "digest":
                 assert message.role == "user"
-                assert all(line.startswith("[") for line in part.text.split("\n") if line), part.text
+                assert all(line.startswith(("[", "> ")) for line in part.text.split("\n") if line), part.text
             elif message.role == "assistant":  # The words of a step that is gone open the next reply.
                 pieces = [line.strip() for piece in part.text.split(GAP) for line in piece.split("\n\n")]
                 assert _in_order(pieces, "\n".join(originals["assistant"])), part.text

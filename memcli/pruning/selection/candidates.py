@@ -26,17 +26,18 @@ class Candidates(Collector):
         self._outcomes = {outcome.exchange.call: outcome for outcome in context.outcomes}
 
         task_of = {step: task for task in self.tasks for step in task.task.steps}
-        distance, unreached = context.total, _unreached(view, budget)
-        for block, following in zip(view.blocks, [*view.blocks[1:], None], strict=True):
+        distance, first_reached = context.total, _first_reached(view, budget)
+        for index, block in enumerate(view.blocks):
             distance -= sum(map(context.sizes.__getitem__, block.messages))
             if block.step not in task_of:
                 continue
             self.block, self.task = block, task_of[block.step]
             self.is_near = distance <= max(_DETAILED_TOKENS, 3 * budget)
+            self.is_reached = self.is_near or index >= first_reached
             self.task.blocks.append(block)
-            if self.is_near or block not in unreached:
-                goes_on = following is not None and following.messages[0].kind in ("call", "reply", "thinking")
-                self._add_block(ends_turn=not (goes_on or block.has_calls))
+            if self.is_reached or not block.has_calls or _holds_users_word(block):
+                following = [other.messages[0].kind for other in view.blocks[index + 1 : index + 2]]
+                self._add_block(ends_turn=not (block.has_calls or following in (["call"], ["reply"], ["thinking"])))
         for task in self.tasks:
             self._add_anchor(task)
         actions = [step for step in context.transcript.steps if isinstance(step, ActionStep) and not step.is_final]
@@ -73,13 +74,13 @@ class Candidates(Collector):
             talk.add_notice(self, part, message, rating)
 
     def _add_anchor(self, task: TaskPieces) -> None:
-        """The smallest step, unless one that acts is little larger. Of equals, the newest."""
+        """The smallest step, unless one that acts or changes a file is little larger. Of equals, the newest."""
         blocks = [block for block in task.blocks if block.has_calls and block.is_removable]
-        acting = {call.record.text.block for call in task.calls if call.acts or call.info.changed}
+        allowances = {call.record.text.block: USUAL_CALL_TOKENS for call in task.calls if call.acts}
+        allowances |= {call.record.text.block: work.SMALL_STEP_TOKENS for call in task.calls if call.info.changed}
 
         def size(block: Block) -> float:
-            allowance = USUAL_CALL_TOKENS if block in acting else 0
-            return max(self.call_tokens(block) - allowance, USUAL_CALL_TOKENS / 2)
+            return max(self.call_tokens(block), USUAL_CALL_TOKENS) - allowances.get(block, 0)
 
         task.has_protected_call = any(block.has_calls and not block.is_removable for block in task.blocks)
         if blocks and not task.has_protected_call:
@@ -91,13 +92,16 @@ class Candidates(Collector):
                 self.step(block).needs.append(task.anchor)
 
 
-def _unreached(view: View, budget: int) -> set[Block]:
-    """The steps with calls that lie so far back that newer talk alone would fill the budget twice."""
-    tokens, found = 0, set()
-    for block in reversed(view.blocks):
-        if tokens <= 2 * budget:
-            texts = (part for message in block.messages for part in message.parts if part.kind == "text")
-            tokens += sum(view.context.tokens.of_part(part) for part in texts if not part.tool)
-        elif block.has_calls and not any(m.interrupted or p.user_words for m in block.messages for p in m.parts):
-            found.add(block)
-    return found
+def _first_reached(view: View, budget: int) -> int:
+    """The index of the block from which talk alone fills the budget."""
+    tokens = 0
+    for index in reversed(range(len(view.blocks))):
+        texts = (part for message in view.blocks[index].messages for part in message.parts if part.kind == "text")
+        tokens += sum(view.context.tokens.of_part(part) for part in texts if not part.tool)
+        if tokens > budget:
+            return index
+    return 0
+
+
+def _holds_users_word(block: Block) -> bool:
+    return any(message.interrupted or part.user_words for message in block.messages for part in message.parts)

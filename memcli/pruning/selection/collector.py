@@ -19,7 +19,8 @@ class Collector:
     task: TaskPieces
     age_steps: int
     is_near: bool
-    """These four are about the block that is being read."""
+    is_reached: bool
+    """These are about the block that is being read. One that is not reached is too far back for more than its gist."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -50,6 +51,7 @@ class Collector:
 
     def add_call(self, line: str, info: CallInfo, tool: str, score: float) -> CallPieces:
         record = Piece(self.new_text(None, "record", [line]), [0], score)
+        record.text.is_plain = self.note is None  # A tool's output can imitate a note.
         call = CallPieces(self.task, info, tool, record, self.task.remarks[-1] if self.task.remarks else [])
         self.pieces.append(record)
         self.calls.append(call)

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from memcli.model.markers import GAP, QUOTE, RECORD, digest_body, steps_behind
+from memcli.model.markers import GAP, QUOTE, RECORD, UNMARKED_CHARS, digest_body, steps_behind
 from memcli.pruning.selection.features import COLOUR, without_line_number
 from memcli.pruning.selection.pieces import Text
 from memcli.pruning.selection.records import CHANGED, READ
 
 Kept = Mapping[Text, set[int]]
 
-_MARKED_CHARS = 150
-"""A shorter omission at the edge of a remark is only an announcement, which the marker of its step covers."""
 _FIRST_FORM = re.compile(r"^- (?:(?:Answered|Said): )|^(- )(?=\S+: )|^  ", re.MULTILINE)
 """How the first release opened the agent's words, a call, and a line that went on from either."""
 
@@ -36,12 +34,16 @@ def excerpt(text: Text, indexes: Iterable[int], unmarked_chars: int = 0) -> str:
     return _with_gap(kept) if sum(map(len, segments[expected:])) > unmarked_chars else kept
 
 
-def write_said(texts: Iterable[Text], kept: Kept) -> str:
-    """The agent's own words, a paragraph for each of its messages. A gap stands where a call followed."""
+def write_said(texts: Iterable[Text], kept: Kept, *, precedes_call: bool) -> str:
+    """The agent's own words, a paragraph for each of its messages. A gap stands where a call followed.
+
+    An announcement with no call after it would teach a model to say what it will do, and then that it is done.
+    """
     paragraphs = []
-    for text in texts:
-        if text.style == "prose" and text in kept:
-            said = excerpt(text, kept[text], _MARKED_CHARS).strip()
+    for text in (text for text in texts if text.style == "prose" and text in kept):
+        indexes = kept[text] if precedes_call else kept[text] - text.announcements
+        if indexes:
+            said = excerpt(text, indexes, UNMARKED_CHARS).strip()
             paragraphs.append(_with_gap(said) if text.block.has_calls else said)
     return "\n\n".join(paragraphs)
 
@@ -103,7 +105,7 @@ def _with_gap(kept: str) -> str:
 
 def _quoted(text: Text, indexes: set[int]) -> Iterator[str]:
     """Every line is quoted, so that nothing from a tool can pass for a record."""
-    wrapper = len(text.segments[0]) if text.part and min(indexes) == 1 and len(text.segments[0]) < _MARKED_CHARS else 0
+    wrapper = len(text.segments[0]) if text.part and min(indexes) == 1 and len(text.segments[0]) < UNMARKED_CHARS else 0
     for line in map(without_line_number, COLOUR.sub("", excerpt(text, indexes, wrapper)).splitlines()):
         if line.strip():
             yield QUOTE + line.rstrip()

@@ -20,6 +20,7 @@ _TYPED_CHARS = 2500
 """A longer message is mostly pasted, and only its edges were typed."""
 _ENDING_LINES, _ENDING_CHARS = 4, 240
 _MOST_ERRORS = 4
+SHORT_CHARS = 800
 _DISTINCT_CHARS = 20
 """Shorter lines, such as `}` or `else:`, repeat by chance."""
 _HUGE_CHARS = 200_000
@@ -104,7 +105,10 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
             with_cause = range(index, index + 1 + (lines[index + 1][:1].isspace() or lines[index].endswith(":\n")))
             pieces.append(Piece(text, with_cause, base, {"error": 1 / (1 + rank)}))
     if with_runs:
-        pieces += (Piece(text, run, base, {"length": length}, shape="lines") for run in runs_of(lines, 1))
+        # Half of a short listing, such as that of `git status`, would be taken for all of it.
+        is_short = len(own) <= SHORT_CHARS
+        runs = [range(1, len(lines))] if is_short else runs_of(lines, 1)
+        pieces += (Piece(text, run, base, {"length": length, "short": is_short}, shape="lines") for run in runs)
     if output.end < len(content):
         lines.append(content[output.end :])
     return pieces

@@ -1,6 +1,7 @@
 """From the chosen pieces to edits: excerpts in the steps that stay in place, and folds for the rest."""
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from memcli.model import Part
 from memcli.model.markers import split_notes
@@ -14,12 +15,13 @@ def lay_out(view: View, texts: Mapping[Block, list[Text]], chosen: Selection) ->
     kept = chosen.segments
     with_pieces = {text.block for text in kept}
     is_completed = {step: task.is_completed for task in view.context.tasks for step in task.steps}
+    before_calls = {block for block, following in pairwise(view.blocks) if following.has_calls}
     for run in runs(view.blocks, lambda block: block not in chosen.blocks):
         folded = [text for block in run if block in with_pieces for text in texts[block]]
-        # A tool's output can imitate a note, so what was read from one never leaves the results.
-        plain = [text for text in folded if text.style == "record" and not text.note]
+        plain = [text for text in folded if text.is_plain]
         why = "its task is completed" if is_completed.get(run[-1].step) else "newer work on its task came first"
-        said, records = write_said(folded, kept), write_records(folded, kept)
+        said = write_said(folded, kept, precedes_call=run[-1] in before_calls)
+        records = write_records(folded, kept)
         yield Fold(run, why, said, records, write_records(plain, kept), by_importance=True)
     for block in filter(chosen.blocks.__contains__, view.blocks):
         own = texts.get(block, [])

@@ -103,7 +103,7 @@ class _Scorer:
     def _repeated(self, piece: Piece, chars: int) -> float:
         lines = self._lines(piece)
         new_chars = sum(map(len, set(lines) - self._said))
-        if piece.shape == "lines":
+        if piece.shape == "lines" and not piece.features.get("short"):
             return 1 - new_chars / chars
         return (1 - new_chars / sum(map(len, lines))) ** 2 if lines else 0
 

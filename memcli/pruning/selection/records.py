@@ -2,35 +2,36 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
+from memcli.analysis import shell
 from memcli.analysis.calls import CallInfo, Verdict, arguments_of, describe, describe_script
 from memcli.analysis.outcomes import Outcome
 from memcli.analysis.user_words import answers_to
-from memcli.jsonfile.values import as_str, compact, strings
+from memcli.jsonfile.values import as_str, compact
 from memcli.model import Part
 from memcli.model.clipping import clip
+from memcli.model.markers import GAP
 from memcli.model.questions import asks_user
-from memcli.pruning.selection.definitions import defined_names
 
 CHANGED, READ = "Changed ", "Read "
 TODO_LIST = "The to-do list then stood as follows"
 
 _COMMAND_CHARS, _ARGUMENT_CHARS = 300, 160
+_MOST_COMMANDS = 4
 _ENDINGS: dict[Verdict, str] = {
     "nothing": "; it found nothing",
     "failed": "; it failed",
     "running": "; it went on running",
     "stopped": "; it has since been stopped",
 }
-_PLACE = "; it touched "
-_MOST_NAMES = 6
 _RESOLVED = ", and a later run worked"
 _ANSWERED = "The user answered the agent's question"
 _STOPPED = "The user stopped this use of "
 _LINE = re.compile(
     r"(?:Ran `(?P<command>.*)`|(?P<verb>Changed|Tried to change|Read) (?P<files>.*?)|Used (?P<tool>\S+)(?P<about>.*?))"
-    rf"(?P<ending>{'|'.join(_ENDINGS.values())}|{_PLACE}.*|; it has finished since)?(?P<resolved>{_RESOLVED})?"
+    rf"(?P<ending>{'|'.join(_ENDINGS.values())}|; it has finished since)?(?P<resolved>{_RESOLVED})?"
     r"(?: as process \S+|\. Its input was)?"
 )
 """The last group is for digests of an earlier release."""
@@ -61,16 +62,10 @@ def record_of(outcome: Outcome) -> str:
     elif info.effect == "read" and info.files:
         line = files_record(READ, info.files)
     elif info.command:
-        line = f"Ran `{clip(_with_line_breaks(info.command), _COMMAND_CHARS)}`"
+        line = f"Ran `{_clipped_script(info.command)}`"
     else:
         line = f"Used {call.tool}{_about(outcome)}"
     return line + _ENDINGS.get(info.verdict, "") + (_RESOLVED if outcome.status == "resolved" else "")
-
-
-def place_of_change(call: Part) -> str:
-    """Goes on from the record of a change."""
-    names = defined_names("\n".join(text for _, text in strings(arguments_of(call))))
-    return _PLACE + ", ".join(names[:_MOST_NAMES]) if names else ""
 
 
 def files_record(verb: str, files: Iterable[str]) -> str:
@@ -119,6 +114,18 @@ def _about(outcome: Outcome) -> str:
     arguments = arguments_of(outcome.exchange.call)
     about = as_str(arguments.get("description")) or outcome.call.target or (compact(arguments) if arguments else "")
     return f" on {clip(about, _ARGUMENT_CHARS)}" if about else ""
+
+
+def _clipped_script(script: str) -> str:
+    """Each command of a long script is clipped by itself, since the last often matters most."""
+    if len(script) <= _COMMAND_CHARS:
+        return _with_line_breaks(script)
+    commands = list(islice(shell.commands(script), _MOST_COMMANDS + 1))
+    chars = _COMMAND_CHARS // max(min(len(commands), _MOST_COMMANDS), 1)
+    clipped = ""
+    for command in commands[:_MOST_COMMANDS]:
+        clipped += (" | " if command.is_piped else "; ") + clip(f"{command.text} {command.document}", chars)
+    return clipped[2:].lstrip() + (f"; {GAP}" if len(commands) > _MOST_COMMANDS else "")
 
 
 def _with_line_breaks(script: str) -> str:

@@ -17,19 +17,21 @@ _OPTION = re.compile(r"\W*(?:\w+ )?[1-9A-D][.):]")
 """An option can be a paragraph of its own, and no item of a list."""
 _MOST_OPTIONS = 10
 _SHORT_VERDICT_CHARS = 100
-_ANCHOR_SHARE = 0.1
-"""If a turn's smallest call takes more of the budget than this, a record says how the turn ended."""
+_CHEAP_TOKENS = 100
 
 
 def relate_tasks(tasks: list[TaskPieces], budget: int) -> None:
     for task in tasks:
-        _relate_work(task, budget)
+        _relate_work(task, min(budget / 10, max(budget / 2 / len(tasks), _CHEAP_TOKENS)))
     for task, following in pairwise(tasks):
         _relate_reply(task.remarks[-1] if task.remarks else [], following)
 
 
-def _relate_work(task: TaskPieces, budget: int) -> None:
-    """A request needs its outcome, lest it be done twice, and a finding needs whatever overturned it."""
+def _relate_work(task: TaskPieces, anchor_tokens: float) -> None:
+    """A request needs its outcome, lest it be done twice, and a finding needs whatever overturned it.
+
+    If the call that the agent's words would need is larger than `anchor_tokens`, a record is the outcome.
+    """
     said = [piece for remark in task.remarks for piece in remark]
     findings = [found for remark in task.remarks if (found := list(filter(_says_something, remark)))]
     for earlier, later in pairwise(findings):
@@ -38,6 +40,8 @@ def _relate_work(task: TaskPieces, budget: int) -> None:
     changes = [call.record for call in task.calls if call.info.changed]
     last_call = next(reversed(changes or [call.record for call in task.calls]), None)
     ending = _opening(findings[-1]) if findings else None
+    if ending:  # A bare "Done" would teach a model to claim work that it never did.
+        ending.needs += changes[-1:]
     for piece in (piece for found in findings[:-1] for piece in found):
         piece.needs.append(ending or piece)
     if task.anchor:
@@ -47,7 +51,7 @@ def _relate_work(task: TaskPieces, budget: int) -> None:
         if any(not piece.text.block.is_removable for piece in said):
             task.anchor.base = max(piece.base for piece in said)
             task.anchor.features = {"serves_protected": 1}
-        elif len(task.anchor.content) * task.anchor.text.tokens_per_char > _ANCHOR_SHARE * budget:
+        elif len(task.anchor.content) * task.anchor.text.tokens_per_char > anchor_tokens:
             ending = None
     outcome = [piece for piece in (ending or last_call, task.interruption) if piece]
     for piece in task.requests:

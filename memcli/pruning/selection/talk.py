@@ -8,6 +8,8 @@ from memcli.pruning.selection.collector import Collector
 from memcli.pruning.selection.features import ONLY_IF_NEEDED, output_pieces, prose_pieces, request_pieces
 from memcli.pruning.selection.pieces import Piece
 
+_GIST_CHARS = 100
+
 
 def add_reply(found: Collector, part: Part, rating: Rating, *, ends_turn: bool) -> None:
     """The words that end a turn stay in their own message. Others can move on to the next reply."""
@@ -20,7 +22,12 @@ def add_reply(found: Collector, part: Part, rating: Rating, *, ends_turn: bool) 
 
 
 def add_remark(found: Collector, part: Part | None, said: str, score: float, *, precedes_call: bool) -> list[Piece]:
-    pieces = prose_pieces(found.new_text(part, "prose"), without_marker(said), score, precedes_call=precedes_call)
+    text, said = found.new_text(part, "prose"), without_marker(said)
+    end = len(said) if found.is_reached else said.find("\n", _GIST_CHARS) + 1 or len(said)
+    pieces = prose_pieces(text, said[:end], score, precedes_call=precedes_call)
+    if said[end:]:
+        text.segments.append(said[end:])
+    text.announcements = frozenset(piece.segments[0] for piece in pieces if "announcement" in piece.features)
     if pieces:
         found.pieces += pieces
         found.task.remarks.append(pieces)

@@ -5,22 +5,24 @@ from memcli.analysis.calls import CallInfo
 from memcli.analysis.importance import Rating
 from memcli.analysis.outcomes import Outcome
 from memcli.analysis.todos import TodoList
-from memcli.analysis.wrappers import unwrap
+from memcli.analysis.wrappers import own_text, unwrap
 from memcli.model import Part
 from memcli.model.markers import find_cut, without_marker, without_notes
+from memcli.pruning.edits import Block
 from memcli.pruning.selection import records
 from memcli.pruning.selection.collector import Collector
 from memcli.pruning.selection.definitions import outline
-from memcli.pruning.selection.features import ONLY_IF_NEEDED, doublings, output_pieces, prose_pieces
+from memcli.pruning.selection.features import ONLY_IF_NEEDED, SHORT_CHARS, doublings, output_pieces, prose_pieces
 from memcli.pruning.selection.pieces import CallPieces, Piece
 from memcli.pruning.selection.splitting import runs_of, split_lines
 
 SMALL_STEP_TOKENS = 150
 """Calls up to this size stay real if anything is kept of them. Larger ones may leave a record."""
-_RECEIPT_LINES = 4
+_RECEIPT_LINES, _RECEIPT_CHARS = 4, 160
 _WAITING_CHARS = 80
 """A remark this short, before a poll, only says that the agent is still waiting."""
 _OUTLINE_LINES = range(3, 60)
+_DIFFS = frozenset({"git diff", "git show", "diff"})
 _OUT_OF_DATE = ("edited", "superseded", "duplicate", "polled")
 
 
@@ -47,6 +49,8 @@ def add_exchange(found: Collector, outcome: Outcome, rating: Rating, todos: Todo
 def add_quotation(found: Collector, call: CallPieces, runs: list[list[str]], score: float) -> None:
     """Lines that can only stand under the call's record. A gap lies between each two runs of them."""
     text = found.new_text(None, "quoted")
+    # An earlier release took the user's words from their wording alone.
+    text.is_plain = call.has_user_words and call.record.text.is_plain and not _is_old_digest(found.block)
     has_failed = call.info.verdict == "failed"
     for lines in filter(None, runs):
         if text.segments:
@@ -70,26 +74,32 @@ def usual_purpose(info: CallInfo) -> weights.Purpose:
     return weights.FILE if info.files else weights.RESULT
 
 
+def _is_old_digest(block: Block) -> bool:
+    return block.messages[0].kind == "digest" and block.messages[0].role == "assistant"
+
+
 def _add_call(found: Collector, outcome: Outcome, rating: Rating) -> None:
     (part, _, result, _), info = outcome.exchange, outcome.call
-    line = records.record_of(outcome)
     if info.changed and info.effect != "write":
         change = info._replace(effect="write", files=info.changed, verdict="worked")
         found.add_call(
             records.files_record(records.CHANGED, info.changed), change, part.tool, found.score(weights.CHANGE)
         )
-    elif info.changed and found.is_near:
-        line += records.place_of_change(part)
     # A call is no less worth recording because its result is out of date or said again.
     is_usual = outcome.status in ("edited", "duplicate", "referenced") and info.verdict != "failed"
-    call = found.add_call(line, info, part.tool, found.score(usual_purpose(info) if is_usual else rating.purpose))
+    call = found.add_call(
+        records.record_of(outcome), info, part.tool, found.score(usual_purpose(info) if is_usual else rating.purpose)
+    )
     call.is_resolved = outcome.status == "resolved"
     if outcome.status == "polled" and len(call.remark) == 1 and call.remark[0].text.block is found.block:
         call.remark[0].features["announcement"] = len(call.remark[0].content) <= _WAITING_CHARS
-    if result and (info.verdict == "failed" or not (info.files or info.effect == "write")):
+    is_file_text = bool(info.files) or (info.only_looks and not _DIFFS.isdisjoint(info.jobs))
+    if result and _says_little(result, info):
+        _add_receipt(found, result)
+    elif result and (info.verdict == "failed" or not (is_file_text or info.effect == "write")):
         _add_output(found, call, result, outcome, rating)
     elif result and info.only_looks and outcome.status == "ordinary" and found.is_near and not find_cut(result.text):
-        _add_file(found, result, rating, has_outline=len(info.files) == 1)
+        _add_file(found, result, rating, has_outline=info.whole and len(info.files) == 1)
     if found.call_tokens(found.block) <= SMALL_STEP_TOKENS:
         for piece in [call.record] if call.acts else call.output:
             piece.needs.append(found.step(found.block))
@@ -114,15 +124,29 @@ def _add_output(found: Collector, call: CallPieces, result: Part, outcome: Outco
         if piece.features.get("identifier"):
             is_wanted = is_entity and found.task.task.status == "open" and call.info.target not in piece.content
             piece.base = piece.base if is_wanted else ONLY_IF_NEEDED
+    if call.info.is_check:  # A test that shows no verdict would be taken to have passed.
+        found.step(found.block).needs += [piece for piece in call.output[:1] if piece.is_verdict]
     found.pieces += call.output
+
+
+def _says_little(result: Part, info: CallInfo) -> bool:
+    """That a change went through, or that a command printed nothing. A marker would hide it, and save little."""
+    printed = own_text(without_notes(result.text)).strip()
+    is_receipt = info.effect == "write" and info.verdict == "worked" and len(printed) <= _RECEIPT_CHARS
+    return not result.media_tokens and (is_receipt or not printed)
+
+
+def _add_receipt(found: Collector, result: Part) -> None:
+    text = found.new_text(result, "message", [without_notes(result.text)])
+    found.step(found.block).needs.append(Piece(text, [0], ONLY_IF_NEEDED))
 
 
 def _add_file(found: Collector, result: Part, rating: Rating, *, has_outline: bool) -> None:
     """Scraps of a file are noise. It stays whole, or as its outline, or not at all: it can be read again."""
     lines = without_notes(result.text).splitlines(keepends=True)
     text = found.new_text(result, "quoted", lines)
-    length = doublings(found.context.tokens.of_part(result))
-    pieces = [Piece(text, range(len(lines)), rating.score, {"length": length}, shape="file")]
+    features = {"length": doublings(found.context.tokens.of_part(result)), "short": len(result.text) <= SHORT_CHARS}
+    pieces = [Piece(text, range(len(lines)), rating.score, features, shape="file")]
     definitions = outline(lines) if has_outline else []
     if len(definitions) in _OUTLINE_LINES:
         pieces.append(Piece(text, definitions, rating.score, shape="file"))
