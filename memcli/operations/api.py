@@ -32,7 +32,7 @@ def show(ref: str, *, scope: str | None = None, lines: str | None = None, grep: 
     What was cut under a `scope` is found only with that scope. Raises NotFoundError.
     """
     sections = sections_of(str(ref), Store.default(scope), is_scoped=scope is not None)
-    return narrowed(whole_text(sections), lines, grep)
+    return narrowed(whole_text(sections), lines, grep, sections)
 
 
 def inspect(

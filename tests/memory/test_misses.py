@@ -8,8 +8,9 @@ import pytest
 
 import memcli
 from memcli import recall
+from memcli.errors import NotFoundError
 from memcli.memory.archive import archive_cuts
-from memcli.memory.cuts import Cut, ref_of
+from memcli.memory.cuts import FOLD, Cut, ref_of
 from memcli.memory.store import Store
 from tests.clients.logs import ClaudeLog
 from tests.pruning.support import text_of, work
@@ -123,3 +124,10 @@ def test_an_archived_result_of_recall_is_no_hit():
     ]
     archive_cuts(Store.default(), [Cut(text, ref_of(text), *labels) for text, *labels in cuts])
     assert [hit.text for hit in recall("window")] == ["window 90"]
+
+
+def test_the_librarys_show_does_not_deny_what_has_expired():
+    listing = json.dumps({"texts": [["Bash result", ref_of("The kiln is hot.")]]})
+    archive_cuts(Store.default(), [Cut(listing, ref_of(listing), FOLD)])
+    with pytest.raises(NotFoundError, match="has expired"):
+        memcli.show(ref_of(listing), grep="kiln")
