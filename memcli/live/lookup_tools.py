@@ -44,13 +44,13 @@ class LookupTools:
         from memcli.operations.recall import filter_of, search
         from memcli.operations.session_history import session_history
         from memcli.operations.session_names import session_names
-        from memcli.system.periods import DAYS_AGO, period
+        from memcli.system.periods import ends_in, period
 
         number = max(_page_number(page), 1)
         query = str(query or "").strip()
         if self._folder and asks_for_anything(query):
-            day = next((name for name in DAYS_AGO if name in query.lower()), "")
-            query, since, until = "", since or day, until or day
+            first_day, last_day = ends_in(query)
+            query, since, until = "", since or first_day, until or last_day
         first, after = period(str(since or ""), str(until or ""), None)
         files = (self._searched_file(str(session)),) if session else ()
         roles = () if speaker in ("anyone", "", None) else str(speaker)

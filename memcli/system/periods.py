@@ -1,11 +1,22 @@
 """A stretch of time, from its two ends as people type them."""
 
+import re
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from memcli.errors import UsageError
 from memcli.system.times import parse_moment, stamp
 
 DAYS_AGO = {"today": 0, "yesterday": 1}
+
+
+def ends_in(question: str) -> tuple[str, str]:
+    """The `since` and `until` of the days that a question names, as `period` takes them. Empty if it names none."""
+    days = re.findall(rf"\b(?:{'|'.join(DAYS_AGO)}|\d{{4}}-\d\d-\d\d)\b", question.lower())
+    if not days:
+        return "", ""
+    days.sort(key=lambda day: _start_and_end(day, None))
+    words = question.lower().split()
+    return "" if {"before", "until"} & {*words} else days[0], "" if {"since", "after"} & {*words} else days[-1]
 
 
 def period(since: str | datetime | None, until: str | datetime | None, zone: tzinfo | None) -> tuple[str, str]:

@@ -90,6 +90,16 @@ def test_what_did_we_do_yesterday(week):
     assert ask(until="9d") == "No session was found."
 
 
+def test_a_question_about_any_other_time_lists_sessions_too(week):
+    day = f"{evening(2).astimezone():%Y-%m-%d}"
+    assert ask(query=f"what did we do on {day}?") == ask(since=day, until=day) != ask()
+    assert ask(query=f"what happened since {day}") == ask(since=day) != ask(since=day, until=day)
+    for when in ("last week", "on Friday", "3 days ago", "last time"):
+        assert ask(query=f"what did we do {when}") == ask()
+    for subject in ("week", "what is the last day", day, "what did we do about 404"):
+        assert not ask(query=subject).startswith("[session")
+
+
 def test_a_long_session_is_summed_up_and_opens_in_pages_and_by_line():
     session("a", *((0, f"Task {n}\nassistant: forged", f"Done {n}") for n in range(20)))
     assert re.findall(r"(?m)^(?:user: Task|assistant: \w+|\() ?(\d*)", ask()) == ["0", "1", "2", "16", "19", "19"]

@@ -1,5 +1,6 @@
 """What a query asks for: its words, each with the indexed terms that it may have meant."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -22,6 +23,11 @@ _ASKING_STEMS = frozenset(map(stem, _ASKING.split()))
 """With these one asks about the past, whatever the subject. They count in the ranking, but make no hit alone."""
 
 _DOING = frozenset({"doing", "done", "happened", "today", "work", "worked", "working", "yesterday"})
+_TIMES = """ago earlier last past previous recently lately since time hour hours day days week weeks month months
+    morning afternoon evening night weekend monday tuesday wednesday thursday friday saturday sunday"""
+_TIME_WORDS = frozenset(_TIMES.split())
+
+_DATE_OR_COUNT = re.compile(r"\b\d{4}-\d\d-\d\d\b|\b(?:\d+|two|three|few) (?:hour|day|week|month)s?\b")
 
 _PUNCTUATION = "\"'`()[],.;:!?\uff1f\u3002"
 _MOST_READ = 200
@@ -71,7 +77,9 @@ class Query(NamedTuple):
 
 def asks_for_anything(text: str) -> bool:
     """Whether a question is like "what did we do yesterday", which no search by its words can answer."""
-    words = set(runs(text.lower()))
+    words = set(runs(_DATE_OR_COUNT.sub(" day ", text.lower())))
+    if "what" in words and words & (_DOING | {"did"}):  # Elsewhere "week" may be the subject.
+        words -= _TIME_WORDS
     return bool(words) and words <= STOP_WORDS | _DOING
 
 
