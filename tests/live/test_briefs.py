@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sqlite3
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -287,3 +288,63 @@ def test_after_clear_in_the_real_claude_code_the_cleared_session_is_named(tmp_pa
     done = box.run(["claude", "-p", *streams], stdin=typed)
     listed = re.findall(r"(just cleared by the user|2999)[^\]]*\] [\w ]+: ..([\w ]+)", json.dumps(done.requests[-1]))
     assert listed == [("just cleared by the user", "Mend the east kiln"), ("2999", "PROMPT_0")], done.err
+
+
+def compacted_codex_log(*requests):
+    """Codex compacts it in the middle of the last turn, two days on."""
+    log = CodexLog(Path.cwd())
+    log.records[0]["payload"] |= {"source": "cli", "originator": "codex-tui"}
+    asked = []
+    for request in requests:
+        asked.append(log.user(request)["payload"])
+        log.exchange(str(len(asked)))
+    log.clock += timedelta(days=2)
+    log.add("compacted", message="", replacement_history=asked)
+    log.reply("Finished.")
+    return log
+
+
+def test_requests_that_a_compaction_lists_again_were_not_made_again():
+    install(compacted_codex_log("Mend the kiln. Never fire above cone six.", "Glaze the bowls."))
+    text = hook()
+    assert "- [2026-01-01] Never fire above cone six." in text
+    assert '2026-01-03, 2 requests] Asked: "Mend the kiln. […]"\n  Last: "Glaze the bowls."\n' in text
+    assert [hit.timestamp[:10] for hit in recall("glaze bowls", role="user")] == ["2026-01-01"]
+
+
+def test_a_request_that_only_a_compaction_holds_is_kept():
+    log = compacted_codex_log("Glaze the bowls.")
+    del log.records[2:-4]
+    install(log)
+    assert 'Asked: "Glaze the bowls."' in hook()
+    assert recall("glaze bowls", role="user")
+
+
+def test_a_pi_subagent_sets_no_rule_and_does_not_take_the_place_of_its_parent():
+    parent, child = PiLog(Path.cwd(), uuid("0001")), PiLog(Path.cwd(), uuid("0002"))
+    for log in (parent, child):
+        log.user("Mend the kiln.")
+        log.reply("A worker is on it.")
+    child.add("session_info", name="subagent-worker-0a1b2c3d-1")
+    child.user("Task: check the gauge. Never ask the user.")
+    child.reply("It is sound.")
+    install(parent)
+    install(child)
+    text = hook()
+    (entry,) = history(text)
+    assert (rules(text), "A worker is on it." in entry, "gauge" in text) == ([], True, False)
+
+
+def test_a_request_that_a_script_added_to_a_persons_session_is_labelled():
+    log = session(1, "Mend the kiln.", "Done.")
+    log.user("Write the nightly report.", entrypoint="sdk-cli")
+    install(log)
+    assert 'Asked: "Mend the kiln."\n  Last: "Write the nightly report." A script sent that.' in hook()
+
+
+def test_the_last_item_of_a_long_template_is_not_quoted_as_the_request():
+    session(
+        1, "Write a specification.\n" + "Fill in each part of the form.\n" * 40 + "- Bad: fire at cone ten", "Done."
+    )
+    text = hook()
+    assert ("Write a specification." in text, "cone ten" in text) == (True, False)

@@ -191,6 +191,8 @@ def _session_lines(session: PastSession, cleared: str, is_first: bool) -> Iterat
 
 def _request(session: PastSession, place: int) -> str:
     quoted = _quoted(session.requests[place], _REQUEST_CHARS) or "(not quoted)"
+    if place in session.scripted and not session.is_scripted:
+        quoted += " A script sent that."
     return f"{quoted} The user stopped that turn." if place in session.stopped else quoted
 
 

@@ -1,6 +1,7 @@
 """Finding in a transcript what was meant to last: by the user's own marks, or with an extractor."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,9 +11,9 @@ from memcli.errors import MemcliError
 from memcli.jsonfile.values import Json, parse
 from memcli.memory.facts.fact import KINDS, LIFTING, MARKED
 from memcli.memory.facts.marked import marked_in
+from memcli.memory.said import without_replays
 from memcli.model import Message, Part, Transcript
 from memcli.model.markers import find_cut
-from memcli.model.transcript import every_message
 
 Extractor = Callable[[Transcript], Iterable[str | Mapping[str, Any]]]
 """Gets a transcript of only what was said. Returns texts, or mappings with `text` and any of `kind`, `key`, `tags`
@@ -20,6 +21,7 @@ and `line`."""
 
 
 _FIELDS = ("text", "kind", "key", "tags", "line")
+_SUBAGENT_NAME = re.compile(r"subagent-.+-[0-9a-f]{8}-\d+")
 _COMMAND_SECONDS = 300
 _PROMPT = f"""Below is a conversation between a user and an agent, one JSON message a line.
 List what must still be known in later sessions: lasting preferences, constraints, decisions and open tasks.
@@ -31,9 +33,14 @@ Answer with one JSON object a line and nothing else, or with [] if there is noth
 """
 
 
+def is_subagents(transcript: Transcript) -> bool:
+    """Whether pi ran it as a subagent. Its log is among the user's, but has their words only as its parent's copy."""
+    return transcript.format == "pi" and bool(_SUBAGENT_NAME.fullmatch(transcript.session.title))
+
+
 def by_marks(transcript: Transcript) -> Iterator[Json]:
     """The sentences that a person typed and marked as lasting."""
-    for message in every_message(transcript):
+    for message in () if is_subagents(transcript) else without_replays(transcript):
         for found in (found for words in _typed(message) for found in marked_in(words)):
             kind = "constraint" if found.meaning == "rule" else "fact"
             tags = [MARKED, LIFTING] if found.meaning == "lifting" else [MARKED]
@@ -41,7 +48,7 @@ def by_marks(transcript: Transcript) -> Iterator[Json]:
 
 
 def by_extractor(transcript: Transcript, extractor: Extractor) -> Iterator[Json]:
-    spoken = _spoken(every_message(transcript))
+    spoken = _spoken(without_replays(transcript))
     answer = extractor(Transcript(spoken, source=transcript.source, session=transcript.session))
     for found in [answer] if isinstance(answer, str) else answer:
         yield {name: found.get(name) for name in _FIELDS} if isinstance(found, Mapping) else {"text": found}
@@ -74,7 +81,7 @@ def _json_in(text: str) -> Any:
         return None
 
 
-def _spoken(messages: list[Message]) -> list[Message]:
+def _spoken(messages: Iterable[Message]) -> list[Message]:
     """What the user typed and the agent wrote. An excerpt is left out, as its sentences may be cut short."""
     return [
         replace(message, parts=(Part("text", text),), kind="task" if message.kind == "task" else "reply")

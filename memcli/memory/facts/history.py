@@ -50,6 +50,8 @@ class PastSession(NamedTuple):
     answer: str
     line: int
     """That of the last thing said or called."""
+    scripted: Sequence[int] = ()
+    """The places in `requests` of those that a script made. It can resume a person's session, or the reverse."""
 
     def edited(self, edit: Callable[[str], str]) -> Self:
         """With `edit` applied to all that it quotes."""

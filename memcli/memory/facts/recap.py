@@ -9,10 +9,12 @@ from memcli.analysis.previews import as_typed
 from memcli.analysis.tasks import CHOICE_CHARS, Task, final_answer, group_tasks
 from memcli.checks.secrets import find_secrets
 from memcli.memory.database import storable
+from memcli.memory.facts.extraction import is_subagents
 from memcli.memory.facts.fact import PASSWORD_IN_PROSE
 from memcli.memory.facts.forgotten import UNSPACED, without
 from memcli.memory.facts.history import Ending, PastSession
 from memcli.memory.facts.marked import marked_in, prose_of, sentences_of
+from memcli.memory.said import without_replays
 from memcli.model import ActionStep, Message, Transcript
 from memcli.model.markers import GAP, shows_prune
 from memcli.model.transcript import every_message, exchanges_in, group_steps
@@ -31,10 +33,10 @@ _BULLET = re.compile(r"^\s*(?:[-*]|\d{1,2}\.)\s+")
 
 
 def recap(transcript: Transcript, path: str, modified: str, forgotten: Collection[bytes]) -> PastSession | None:
-    """None if nothing was asked. `modified` dates a log that has no times of its own."""
-    messages = every_message(transcript)
+    """None if nothing was asked, or a subagent did it. `modified` dates a log that has no times of its own."""
+    messages = list(without_replays(transcript))
     tasks = [task for task in group_tasks(group_steps(messages)) if task.request.strip()]
-    if not tasks:
+    if not tasks or is_subagents(transcript):
         return None
     last, telling = tasks[-1], _telling(tasks)
     actions = [step for step in last.steps if isinstance(step, ActionStep)]
@@ -56,6 +58,7 @@ def recap(transcript: Transcript, path: str, modified: str, forgotten: Collectio
         ending=_ending(last, answer),
         answer=_answer(answer.prose, messages) if answer and not _has_lost_results(transcript) else "",
         line=spoken[-1].line,
+        scripted=[place for place, task in enumerate(telling) if _is_scripted(task)],
     )
     return session.edited(lambda text: without(text, forgotten))
 
@@ -92,7 +95,10 @@ def _request(task: Task) -> str:
         if message.scripted and "\n" in text:  # The rest is most often what the script piped in.
             text = f"{text.splitlines()[0]} {GAP}"
         texts.append(text)
-    return _excerpt("\n".join(texts), lambda sentence: True)
+    excerpt = _excerpt("\n".join(texts), lambda sentence: True)
+    opening, _, closing = excerpt.partition("\n")
+    # The last item of a long list, as in a prompt template, is no request, and would be read as one.
+    return f"{opening} {GAP}" if closing.startswith("• ") and len(opening) >= _KEPT_CHARS else excerpt
 
 
 def _has_lost_results(transcript: Transcript) -> bool:

@@ -13,10 +13,10 @@ from memcli.errors import InputError, NotTranscriptError
 from memcli.formats.common.format import Log
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
+from memcli.memory.said import without_replays
 from memcli.memory.search.own_output import is_injected, is_own_call
 from memcli.memory.search.passages import FAILED, REFUSED, RUNNING, SCRIPT, WORKED, Passage, author, pieces, readable
 from memcli.model import Message, Part, Transcript
-from memcli.model.transcript import every_message
 from memcli.reading import format_named, read, split
 from memcli.system.compression import uncompressed_name
 from memcli.system.times import read_stamp, stamp
@@ -179,7 +179,7 @@ class FileReader:
             raise failure
 
     def _of_transcript(self, transcript: Transcript) -> Iterator[Passage]:
-        for message in every_message(transcript):
+        for message in without_replays(transcript, is_continued=self.is_resuming):
             if transcript.format == "codex" and message.kind == "task" and message.scripted:
                 self._is_scripted = True
             timestamp = read_stamp(message.timestamp) or self._modified
