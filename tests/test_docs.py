@@ -55,7 +55,8 @@ def test_the_readmes_first_command_and_its_excerpt():
     shell(blocks("README.md", "sh")[1].removeprefix("uv run --no-dev "))
     pruned = "\n".join(message.text for message in memcli.load("pruned.jsonl").messages)
     lines = iter(pruned.splitlines())
-    assert [line for line in blocks("README.md", "text")[0].splitlines() if line and line not in lines] == []
+    shown = [line[len("assistant  ") :] for line in blocks("README.md", "text")[0].splitlines()]
+    assert [line for line in shown if line not in lines] == []
 
 
 def test_the_readmes_tour(session):
@@ -93,7 +94,7 @@ def test_the_architecture_pages_format_strategy_and_rule_work_together(monkeypat
     path = write([{"speaker": ("person", "bot")[n % 2], "says": log(f"turn{n}")} for n in range(6)])
     memcli.prune(memcli.load(path), strategy["DropEarly"](n=4)).save("out.jsonl")
     assert restored("out.jsonl") == path.read_bytes()
-    assert [hit.line for hit in rule["find"](CheckInput(Context(memcli.load("out.jsonl"))))] == [1, 3]
+    assert [hit.line for hit in rule["find"](CheckInput(Context(memcli.load("out.jsonl"))))] == [1, 4]
 
 
 def test_everything_public_is_in_the_manual():

@@ -22,8 +22,8 @@ CORRECTION = re.compile(r"\b(?:actually|wait|turns out|I was wrong|the real|not 
 _INTENT = re.compile(
     r"(?:\w+(?: \w+)?[.!,] )?(?:(?:now|next|first|then|finally),? )?"
     r"(?:let me|let['\u2019]s|I['\u2019]ll|I will|I need to|I['\u2019]m (?:now |also )?\w+ing)\b"
-    r"|(?:now|next),? (?!(?:I|we|you|it|they|there|this|that|all|everything)\b)"
-    r"(?!.*\b(?:is|are|has|have|pass(?:es)?)\b)",
+    r"|(?:(?:now|next),? (?!(?:I|we|you|it|they|there|this|that|all|everything)\b)|(?!\w*thing)\w{3,}ing\b)"
+    r"(?!.*\b(?:is|are|has|have|was|were|pass(?:es|ed)?|fail(?:s|ed)?|works?|shows?|gives?)\b)",
     re.IGNORECASE,
 )
 _ANNOUNCEMENT_CHARS, _CHATTER_BYTES = 200, 20

@@ -287,8 +287,17 @@ def _are_reminders(messages: Sequence[Message]) -> bool:
 
 
 def _requests_in(fold: Fold) -> int:
-    noticed = (markers.requests_behind(message.text) for message in fold.messages if message.kind == "digest")
-    return sum(message.kind == "task" for message in fold.messages) + sum(noticed)
+    """The user's messages, with those that earlier notes and notices among its steps tell of."""
+    count = 0
+    for message in fold.messages:
+        if message.kind == "task":
+            count += 1
+        elif message.kind == "digest":
+            count += markers.requests_behind(message.text)
+        elif message.kind == "result":
+            notes = (note for part in message.parts for note in markers.split_notes(part.text)[1])
+            count += sum(markers.requests_behind(note.records) for note in notes)
+    return count
 
 
 def _steps_in(fold: Fold) -> int:

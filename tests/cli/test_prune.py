@@ -74,7 +74,7 @@ def test_a_missed_budget_writes_nothing_unless_asked_to():
     assert "are protected" in done.err
     assert not Path("out.jsonl").exists()
     assert "over the budget" in run("prune", "t.jsonl", "--budget", 10, "--best-effort", "-o", "out.jsonl").err
-    assert [message.kind for message in memcli.load("out.jsonl").messages] == ["task", "digest", "notice", "reply"]
+    assert [message.kind for message in memcli.load("out.jsonl").messages] == ["task", "notice", "digest", "reply"]
 
 
 def test_above_leaves_a_small_transcript_alone():

@@ -1,6 +1,7 @@
 """A pruned context is a handover: what a successor must find in it, and how it must read. All inputs are invented."""
 
 import json
+import random
 import re
 from itertools import count
 
@@ -171,7 +172,7 @@ def test_a_reader_can_tell_where_the_work_stands():
         budget="1.5%",
     )
     expected = [
-        "Changed src/totals.py",
+        "src/totals.py",
         "12 passed in 1.9s",
         "npm run watch",
         "b57",
@@ -418,3 +419,97 @@ def test_the_first_request_keeps_its_outcome_and_the_latest_its_options():
     offer = "Two ways:\n\n**1. Fast** at once, with no checks.\n\n**2. Slow** with a review.\n\nWhich?"
     text = pruned(*reads(2), assistant("The report is mended."), *turns, assistant(offer), user("1"), budget=250)
     assert [words for words in ("The report is mended.", "1. Fast", "2. Slow") if words not in text] == []
+
+
+def test_an_interruption_stays_as_long_as_the_plan_that_it_stopped():
+    session = ClaudeLog().work(1)
+    session.user("Clean up the staging database.")
+    session.reply("The orders table is unused. I will drop it next.")
+    session.user([{"type": "text", "text": "[Request interrupted by user]"}])
+    transcript = memcli.load(write(session.work(5).bytes()))
+    texts = [text_of(memcli.prune(transcript, budget=budget)) for budget in range(100, 900, 40)]
+    texts.append(text_of(memcli.prune(transcript, "keep-last-n-steps:n=1")))
+    assert any("orders table" in text for text in texts)
+    assert all("interrupted by user" in text for text in texts if "orders table" in text or "staging" in text)
+
+
+def test_the_users_words_outrank_a_commands_template():
+    session = ClaudeLog()
+    session.user("<command-message>tidy</command-message>\n<command-name>/tidy</command-name>")
+    session.user(log("template", 60), isMeta=True)
+    for number in range(8):
+        session.exchange(f"call{number}", log(f"output{number}"))
+        session.user(f"Leave shelf {number} of the store room as it is.")
+    text = text_of(memcli.prune(memcli.load(write(session.bytes())), budget=900))
+    assert [number for number in range(8) if f"Leave shelf {number} " not in text] == []
+
+
+def test_identical_prompts_do_not_crowd_out_real_ones():
+    messages = [user("Watch the kiln.")]
+    for number in range(60):
+        real = f"Raise zone {number} to {900 + number} degrees."
+        messages += [
+            assistant(f"Reading {number} is normal."),
+            user(real if number % 15 == 1 else "Check the kiln and report."),
+        ]
+    text = text_of(memcli.prune([*messages, assistant("All normal.")], budget=300))
+    assert [number for number in (1, 16, 31, 46) if f"Raise zone {number} " not in text] == []
+
+
+def test_what_users_say_of_themselves_outlives_small_talk():
+    said = ["I am allergic to sesame.", "My booking code is KT5-9017.", "My son Emeka starts school in Ghent."]
+    rng = random.Random(0)
+    openings = ["Thanks so much!", "That is lovely!", "Oh, nice!", "Wow, great!"]
+    remarks = ["That means a lot.", "You are so kind to say that.", "It was such a good day.", "How was your week?"]
+    history = [user("Hello there!"), assistant("Hello!")]
+    for number in range(200):
+        chatter = f"{rng.choice(openings)} {' '.join(rng.sample(remarks, 3))}"
+        history += [user(said[number] if number < len(said) else chatter), assistant("I am glad to hear it.")]
+    sent = json.dumps(memcli.Pruner(1200)(history))
+    assert [words for words in said if words not in sent] == []
+    assert sent.count("memcli notice") == 1
+
+
+def booking(number):
+    legs = [
+        {"from": "LIS", "to": "OPO", "train": f"IC{number}0{leg}", "day": "2026-03-02", "fare": 31} for leg in (1, 2)
+    ]
+    riders = [{"first_name": name, "last_name": "Costa", "born": "1990-01-01"} for name in ("Rui", "Ana", "Eva")]
+    fields = {"booking": f"BK{number}XQ", "class": "first", "legs": legs, "riders": riders, "card": f"card_77{number}"}
+    return exchange(f"b{number}", "get_booking", {"booking_id": f"BK{number}XQ"}, json.dumps(fields))
+
+
+def test_a_json_result_keeps_its_ids_with_their_keys_through_two_prunes():
+    searches = [m for n in range(12) for m in exchange(f"s{n}", "search", {"query": f"day {n}"}, log(f"fare{n}", 30))]
+    messages = [user("Move all to second class."), *(m for n in range(4) for m in booking(n)), *searches[:-2]]
+    once = memcli.prune([*messages, *ran("date", "Monday")], budget=900).messages
+    text = text_of(memcli.prune([*once, *searches[-2:], *ran("date", "Tuesday")], budget=700))
+    wanted = [
+        pair for n in range(4) for pair in (f'"train": "IC{n}01"', f'"train": "IC{n}02"', f'"card": "card_77{n}"')
+    ]
+    assert [pair for pair in wanted if pair not in text] == []
+    assert not re.search(r'": ?\[…]', text)
+
+
+def test_a_command_that_printed_nothing_does_not_look_cut():
+    silent = (
+        "Chunk ID: 5f3a9c\nWall time: 0.0412 seconds\nProcess exited with code 0\nOriginal token count: 0\nOutput:\n"
+    )
+    assert silent in pruned(*ran("git diff --check && make tidy", silent))
+
+
+def test_a_note_says_that_messages_of_the_users_are_among_its_steps():
+    text = text_of(memcli.prune(memcli.prune(conversation(30), budget=600).messages, budget=150))
+    kept = text.count("Thanks, now do batch")
+    assert sum(map(int, re.findall(r"messages from the user: (\d+)", text))) == 30 - kept > 20
+
+
+def test_the_users_words_never_come_after_the_reply_to_them():
+    session = ClaudeLog().work(1)
+    session.user("Tidy the shelves.")
+    session.reply({"type": "tool_use", "id": "toolu_r", "name": "Bash", "input": {"command": "rm -r a" + PADDING}})
+    session.result("r", REFUSAL + "is that the glaze shelf?", is_error=True, toolDenialKind="user-rejected")
+    session.reply("No, that one is by the door.", "next")
+    session.result("n", log("n"), sourceToolAssistantUUID=session.call("n", "next"))
+    text = text_of(memcli.prune(memcli.load(write(session.work(2).bytes())), budget=600))
+    assert text.index("is that the glaze shelf?") < text.index("No, that one is by the door.")

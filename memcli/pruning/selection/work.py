@@ -93,7 +93,7 @@ def _add_call(found: Collector, outcome: Outcome, rating: Rating) -> None:
     call.is_resolved = outcome.status == "resolved"
     if outcome.status == "polled" and len(call.remark) == 1 and call.remark[0].text.block is found.block:
         call.remark[0].features["announcement"] = len(call.remark[0].content) <= _WAITING_CHARS
-    is_file_text = bool(info.files) or (info.only_looks and not _DIFFS.isdisjoint(info.jobs))
+    is_file_text = bool(info.files) or not _DIFFS.isdisjoint(info.jobs if info.only_looks else info.jobs[-1:])
     if result and _says_little(result, info):
         _add_receipt(found, result)
     elif result and (info.verdict == "failed" or not (is_file_text or info.effect == "write")):
