@@ -22,7 +22,7 @@ from memcli.cli.output import (
     write_bytes,
     write_report,
 )
-from memcli.errors import MemcliError, UsageError
+from memcli.errors import BudgetError, MemcliError, UsageError
 from memcli.jsonfile.source import STDIN, Source
 from memcli.operations.batch import BadRowError, Skipped
 from memcli.operations.discovery import locate
@@ -58,6 +58,7 @@ def run(name: str, settings: PruneSettings, display: Display, skips: Skips) -> N
             refuse_overwrite(opened.path, settings.output, settings.report, settings.html)
             reporter = _Reporter(settings, display, skips, stack)
             _run_file(opened, settings, display, reporter)
+            status = 1 if reporter.has_missed_budget else 0
     reporter.finish()
     if status:
         raise typer.Exit(status)
@@ -119,6 +120,7 @@ class _Reporter:
         self._first: PruneReport | None = None
         self._conversations = self._before = self._after = 0
         self.redactions: list[Redaction] = []
+        self.has_missed_budget = False
 
     def without_redactions(self, events: Iterable[Event | Skipped | Redaction]) -> Iterator[Event | Skipped]:
         for event in events:
@@ -129,6 +131,7 @@ class _Reporter:
 
     def add(self, event: Event) -> None:
         if isinstance(event, MemcliError):
+            self.has_missed_budget = self.has_missed_budget or isinstance(event, BudgetError)
             note(f"{'warning' if isinstance(event, BadRowError) else 'error'}: {event}")
             return
         self._first = self._first or event

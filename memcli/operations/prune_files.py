@@ -137,7 +137,7 @@ def _prune_row(settings: PruneSettings, transcript: FileTranscript) -> tuple[byt
 def _pruned_dataset(
     source: Source, rows: Iterator[DatasetRow], settings: PruneSettings, on_event: Callable[[Event], None]
 ) -> Iterator[bytes]:
-    """What lies between conversations is copied, and so is one that cannot be read."""
+    """What lies between conversations is copied, and so is one that cannot be read or cannot meet the budget."""
     waiting: deque[DatasetRow] = deque()
 
     def remembered() -> Iterator[DatasetRow]:
@@ -163,8 +163,8 @@ def _pruned_dataset(
         cuts += new_cuts if settings.archive and not settings.dry_run else ()
         if len(cuts) >= _CUTS_PER_TRANSACTION:
             _flush(cuts, settings)
-    if over_budget:
-        raise BudgetError(f"{source.name}: nothing was written, since {over_budget:,} of its conversations do not fit")
+    if over_budget and not any_read:
+        raise BudgetError(f"{source.name}: nothing was written, since none of its conversations fits")
     if not any_read:
         raise NotTranscriptError(f"{source.name}: holds no conversation in a known format")
     _flush(cuts, settings)

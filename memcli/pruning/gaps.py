@@ -178,10 +178,7 @@ class Gaps:
         for message in takewhile(lambda message: message.kind in ("thinking", "reply", "call"), reply):
             first = next((part for part in message.parts if part.kind != "thinking"), None)
             if first and first.kind == "text" and first in draft.editable:
-                own = draft.text_of(first)
-                is_covered = not own or (own == GAP and said.endswith(GAP))
-                text = own if own.startswith(said) else said if is_covered else f"{said}\n\n{own}"
-                draft.rewrite(first, text, _SAID_REASON)
+                draft.rewrite(first, _joined(said, draft.text_of(first)), _SAID_REASON)
                 return True
             if first and first.kind == "call" and first.path and self._takes_text(message):
                 draft.openings[message] = PartChange(said, _SAID_REASON)
@@ -265,6 +262,13 @@ class Gaps:
                 rated = f"{self._context.importance[message].reasons[-1]}; " if fold.by_importance else ""
                 self._draft.removals[message] = MessageChange(message, None, rated + fold.reason, ref)
         return ref
+
+
+def _joined(said: str, reply: str) -> str:
+    """With no two gaps in a row."""
+    if said.endswith(GAP):
+        reply = reply.removeprefix(GAP).lstrip()
+    return f"{said}\n\n{reply}" if reply else said
 
 
 def _new_message(role: Role, kind: Kind, text: str) -> Message:

@@ -1,6 +1,7 @@
 """A run over a folder says what it left out."""
 
 import gzip
+import json
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -96,6 +97,13 @@ def test_a_row_that_misses_its_budget_is_named():
     rows = [{"messages": [user(text)]} for text in (log("huge task"), log("huge task"), "Hello.")]
     assert "warning: t.jsonl:1: over the budget" in run("prune", write(rows), "--budget", 900, "--best-effort").err
     assert "error: t.jsonl:2: cannot reach" in run("prune", write(rows), "--budget", 900, status=1).err
+
+
+def test_a_row_that_misses_its_budget_is_copied_and_the_others_are_pruned():
+    rows = [{"messages": work(2)}, {"messages": [user(log("huge task"))]}, {"messages": work(3)}]
+    assert "t.jsonl:2: cannot reach" in run("prune", write(rows), "--budget", 900, "-o", "out.jsonl", status=1).err
+    written = [json.loads(line) for line in Path("out.jsonl").read_bytes().splitlines()]
+    assert [new == old for new, old in zip(written, rows, strict=True)] == [False, True, False]
 
 
 def test_a_hidden_folder_of_logs_and_links_are_counted_as_skipped():

@@ -67,6 +67,9 @@ class _Chooser:
         """Whether a step did not fit, after which no older one stays intact."""
 
     def choose(self, ranked: list[Intact | Piece]) -> Selection:
+        self._take(
+            [self._steps[block] for block in self._view.blocks if block in self._intact and block in self._steps]
+        )
         for item in ranked:
             if self._room < self._least:
                 break
