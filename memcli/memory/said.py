@@ -11,10 +11,13 @@ def without_replays(transcript: Transcript, *, is_continued: bool = False) -> It
 
     With `is_continued`, the transcript is a later part of a log whose start has been read.
     """
-    compactions, asked = set(transcript.compactions), set()
+    compactions = set(transcript.compactions)
+    lines: dict[str, int] = {}
     for message in every_message(transcript):
         if message.kind == "task":
-            if message.line in compactions and (is_continued or message.text in asked):
+            is_listed = message.line in compactions and (is_continued or message.text in lines)
+            # An older Codex lists none, and so those that it keeps are read a second time from their own lines.
+            if is_listed or (compactions and lines.get(message.text) == message.line):
                 continue
-            asked.add(message.text)
+            lines[message.text] = message.line
         yield message

@@ -348,3 +348,15 @@ def test_the_last_item_of_a_long_template_is_not_quoted_as_the_request():
     )
     text = hook()
     assert ("Write a specification." in text, "cone ten" in text) == (True, False)
+
+
+def test_a_request_that_an_older_codex_keeps_over_a_compaction_is_quoted_once():
+    log = compacted_codex_log("Glaze the bowls.")
+    log.records[-4]["payload"] = {"message": "A summary."}
+    install(log)
+    assert 'Asked: "Glaze the bowls."' in hook()
+
+
+def test_what_a_file_is_said_to_hold_is_no_rule():
+    session(1, "The README has this\n\nNever commit lock files.", "So it does.")
+    assert rules(hook()) == []

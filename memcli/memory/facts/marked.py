@@ -31,6 +31,7 @@ _REPORTED = re.compile(
 )
 _POINTING = re.compile(
     r"\b(?:below|the following(?: \w+)?|(?:of|at|about|on|read|check|review|explain) (?:this|these)"
+    r"|(?:has|had|contains|includes|shows|found|got) (?:this|these)"
     r"|this (?:page|doc|document|text|article|e?mail|message|review|comment|issue|guide|readme|log|output|post))\W*$",
     re.I,
 )
