@@ -48,7 +48,7 @@ FETCHED = Purpose("fetched back from the archive", 0.76, 0.62, 30)
 REFUSED = Purpose("refused by the user", 0.75, 0.66, 30, -0.03)
 REPORT = Purpose("a subagent's report", 0.72, 0.64, 40, -0.03)
 OPEN_ERROR = Purpose("unresolved error", 0.70, 0.62, 10, -0.02)
-CALL = Purpose("a call, as it was made", 0.56, 0.52, 30)
+CALL = Purpose("a call, as it was made", 0.57, 0.53, 30)
 REPEATED_CALL = CALL._replace(new=0.47, old=0.43)
 CHANGE = Purpose("changes a file", 0.595, 0.46, 20, -0.02)
 RESULT = Purpose("ordinary result", 0.58, 0.46, 15, -0.02)
@@ -128,11 +128,9 @@ class Weights:
     """It is an id in such a result, with its key, and the task is still open."""
     current: float = 0.14
     """It holds a rare name that the agent has just used: 1 in the newest step, and a half 6 steps back."""
-    unreported: float = 0.05
-    """The agent hardly narrates, so its results are the only record of what it found."""
 
     # Of any piece, given those that score higher:
-    new_names: float = 0.12
+    new_names: float = 0.085
     """Identifiers and paths that none of them holds, on a doubling scale. Those that the agent used count most."""
     repeated: float = -0.2
     """The share of its lines that they already hold. In a run, blank lines and lone brackets count as held."""
@@ -140,7 +138,7 @@ class Weights:
     most_for_text: float = 0.6
     """A run or a plain record gains only a fifth of anything above this, so it stays below what the agent said."""
 
-    least: float = 0.25
+    least: float = 0.35
     """A piece below this is noise, and gets no room even if there is some to spare."""
 
     # Keeping a step intact has a score of its own:

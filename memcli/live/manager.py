@@ -247,7 +247,7 @@ class MemoryManager:
     def _take(self, pruned: Transcript) -> None:
         if list(pruned.messages) != self._transcript().messages:
             before = self._size
-            unanswered = [task.request for task in self.tasks if not task.is_completed]
+            unanswered = [task.request for task in self.tasks if task.status == "open"]
             self._hold(pruned.messages)
             tasks = self.tasks
             self._first_open = len(tasks) - sum(task.request in unanswered for task in tasks[::-1][: len(unanswered)])

@@ -513,3 +513,13 @@ def test_the_users_words_never_come_after_the_reply_to_them():
     session.result("n", log("n"), sourceToolAssistantUUID=session.call("n", "next"))
     text = text_of(memcli.prune(memcli.load(write(session.work(2).bytes())), budget=600))
     assert text.index("is that the glaze shelf?") < text.index("No, that one is by the door.")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"), [(3, r"hook0.*hook1.*hook2|hook2.*hook0.*hook1"), (30, r"[23]\d (other )?files")]
+)
+def test_a_note_never_names_only_some_of_the_files_that_were_changed(files, expected):
+    writes = [
+        m for n in range(files) for m in exchange(f"w{n}", "write", {"path": f"/a/b/hook{n}", "content": PADDING}, "ok")
+    ]
+    assert re.search(expected, pruned(*writes, budget=150))

@@ -3,7 +3,7 @@
 from memcli.analysis import weights
 from memcli.analysis.todos import todo_list
 from memcli.formats.common.text_calls import split_call
-from memcli.model import ActionStep, Message, Part
+from memcli.model import Message, Part
 from memcli.pruning.edits import Block
 from memcli.pruning.selection import earlier, talk, work
 from memcli.pruning.selection.collector import USUAL_CALL_TOKENS, Collector
@@ -14,12 +14,11 @@ from memcli.pruning.view import View
 
 _DETAILED_TOKENS = 300_000
 """Of tool traffic further back than this, and than three budgets, only what was done and how it ended counts."""
-_NARRATED_SHARE = 0.1
 
 
 class Candidates(Collector):
     def __init__(self, view: View, budget: int) -> None:
-        super().__init__(view.context)
+        super().__init__(view.context, budget - view.least_tokens)
         context = view.context
         self.tasks = [TaskPieces(task) for task in context.tasks]
         self.todos = todo_list(outcome.exchange for outcome in context.outcomes)
@@ -40,8 +39,7 @@ class Candidates(Collector):
                 self._add_block(ends_turn=not (block.has_calls or following in (["call"], ["reply"], ["thinking"])))
         for task in self.tasks:
             self._add_anchor(task)
-        actions = [step for step in context.transcript.steps if isinstance(step, ActionStep) and not step.is_final]
-        relate_calls(self.calls, sum(bool(step.text) for step in actions) < _NARRATED_SHARE * len(actions))
+        relate_calls(self.calls)
         relate_tasks(self.tasks, budget)
         relate_requests(self.tasks, context.tokens)
 
@@ -77,7 +75,7 @@ class Candidates(Collector):
         """The smallest step, unless one that acts or changes a file is little larger. Of equals, the newest."""
         blocks = [block for block in task.blocks if block.has_calls and block.is_removable]
         allowances = {call.record.text.block: USUAL_CALL_TOKENS for call in task.calls if call.acts}
-        allowances |= {call.record.text.block: work.SMALL_STEP_TOKENS for call in task.calls if call.info.changed}
+        allowances |= {call.record.text.block: self.small_tokens for call in task.calls if call.info.changed}
 
         def size(block: Block) -> float:
             return max(self.call_tokens(block), USUAL_CALL_TOKENS) - allowances.get(block, 0)
@@ -85,7 +83,7 @@ class Candidates(Collector):
         task.has_protected_call = any(block.has_calls and not block.is_removable for block in task.blocks)
         if blocks and not task.has_protected_call:
             task.anchor = self.step(min(reversed(blocks), key=size))
-        elif blocks and self.call_tokens(blocks[-1]) <= 2 * work.SMALL_STEP_TOKENS:
+        elif blocks and self.call_tokens(blocks[-1]) <= 2 * self.small_tokens:
             task.anchor = self.step(blocks[-1])  # It takes the words before it, which a protected reply cannot.
         for block in task.blocks:
             if task.anchor and block.messages[0].role == "assistant" and not block.has_calls:

@@ -10,6 +10,9 @@ from memcli.pruning.selection.features import ONLY_IF_NEEDED, doublings
 from memcli.pruning.selection.pieces import CallPieces, Piece, Style, TaskPieces, Text
 
 USUAL_CALL_TOKENS = 50
+_MOST_SMALL_TOKENS = 150
+_SMALL_CALLS = 50
+"""A call is small if the room would hold this many like it."""
 _TOKENS_PER_CHAR = 0.28
 """An estimate, for text that is not a part of its own."""
 
@@ -22,8 +25,10 @@ class Collector:
     is_reached: bool
     """These are about the block that is being read. One that is not reached is too far back for more than its gist."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, room: int) -> None:
         self.context = context
+        self.small_tokens = min(max(room / _SMALL_CALLS, USUAL_CALL_TOKENS), _MOST_SMALL_TOKENS)
+        """Calls up to this size stay real if anything is kept of them. Larger ones may leave a record."""
         self.pieces: list[Piece] = []
         self.texts: dict[Block, list[Text]] = {}
         """In the order in which they were written."""
@@ -52,6 +57,7 @@ class Collector:
     def add_call(self, line: str, info: CallInfo, tool: str, score: float) -> CallPieces:
         record = Piece(self.new_text(None, "record", [line]), [0], score)
         record.text.is_plain = self.note is None  # A tool's output can imitate a note.
+        record.text.changed = info.changed if info.effect == "write" else ()
         call = CallPieces(self.task, info, tool, record, self.task.remarks[-1] if self.task.remarks else [])
         self.pieces.append(record)
         self.calls.append(call)

@@ -1,16 +1,17 @@
 """The texts that are made of chosen pieces: excerpts, and the records of a note. And reading those back."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from memcli.model.markers import GAP, QUOTE, RECORD, UNMARKED_CHARS, digest_body, steps_behind
 from memcli.pruning.selection.features import COLOUR, without_line_number
 from memcli.pruning.selection.pieces import Text
-from memcli.pruning.selection.records import CHANGED, READ
+from memcli.pruning.selection.records import CHANGED, READ, files_record
 
 Kept = Mapping[Text, set[int]]
 
+_MOST_OTHER_FILES = 8
 _FIRST_FORM = re.compile(r"^- (?:(?:Answered|Said): )|^(- )(?=\S+: )|^  ", re.MULTILINE)
 """How the first release opened the agent's words, a call, and a line that went on from either."""
 
@@ -48,7 +49,7 @@ def write_said(texts: Iterable[Text], kept: Kept, *, precedes_call: bool) -> str
     return "\n\n".join(paragraphs)
 
 
-def write_records(texts: Iterable[Text], kept: Kept) -> str:
+def write_records(texts: Sequence[Text], kept: Kept) -> str:
     """Files that were read, or changed, one after another share a record."""
     entries: list[tuple[str, list[str]]] = []
     for text in texts:
@@ -56,6 +57,8 @@ def write_records(texts: Iterable[Text], kept: Kept) -> str:
             entries.append((text.segments[0], []))
         elif text.style == "quoted" and text in kept and entries:
             entries[-1][1].extend(_quoted(text, kept[text]))
+    if others := _other_changes(texts, kept):
+        entries.append((files_record(CHANGED, others), []))
     rows: list[str] = []
     listing = ""
     for record, quoted in entries:
@@ -95,6 +98,15 @@ def read_digest(digest: str) -> tuple[list[Entry | str], int]:
         else:
             entries.append(line)
     return [entry for entry in entries if isinstance(entry, Entry) or entry.strip()], steps_behind(digest)
+
+
+def _other_changes(texts: Sequence[Text], kept: Kept) -> list[str]:
+    """A note that named only some of the files that were changed would be taken to name them all."""
+    named = {file for text in texts if text in kept for file in text.changed}
+    others = list(dict.fromkeys(file for text in texts for file in text.changed if file not in named))
+    if len(others) > _MOST_OTHER_FILES:
+        return [f"{len(others)} {'other ' if named else ''}files"]
+    return [file.rpartition("/")[2] for file in others]
 
 
 def _with_gap(kept: str) -> str:

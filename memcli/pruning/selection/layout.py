@@ -10,14 +10,15 @@ from memcli.pruning.selection.digests import Kept, excerpt, write_records, write
 from memcli.pruning.selection.pieces import Selection, Text
 from memcli.pruning.view import View
 
+_LEAST_OMITTED_CHARS = 200
+
 
 def lay_out(view: View, texts: Mapping[Block, list[Text]], chosen: Selection) -> Iterator[Edit]:
     kept = chosen.segments
-    with_pieces = {text.block for text in kept}
     is_completed = {step: task.is_completed for task in view.context.tasks for step in task.steps}
     before_calls = {block for block, following in pairwise(view.blocks) if following.has_calls}
     for run in runs(view.blocks, lambda block: block not in chosen.blocks):
-        folded = [text for block in run if block in with_pieces for text in texts[block]]
+        folded = [text for block in run for text in texts.get(block, ())]
         plain = [text for text in folded if text.is_plain]
         why = "its task is completed" if is_completed.get(run[-1].step) else "newer work on its task came first"
         said = write_said(folded, kept, precedes_call=run[-1] in before_calls)
@@ -35,8 +36,9 @@ def lay_out(view: View, texts: Mapping[Block, list[Text]], chosen: Selection) ->
 
 def _shortened(view: View, part: Part, text: Text | None, kept: Kept) -> Iterator[Shorten]:
     indexes = kept.get(text, set()) if text else set()
-    is_all = text and not any(segment for index, segment in enumerate(text.segments) if index not in indexes)
-    if indexes and is_all and not part.media_tokens:
+    omitted = sum(len(segment) for index, segment in enumerate(text.segments if text else ()) if index not in indexes)
+    # The one line that is missing from a result may be the one that turns its meaning.
+    if indexes and omitted <= (_LEAST_OMITTED_CHARS if part.kind == "result" else 0) and not part.media_tokens:
         return
     content = excerpt(text, indexes | _opening(text, part)) if text else ""
     rating = view.context.ratings[part]

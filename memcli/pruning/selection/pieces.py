@@ -34,6 +34,8 @@ class Text:
     """Whether it is recent enough for its names to count."""
     note: tuple[Part, Note] | None = None
     """The note that an earlier prune wrote it in, and the result that holds that."""
+    changed: tuple[str, ...] = ()
+    """For the record of a change, its files."""
     is_plain: bool = False
     """Whether a notice may hold it: a record, or the user's words, that no tool can have written."""
     announcements: frozenset[int] = frozenset()

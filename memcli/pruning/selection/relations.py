@@ -40,8 +40,6 @@ def _relate_work(task: TaskPieces, anchor_tokens: float) -> None:
     changes = [call.record for call in task.calls if call.info.changed]
     last_call = next(reversed(changes or [call.record for call in task.calls]), None)
     ending = _opening(findings[-1]) if findings else None
-    if ending:  # A bare "Done" would teach a model to claim work that it never did.
-        ending.needs += changes[-1:]
     for piece in (piece for found in findings[:-1] for piece in found):
         piece.needs.append(ending or piece)
     if task.anchor:
@@ -56,10 +54,11 @@ def _relate_work(task: TaskPieces, anchor_tokens: float) -> None:
     outcome = [piece for piece in (ending or last_call, task.interruption) if piece]
     for piece in task.requests:
         piece.needs += outcome
+    asked = [piece for piece in task.requests if piece.segments[0] <= 1 and "pasted" not in piece.features][-3:]
     # Without its request, work would read as the answer to an earlier one. Without an interruption, as to be done.
     for piece in (*said, *(call.record for call in task.calls), *task.steps):
         if piece is not task.anchor:
-            piece.needs += filter(None, [*task.requests[:1], task.interruption])
+            piece.needs += filter(None, [*asked, task.interruption])
     if task.task.status != "open":
         _serve_protected(task, outcome)
 
@@ -108,12 +107,10 @@ def _opening(pieces: list[Piece]) -> Piece:
     return Piece(first.text, first.segments[:1], ONLY_IF_NEEDED, needs=list(first.needs))
 
 
-def relate_calls(calls: list[CallPieces], is_unreported: bool) -> None:
+def relate_calls(calls: list[CallPieces]) -> None:
     _mark_latest(calls)
     for call in calls:
         call.record.features["command"] = bool(call.info.command) and not call.info.files
-        for piece in call.output if is_unreported else ():
-            piece.features["unreported"] = 1
         for piece in call.remark:
             if piece.features.get("announcement") and piece.text.age_steps == call.record.text.age_steps:
                 piece.needs.append(call.record)  # With no sign of the call, it would read as still to be done.
@@ -133,7 +130,7 @@ def _mark_latest(calls: list[CallPieces]) -> None:
         is_open_error = has_failed and not call.is_resolved
         has_acted = call.acts and is_latest and not is_open_error
         is_check = has_acted and info.is_check
-        is_newest_check = is_check and not (has_check and call.task.task.is_completed)
+        is_newest_check = is_check and (not has_check or call.task.task.status == "open")
         is_state = is_latest and (call.is_todo_list or info.verdict == "running" or is_newest_check)
         features["changed_file"] = info.effect == "write" and not has_failed and (call.task, subject) not in seen
 

@@ -9,15 +9,18 @@ from memcli.pruning.selection.features import ONLY_IF_NEEDED, output_pieces, pro
 from memcli.pruning.selection.pieces import Piece
 
 _GIST_CHARS = 100
+_LEAD_CHARS = 60
+"""So short an announcement says nothing that the record of its call does not."""
 
 
 def add_reply(found: Collector, part: Part, rating: Rating, *, ends_turn: bool) -> None:
-    """The words that end a turn stay in their own message. Others can move on to the next reply."""
+    """The words that end a turn, or that only lead on to a call, stay in their own message. Others can move on."""
     is_answer = ends_turn and rating.purpose in (weights.ANSWER, weights.QUESTION)
     # The rating of a whole message that only announces is what the feature of that name comes to.
     score = found.score(weights.FINDING) if rating.purpose is weights.ANNOUNCEMENT else rating.score
     for piece in add_remark(found, part, part.text, score, precedes_call=not is_answer):
-        if ends_turn:
+        only_leads_on = "announcement" in piece.features and len(piece.content) <= _LEAD_CHARS
+        if ends_turn or (only_leads_on and found.block.has_calls):
             piece.needs.append(found.step(found.block))
 
 

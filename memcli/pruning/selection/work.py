@@ -16,8 +16,6 @@ from memcli.pruning.selection.features import ONLY_IF_NEEDED, SHORT_CHARS, doubl
 from memcli.pruning.selection.pieces import CallPieces, Piece
 from memcli.pruning.selection.splitting import runs_of, split_lines
 
-SMALL_STEP_TOKENS = 150
-"""Calls up to this size stay real if anything is kept of them. Larger ones may leave a record."""
 _RECEIPT_LINES, _RECEIPT_CHARS = 4, 160
 _WAITING_CHARS = 80
 """A remark this short, before a poll, only says that the agent is still waiting."""
@@ -29,6 +27,7 @@ _OUT_OF_DATE = ("edited", "superseded", "duplicate", "polled")
 def add_exchange(found: Collector, outcome: Outcome, rating: Rating, todos: TodoList) -> None:
     is_users = outcome.status in ("answered", "refused")
     is_repeat = outcome.status in ("duplicate", "polled") and outcome.call.effect != "write"
+    is_repeat = is_repeat or (outcome.exchange.call in todos.calls and outcome.exchange not in todos.changes[-1:])
     if not (found.is_near or is_users) and (outcome.call.only_looks or is_repeat):
         return
     step = found.step(found.block)
@@ -59,7 +58,8 @@ def add_quotation(found: Collector, call: CallPieces, runs: list[list[str]], sco
         text.segments += lines
         is_whole = call.is_todo_list or call.has_user_words
         if is_whole or (len(lines) <= _RECEIPT_LINES and (call.acts or has_failed)):
-            call.output.append(Piece(text, range(start, len(text.segments)), score, {"ending": not is_whole}))
+            features: dict[str, float] = {"ending": not is_whole, "particular": call.has_user_words}
+            call.output.append(Piece(text, range(start, len(text.segments)), score, features))
         else:
             for run in runs_of(text.segments, start):
                 call.output.append(Piece(text, run, score, {"length": 1, "bulk": has_failed}, shape="lines"))
@@ -100,7 +100,7 @@ def _add_call(found: Collector, outcome: Outcome, rating: Rating) -> None:
         _add_output(found, call, result, outcome, rating)
     elif result and info.only_looks and outcome.status == "ordinary" and found.is_near and not find_cut(result.text):
         _add_file(found, result, rating, has_outline=info.whole and len(info.files) == 1)
-    if found.call_tokens(found.block) <= SMALL_STEP_TOKENS:
+    if found.call_tokens(found.block) <= found.small_tokens:
         for piece in [call.record] if call.acts else call.output:
             piece.needs.append(found.step(found.block))
 
@@ -163,7 +163,7 @@ def _add_users_word(found: Collector, outcome: Outcome) -> None:
     call.has_user_words = True
     if result.user_words:
         add_quotation(found, call, [split_lines(records.words_of_user(outcome))], found.score(weights.USER_WORDS))
-    if found.call_tokens(found.block) <= 2 * SMALL_STEP_TOKENS:
+    if found.call_tokens(found.block) <= 2 * found.small_tokens:
         call.record.needs.append(step)
     # The client's wording stays with the words, since it says whose they are. A queued message follows a tool's output.
     end = unwrap(result.text).end
