@@ -12,12 +12,10 @@ def without_replays(transcript: Transcript, *, is_continued: bool = False) -> It
     With `is_continued`, the transcript is a later part of a log whose start has been read.
     """
     compactions = set(transcript.compactions)
-    lines: dict[str, int] = {}
+    asked: set[str] = set()
     for message in every_message(transcript):
         if message.kind == "task":
-            is_listed = message.line in compactions and (is_continued or message.text in lines)
-            # An older Codex lists none, and so those that it keeps are read a second time from their own lines.
-            if is_listed or (compactions and lines.get(message.text) == message.line):
+            if message.line in compactions and (is_continued or message.text in asked):
                 continue
-            lines[message.text] = message.line
+            asked.add(message.text)
         yield message

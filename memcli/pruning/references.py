@@ -3,10 +3,12 @@
 import json
 import zlib
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from memcli.analysis.context import Context
 from memcli.jsonfile.document import Document
 from memcli.memory.cuts import FOLD, Cut, ref_of
+from memcli.memory.search.own_output import OWN_TOOL, is_own_call
 from memcli.model import Message, Part
 from memcli.model.markers import REF_DIGITS, Retrieval, without_notes
 
@@ -34,7 +36,7 @@ class References:
         kind: str = part.kind if part.kind in ("call", "result", "thinking") else message.kind
         kind = "reply" if kind == "call" != part.kind else kind
         source, tool = self._context.transcript.source, self._context.tool_of.get(part, "")
-        role = message.role
+        role, tool = message.role, OWN_TOOL if part in self._lookups else tool
         if part.kind == "result" and part.user_words == text:  # Otherwise some of it is the tool's.
             kind, role = "task", "user"
         self.cuts.append(Cut(text, ref_of(text), kind, role, tool, source, message.line, message.timestamp or ""))
@@ -55,6 +57,12 @@ class References:
         text = json.dumps({"texts": listing, "records": self._checksum([message for _, message in parts])})
         self.cuts.append(Cut(text, ref_of(text), FOLD))
         return self.cuts[-1].ref
+
+    @cached_property
+    def _lookups(self) -> set[Part | None]:
+        """The calls that only ask memcli, and their results. The archive does not pair them, so it gets a label."""
+        exchanges = (outcome.exchange for outcome in self._context.outcomes)
+        return {part for own in exchanges if is_own_call(own.call) for part in (own.call, own.result)}
 
     def _checksum(self, messages: Sequence[Message]) -> str:
         """Covers what no text holds, such as images and ids. Different files must not prune to the same bytes."""

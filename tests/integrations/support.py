@@ -2,7 +2,7 @@
 
 import re
 
-from tests.library.support import count_prunes
+from tests.library.support import REF, count_prunes
 from tests.pruning.support import log
 
 MOST, TARGET, TURNS = 6000, 3000, 100
@@ -19,7 +19,8 @@ def next_call(requests, turns=TURNS):
     if turn < turns:
         return "fetch", {"page": turn}
     if turn == turns:
-        oldest = re.search(r"before this call: show ref (\d{15})", repr(requests[-1]))
+        sent = repr(requests[-1])  # The first page is behind the first note, unless its own call is still there.
+        oldest = re.search(r"before this call: show ref (\d{15})", sent) or REF.search(sent)
         return "show", {"ref": oldest[1], "grep": "page0 processed batch 7 "}
     return ("recall", {"query": "page1 batch"}) if turn == turns + 1 else None
 

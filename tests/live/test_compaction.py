@@ -84,9 +84,9 @@ def test_a_huge_newest_result_is_excerpted(client):
 
 def test_a_folders_rules_outlast_prune_after_prune_and_stand_once():
     rows = recorded("claude-code")["history"]
-    once = json.loads(sent("claude-code", ask("claude-code", budget="3k")))
+    once = json.loads(sent("claude-code", ask("claude-code", budget="1000")))
     assert [row["role"] for row in once if RULE in json.dumps(row)] == ["user"]
-    again = ask("claude-code", history=once, request=[], budget="1500")
+    again = ask("claude-code", history=once, request=[], budget="700")
     assert sent("claude-code", again, once).count(RULE) == 1
     Path("other").mkdir()
     Path("other/memcli.toml").write_text("pin = 'GLAZE_7 '")  # Now the row that brings them along is kept whole.

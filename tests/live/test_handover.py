@@ -4,7 +4,7 @@ import pytest
 
 import memcli
 from memcli.live.handover import handover
-from tests.clients.logs import ClaudeLog, text
+from tests.clients.logs import ClaudeLog, CodexLog, PiLog, text
 from tests.support import assistant, exchange, user, write
 
 PASTE = "\n".join(f"10:00:00 INFO worker-{n % 5} batch {n * 37} flushed in {n % 90} ms" for n in range(400))
@@ -88,6 +88,24 @@ def test_a_request_that_prunes_logged_again_is_given_back_once():
     log.user("Mend the kiln.", copyOf=first)
     log.compact("A summary.")
     assert told(log.bytes()).count("Mend the kiln.") == 1
+
+
+def test_a_request_that_an_older_codex_keeps_at_a_compaction_is_given_back_once():
+    log = CodexLog()
+    log.user("Mend the kiln.")
+    log.reply("Mended.")
+    log.add("compacted", message="A summary.")
+    assert told(log.bytes()).count("Mend the kiln.") == 1
+
+
+def test_what_a_pi_subagent_is_told_is_not_called_the_users():
+    log = PiLog()
+    log.user("Mend the kiln.")
+    log.reply("A worker is on it.")
+    log.add("session_info", name="subagent-worker-0a1b2c3d-1")
+    log.user("Check the gauge.")
+    assert "The user asked:\n> Mend the kiln." in told(log.bytes())
+    assert "A script or another agent asked:\n> Check the gauge." in told(log.bytes())
 
 
 def test_too_many_requests_lose_their_middle_and_say_so():

@@ -131,3 +131,11 @@ def test_the_librarys_show_does_not_deny_what_has_expired():
     archive_cuts(Store.default(), [Cut(listing, ref_of(listing), FOLD)])
     with pytest.raises(NotFoundError, match="has expired"):
         memcli.show(ref_of(listing), grep="kiln")
+
+
+@pytest.mark.parametrize(("command", "is_hit"), [("memcli recall window", False), ("grep window notes", True)])
+def test_what_a_shell_asked_of_memcli_is_no_hit_once_a_prune_has_archived_it(command, is_hit):
+    request, *rest = work(12, 400)
+    lookup = exchange("a", "Bash", {"command": command}, "The window is 45 seconds.\n" * 300)
+    memcli.prune([request, *lookup, *rest], budget=300, archive=True)
+    assert bool(recall("window")) == is_hit

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import memcli
+from memcli.model.transcript import exchanges_in
 from memcli.pruning.strategies.table import STRATEGIES
 from tests.pruning.support import assert_promises, restored
 from tests.support import corpus, require, run
@@ -40,5 +41,10 @@ def test_every_strategy_prunes_and_restores(path):
     assert_promises(transcript, "out")
     protected = memcli.prune(transcript, budget=0, best_effort=True, archive=False).tokens_after
     share = half.tokens_after / half.tokens_before
-    # In a short transcript, the next whole step can be a tenth of all.
-    assert 0.4 <= share <= 0.5 or protected > 0.45 * half.tokens_before
+    assert share <= 0.5 or protected > 0.45 * half.tokens_before
+    # A budget is a ceiling, but room is only left empty once the calls have had theirs.
+    assert share >= 0.35 or calls_in(half.transcript) >= 0.9 * calls_in(transcript)
+
+
+def calls_in(transcript):
+    return len(exchanges_in(transcript.steps))

@@ -168,7 +168,8 @@ class _RolloutReader:
         self._reply_line, self._turn_starts = 0, []
         if not isinstance(history, list):
             summary = messages_of("user", [Part("text", as_str(payload.get("message")))], origin, "summary")
-            self._extend([_fixed(message) for message in (*_retained(earlier), *summary) if message.text])
+            repeated = [replace(message, line=origin.line) for message in _retained(earlier)]
+            self._extend([_fixed(message) for message in (*repeated, *summary) if message.text])
             return
         for position, item in enumerate(history):
             path = ("payload", "replacement_history", position)

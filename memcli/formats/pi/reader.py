@@ -1,5 +1,6 @@
 """Reading a pi file: the branch that ends in its last entry, from the last compaction on."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from memcli.formats.common.billing import carried_requests, recorded_request
@@ -8,7 +9,9 @@ from memcli.formats.common.format import Log
 from memcli.formats.pi.entries import ROLES, entry_messages
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_str
-from memcli.model import Fault, Message, Request
+from memcli.model import Fault, Message, Request, Session
+
+_SUBAGENT_NAME = re.compile(r"subagent-.+-[0-9a-f]{8}-\d+")
 
 
 @dataclass(slots=True, eq=False)
@@ -74,6 +77,8 @@ def read(document: Document, log: Log) -> None:
             if not log.wants_history:
                 said.clear()
         said[index] = entry_messages(record, _origin(record, entry))
+        if is_subagents(log.session):  # Its log starts as a copy of its parent's. From its naming on, the parent asks.
+            said[index] = [replace(m, scripted=True) if m.kind == "task" else m for m in said[index]]
         if said[index]:
             spoken_line = line
         elif as_dict(record.get("message")).get("stopReason") == "aborted":
@@ -94,6 +99,10 @@ def read(document: Document, log: Log) -> None:
         for messages in (log.messages, log.history):
             messages[:] = [replace(m, interrupted=True) if m.line in stopped else m for m in messages]
     log.requests = [request for _, request in entries.billed]
+
+
+def is_subagents(session: Session) -> bool:
+    return bool(session.title) and _SUBAGENT_NAME.fullmatch(session.title) is not None
 
 
 def _unlinked(entries: Entries) -> list[int]:

@@ -1,13 +1,13 @@
 """Finding in a transcript what was meant to last: by the user's own marks, or with an extractor."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from memcli.analysis.previews import as_typed
 from memcli.errors import MemcliError
+from memcli.formats.pi import reader as pi
 from memcli.jsonfile.values import Json, parse
 from memcli.memory.facts.fact import KINDS, LIFTING, MARKED
 from memcli.memory.facts.marked import marked_in
@@ -21,7 +21,6 @@ and `line`."""
 
 
 _FIELDS = ("text", "kind", "key", "tags", "line")
-_SUBAGENT_NAME = re.compile(r"subagent-.+-[0-9a-f]{8}-\d+")
 _COMMAND_SECONDS = 300
 _PROMPT = f"""Below is a conversation between a user and an agent, one JSON message a line.
 List what must still be known in later sessions: lasting preferences, constraints, decisions and open tasks.
@@ -35,7 +34,7 @@ Answer with one JSON object a line and nothing else, or with [] if there is noth
 
 def is_subagents(transcript: Transcript) -> bool:
     """Whether pi ran it as a subagent. Its log is among the user's, but has their words only as its parent's copy."""
-    return transcript.format == "pi" and bool(_SUBAGENT_NAME.fullmatch(transcript.session.title))
+    return transcript.format == "pi" and pi.is_subagents(transcript.session)
 
 
 def by_marks(transcript: Transcript) -> Iterator[Json]:

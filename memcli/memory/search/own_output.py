@@ -4,6 +4,8 @@ import re
 
 from memcli.model import Part
 
+OWN_TOOL = "memcli.recall"
+"""The tool under which a lookup is archived, also if a shell ran it."""
 _TOOLS = "(?:recall|show|remember)"
 _TOOL_NAME = re.compile(rf"(?:^|memcli\w*?[_.]){_TOOLS}$")
 _SCRIPTED_CALL = re.compile(r'\btools\.(\w+)\((?:\{\s*"?cmd"?:\s*"((?:[^"\\]|\\.)*))?')

@@ -27,7 +27,7 @@ class Collector:
 
     def __init__(self, context: Context, room: int) -> None:
         self.context = context
-        self.small_tokens = min(max(room / _SMALL_CALLS, USUAL_CALL_TOKENS), _MOST_SMALL_TOKENS)
+        self.small_tokens = min(max(room // _SMALL_CALLS, USUAL_CALL_TOKENS), _MOST_SMALL_TOKENS)
         """Calls up to this size stay real if anything is kept of them. Larger ones may leave a record."""
         self.pieces: list[Piece] = []
         self.texts: dict[Block, list[Text]] = {}
