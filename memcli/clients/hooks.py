@@ -1,5 +1,6 @@
 """Putting memcli's command hooks into a client's settings, and taking them out, without touching anything else."""
 
+import os
 import re
 import shlex
 import sys
@@ -16,12 +17,13 @@ from memcli.jsonfile.values import as_dict, as_list
 _MATCHERS = {"PreCompact": None, "SessionStart": None, "SessionEnd": "clear"}
 """By event."""
 NO_BRIEF = "--no-brief"
-_PROGRAM = r"""(?:[^\s'";&|=$`()<>]+|(?:'[^']*'|"'")+)"""
+_PROGRAM = r"""(?:[^\s'";&|$`()<>]+|(?:'[^']*'|"'")+)"""
 _OURS = re.compile(
-    rf"(?:& )?(?:{_PROGRAM}(?: -P)? -m |(?:[^\s;&|]*[/\\])?)memcli hook"
+    rf"(?:& )?(?:(?P<python>{_PROGRAM})(?: -P)? -m |(?:[^\s;&|]*[/\\])?)memcli hook"
     rf"(?P<flags>(?: --budget [\w.]+| {NO_BRIEF})*)(?: \|\| true|; exit 0)?"
 )
 """Every form that a release has written, and nothing with more in it."""
+_POWERSHELL_QUOTE = "['\u2018\u2019]"
 _RUNS_US = re.compile(r"(?:^|[\s/\\;&|])memcli\s+hook\b")
 
 
@@ -49,7 +51,7 @@ def hook_command(client: Client, *flags: str) -> str:
     """It succeeds even if memcli is gone, so that the client starts without a complaint."""
     program, *arguments = own_command("hook", *flags)
     if client.hooks_use_powershell and sys.platform == "win32":  # There a quoted path is only a string, without the &.
-        quoted = re.sub("['\u2018\u2019]", r"\g<0>\g<0>", program)
+        quoted = re.sub(_POWERSHELL_QUOTE, r"\g<0>\g<0>", program)
         return f"& '{quoted}' {' '.join(arguments)}; exit 0"
     return f"{shlex.join([program, *arguments])} || true"
 
@@ -83,6 +85,25 @@ def flags_in(settings: Settings) -> list[str]:
     """Those of our SessionStart command."""
     commands = (_OURS.fullmatch(hook["command"]) for hook in our_hooks(settings))
     return next((command["flags"].split() for command in commands if command), [])
+
+
+def budget_in(flags: list[str]) -> str | None:
+    return flags[flags.index("--budget") + 1] if "--budget" in flags else None
+
+
+def pythons_in(settings: Settings) -> set[str]:
+    """The interpreters that our SessionStart commands name."""
+    pythons = set()
+    for hook in our_hooks(settings):
+        if (command := _OURS.fullmatch(hook["command"])) and (python := command["python"]):
+            pythons.add(_unquoted(python, by_powershell=command[0].startswith("& ")))
+    return pythons
+
+
+def _unquoted(program: str, *, by_powershell: bool) -> str:
+    if not program.startswith("'"):
+        return os.path.expanduser(program)  # noqa: PTH111
+    return re.sub(f"({_POWERSHELL_QUOTE})\\1", r"\1", program[1:-1]) if by_powershell else shlex.split(program)[0]
 
 
 def _groups(settings: Settings, event: str) -> list[Any]:

@@ -36,8 +36,8 @@ class Installed:
     parts: list[str] = field(default_factory=list)
     """Each says what it is and where."""
     choices: Choices = field(default_factory=Choices)
-    python: str = ""
-    """The interpreter that the client is told to run."""
+    pythons: set[str] = field(default_factory=set)
+    """The interpreters that the client is told to run."""
     problems: list[str] = field(default_factory=list)
 
 
@@ -81,7 +81,7 @@ class Installer(ABC):
         choices = Choices(above, budget, _truth_in(text, "brief"), _truth_in(text, "allow_tools"))
         is_current = text.partition("\n")[2] == self._template(template)
         problems = [] if is_current else [f"{self.script} is outdated, or was changed; {AGAIN}"]
-        return Installed([f"{what}: {self.script}"], choices, python or "", problems)
+        return Installed([f"{what}: {self.script}"], choices, {python} if python else set(), problems)
 
     def _template(self, name: str) -> str:
         return files(type(self).__module__.rpartition(".")[0]).joinpath(name).read_text("utf-8")
@@ -137,6 +137,12 @@ def our_server(settings: Settings, table: str) -> Settings:
     """Empty if there is none."""
     entry = as_dict(as_dict(settings.get(table)).get("memcli"))
     return entry if entry.get("args") == server_entry()["args"] else {}
+
+
+def remove_file(path: Path) -> None:
+    """With what a `setup` that was killed while writing it has left."""
+    for each in (*path.parent.glob(f".{path.name}.*.memcli.tmp"), path):
+        each.unlink(missing_ok=True)
 
 
 def remove_empty(*folders: Path) -> None:

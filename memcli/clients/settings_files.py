@@ -1,6 +1,7 @@
 """Editing a client's settings so that taking our entries out again leaves the very bytes that were there."""
 
 import json
+import re
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -12,6 +13,9 @@ from memcli.system.files import atomic_write
 
 Settings = dict[str, Any]
 
+OUR_COMMENT = "# set by memcli"
+"""Tells a TOML setting of ours from one of the user's own."""
+_BEFORE_COMMENT = re.compile(r"""(?:[^#"']|"(?:[^"\\]|\\.)*"|'[^']*')*(?=#)""")
 _BOM = "\ufeff"
 _NEW_JSON = "{\n}\n"
 """What a file that we create starts as. It is deleted when it has become this again."""
@@ -95,14 +99,26 @@ def _edited_toml(text: str, settings: Settings) -> str:
         if action == "equal":
             lines += old[start:end]
         else:
-            lines += [line for line in new[new_start:new_end] if _has_value(line)]
-            lines += [line for line in old[start:end] if not _has_value(line)]
+            added = [line for line in new[new_start:new_end] if _has_value(line)]
+            accounted_for = {"", OUR_COMMENT, *(_comment(line).strip() for line in added)}
+            lines += added
+            for line in old[start:end]:
+                if not _has_value(line):
+                    lines.append(line)
+                elif _comment(line).strip() not in accounted_for:
+                    lines.append(_comment(line))
     edited = "".join(lines)
     return edited if text.endswith("\n") or not text else edited.removesuffix("\n").removesuffix("\r")
 
 
 def _lines(text: str) -> list[str]:
     return [f"{line}\n" for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def _comment(line: str) -> str:
+    """With the line's ending. Empty if it has no comment."""
+    before = _BEFORE_COMMENT.match(line)
+    return line[before.end() :] if before else ""
 
 
 def _has_value(line: str) -> bool:

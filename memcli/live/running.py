@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple, Self
 
 from memcli.clients.base import History
@@ -33,13 +34,17 @@ class RunningSession(NamedTuple):
         # The model decides whether the thinking of an open tool loop stays.
         transcript = replace(transcript, session=transcript.session._replace(model=event.model))
         texts = [*pins_of(event.session_id, store), *history.needed_texts()]
-        settings = PruneSettings(
-            store=store,
-            strategies=choose_strategies(setting("strategy", event.cwd) or "balanced"),
-            pins=[*(setting("pin", event.cwd) or ()), *map(re.escape, texts)],
-            keep_first=parse_count(setting("keep_first", event.cwd) or "0", "keep_first"),
-            keep_last=parse_count(setting("keep_last", event.cwd) or "1", "keep_last"),
-            retrieval="tools",
-            tool_prefix=client.tool_prefix,
-        )
+        settings = project_settings(event.cwd, store)
+        settings = replace(settings, pins=[*settings.pins, *map(re.escape, texts)], tool_prefix=client.tool_prefix)
         return cls(history, transcript, settings)
+
+
+def project_settings(folder: Path, store: Store) -> PruneSettings:
+    return PruneSettings(
+        store=store,
+        strategies=choose_strategies(setting("strategy", folder) or "balanced"),
+        pins=setting("pin", folder) or (),
+        keep_first=parse_count(setting("keep_first", folder) or "0", "keep_first"),
+        keep_last=parse_count(setting("keep_last", folder) or "1", "keep_last"),
+        retrieval="tools",
+    )

@@ -5,24 +5,27 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memcli.clients.base import Client
 from memcli.clients.hooks import own_command
-from memcli.clients.installer import AGAIN, Choices, Installed, Installer, installer_of
+from memcli.clients.installer import AGAIN, Choices, Installed, Installer, installer_of, remove_empty
 from memcli.clients.table import CLIENTS, client_named
 from memcli.errors import MemcliError, NotFoundError, UsageError
 from memcli.live.activity import Activity, activities, sum_of_prunes
+from memcli.live.running import project_settings
 from memcli.live.thresholds import limits_for
 from memcli.memory.store import Store
-from memcli.system.settings import is_off
+from memcli.system.settings import is_off, setting
 
 _RECENT = 5
 _BUSY_SECONDS = 5
 _WINDOWS = (200_000, 1_000_000)
 """The model is not known yet, so limits are refused only if they suit neither of these."""
 _LEAST_ABOVE = 1000
+_NAME_OF_COPY = "[0-9a-f]" * 24
 
 
 class Status(NamedTuple):
@@ -78,31 +81,51 @@ def install(client: Client, asked: Choices, store: Store) -> Installer:
     if all(budget >= above for above, budget in in_tokens):
         threshold = f"an --above of {choices.above}" if choices.above else "the default --above"
         raise UsageError(f"a --budget of {choices.budget} leaves no room below {threshold}")
-    installer.install(choices)
+    with _telling_of_changes(installer):
+        installer.install(choices)
     _delete_copies(store)
     installer.advice += [f"it will not work: {problem}" for problem in installer.installed().problems]
     return installer
 
 
 def remove(client: Client, store: Store) -> Installer:
-    (installer := installer_of(client)).remove()
+    with _telling_of_changes(installer := installer_of(client)):
+        installer.remove()
     _delete_copies(store)
     return installer
 
 
+@contextmanager
+def _telling_of_changes(installer: Installer) -> Iterator[None]:
+    """An error about one file must not hide what was done to the others."""
+    try:
+        yield
+    except (MemcliError, OSError) as error:
+        if not installer.changes:
+            raise
+        raise MemcliError(f"{error}. Before that, memcli {', '.join(installer.changes)}") from error
+
+
 def _delete_copies(store: Store) -> None:
     """An earlier release kept copies of the settings that it edited, with any keys in them."""
-    shutil.rmtree(store.folder / "settings", ignore_errors=True)
+    if copies := list((folder := store.folder / "settings").glob(_NAME_OF_COPY)):
+        for copy in copies:
+            copy.unlink()
+        remove_empty(folder)
 
 
 def status(client: Client, store: Store) -> Status:
     installed = installer_of(client).installed()
-    problems = [*installed.problems, *(_try(installed.python) if installed.python else ())]
+    problems = [*installed.problems, *(problem for python in sorted(installed.pythons) for problem in _try(python))]
+    is_turned_off = False
     try:
-        is_turned_off = is_off(Path.cwd())
+        is_turned_off = is_off(folder := Path.cwd())
+        if client.prunes_live() and not is_turned_off:
+            project_settings(folder, store)
+            limits_for(setting("above", folder), setting("budget", folder), None)
     except UsageError as error:
-        is_turned_off = False
-        problems.append(str(error))
+        if installed.parts:
+            problems.append(f"this project's settings: {error}")
     if installed.parts:
         problems += _store_problems(store)
     every = activities(store)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memcli.clients import hooks
 from memcli.clients.installer import Choices
 from memcli.clients.json_edits import with_value
 from memcli.clients.table import CLIENTS
@@ -198,7 +200,7 @@ def test_a_hook_of_the_users_that_runs_memcli_is_theirs(client, command):
 
 
 def test_comments_that_were_added_since_outlive_remove_and_no_copy_is_kept():
-    home_with({".codex/config.toml": CONFIG + 'token = "SECRET"\n', "store/settings/of-an-earlier-release": "SECRET"})
+    home_with({".codex/config.toml": CONFIG + 'token = "SECRET"\n', f"store/settings/{'0a' * 12}": "SECRET"})
     run("setup", "--above", "90k")
     text = settings()[".codex/config.toml"].replace("args = ", "# inside\nargs = ")
     home_with({".codex/config.toml": f"# top\n{text}\n# about the next\n[tui]\nx = 1\n# last\n"})
@@ -208,6 +210,62 @@ def test_comments_that_were_added_since_outlive_remove_and_no_copy_is_kept():
     run("setup", "--remove")
     expected = f'# top\n{CONFIG}token = "SECRET"\n# inside\n\n# about the next\n[tui]\nx = 1\n# last\n'
     assert settings() == {".codex/config.toml": expected}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_comments_at_the_end_of_our_lines_outlive_setup_and_remove(newline):
+    home_with({".codex/config.toml": 'model = "a#b"  # mine\n'})
+    run("setup", "codex", "--above", "90k")
+    text = settings()[".codex/config.toml"].replace("memcli]", "memcli] # why").replace('"mcp"]', '"mcp"] # it\'s "x"')
+    text = text.replace("90000 # set by memcli", "90000 # set by memcli, low on purpose")
+    (Path.home() / ".codex/config.toml").write_bytes(text.replace("\n", newline).encode())
+    run("setup", "codex", "--above", "80k")
+    run("setup", "--remove")
+    expected = 'model = "a#b"  # mine\n# set by memcli, low on purpose\n# why\n# it\'s "x"\n'
+    assert settings() == {".codex/config.toml": expected}
+
+
+def test_a_folder_named_settings_in_the_stores_folder_keeps_the_users_files():
+    home_with({"store/settings/editor.json": "mine"})
+    run("setup", "pi")
+    run("setup", "--remove")
+    assert (Path.home() / "store/settings/editor.json").read_text() == "mine"
+
+
+def test_a_budget_that_the_user_gave_our_hook_stays():
+    own = {"hooks": [{"type": "command", "command": "/old/python -P -m memcli hook --budget 2k"}]}
+    home_with({".claude/settings.json": json.dumps({"hooks": {"SessionStart": [own]}})})
+    run("setup", "--no-brief")
+    assert "memcli hook --budget 2k --no-brief" in settings()[".claude/settings.json"]
+
+
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+@pytest.mark.parametrize("python", ["/gone/python=3/python", "/gone/Ann's tools/python"])
+def test_hooks_whose_python_is_gone_are_reported_and_removed(client, python, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", python)
+        run("hook", "install", client)
+    assert f"{python} cannot be run" in run("setup", client, "--status", status=1).out
+    run("setup", "--remove")
+    assert settings() == {}
+
+
+def test_an_error_does_not_hide_what_was_removed():
+    run("setup", "claude-code")
+    home_with({".claude/settings.json": "{oops"})
+    assert "Before that, memcli removed the plugin" in run("setup", "--remove", status=2).err
+
+
+def test_a_codex_setting_of_any_type_is_the_users_own():
+    home_with({".codex/config.toml": "model_auto_compact_token_limit = false\n"})
+    assert "of your own, which was kept" in run("setup", "--above", "90k").out
+
+
+def test_remove_takes_a_half_written_file_along():
+    run("setup", "claude-code")
+    home_with({".claude/skills/memcli/hooks/.hooks.json.k3x9.memcli.tmp": "{"})
+    run("setup", "--remove")
+    assert settings() == {}
 
 
 JSON = st.recursive(
@@ -278,6 +336,9 @@ def test_a_reformatted_script_is_reported_mended_with_its_choices_and_removed(na
         ("pi", {".pi/agent/settings.json": '{"extensions": ["-extensions/memcli.js"]}'}, "is disabled"),
         ("codex", {"store/store.sqlite3": "junk" * 100}, "is corrupt"),
         ("codex", {"../work/memcli.toml": "of = true"}, "unknown setting"),
+        ("pi", {"../work/memcli.toml": 'above = "lots"'}, "'lots' is not a number"),
+        ("pi", {"../work/memcli.toml": 'strategy = "nope"'}, "nope"),
+        ("claude-code", {"../work/memcli.toml": 'pin = ["("]'}, "not a regular expression"),
     ],
 )
 def test_status_does_not_say_that_it_works_when_it_does_not(client, files, words):
@@ -298,8 +359,8 @@ def test_status_says_that_it_is_off(monkeypatch):
 def test_without_the_brief_the_installed_hook_prints_none_until_it_is_asked_for_again(client):
     def printed(*flags):
         run("setup", client, *flags)
-        (hooks,) = (json.loads(text)["hooks"] for name, text in settings().items() if name.endswith("hooks.json"))
-        command = hooks["SessionStart"][0]["hooks"][0]["command"]
+        (events,) = (json.loads(text)["hooks"] for name, text in settings().items() if name.endswith("hooks.json"))
+        command = events["SessionStart"][0]["hooks"][0]["command"]
         event = b'{"hook_event_name": "SessionStart", "source": "startup"}'
         return subprocess.run(command, shell=True, input=event, capture_output=True).stdout
 

@@ -92,8 +92,10 @@ def _status_lines(status: "Status") -> "Iterator[str]":
         yield from (f"does not work: {problem}" for problem in status.problems)
         if status.is_off:
             yield "off here, by MEMCLI_OFF or this project's settings"
-        elif not status.problems:
+        elif not status.problems and status.installed.pythons:
             yield "works: its command answers, and the store is sound"
+        elif not status.problems:
+            yield "the store is sound; a hook command that you wrote is not tried"
         if total.prunes:
             yield f"in all: {count(total.prunes, 'prune')}, {total.tokens_before - total.tokens_after:,} tokens saved"
         yield from map(_activity_line, status.recent) if status.recent else ["no compaction yet"]

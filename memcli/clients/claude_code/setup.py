@@ -9,7 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from memcli.clients import hooks
-from memcli.clients.installer import AGAIN, Choices, Installed, Installer, our_server, remove_empty, server_entry
+from memcli.clients.installer import (
+    AGAIN,
+    Choices,
+    Installed,
+    Installer,
+    our_server,
+    remove_empty,
+    remove_file,
+    server_entry,
+)
 from memcli.clients.settings_files import Settings, read_settings, write_file
 from memcli.errors import InputError
 from memcli.jsonfile.values import as_dict
@@ -40,7 +49,7 @@ class ClaudeCodeInstaller(Installer):
 
     def install(self, choices: Choices) -> None:
         version = _version()
-        flags = [hooks.NO_BRIEF] if choices.brief is False else []
+        flags = self._hook_flags(choices)
         if version and version < PLUGIN_VERSION:
             self._remove_plugin()
             self.install_hooks(flags)
@@ -67,6 +76,12 @@ class ClaudeCodeInstaller(Installer):
                 "it asks before the agent uses `show` or `recall`, which only read; "
                 "`memcli setup claude-code --allow-tools` allows both"
             )
+
+    def _hook_flags(self, choices: Choices) -> list[str]:
+        """A --budget on the hook in the settings is the user's own, and stays."""
+        budget = hooks.budget_in(hooks.flags_in(read_settings(hooks.settings_file(self.client))))
+        flags = ["--budget", budget] if budget else []
+        return [*flags, hooks.NO_BRIEF] if choices.brief is False else flags
 
     def _modules(self, flags: list[str]) -> Settings:
         """A hook that the user's settings run already must not run twice."""
@@ -95,11 +110,12 @@ class ClaudeCodeInstaller(Installer):
         settings = read_settings(path := hooks.settings_file(self.client))
         if hooks.our_hooks(settings):
             found.parts.append(f"hooks: {path}")
+            found.pythons |= hooks.pythons_in(settings)
             if hooks.NO_BRIEF in hooks.flags_in(settings):
                 found.choices = found.choices._replace(brief=False)
         if server := our_server(read_settings(self._servers_file), "mcpServers"):
             found.parts.append(f"tools: {self._servers_file}")
-            found.python = server["command"]
+            found.pythons.add(str(server.get("command")))
         if found.parts:
             found.problems += self._switches()
         return found
@@ -131,7 +147,7 @@ class ClaudeCodeInstaller(Installer):
         if not self._is_ours():
             return
         for path in self._files:
-            path.unlink(missing_ok=True)
+            remove_file(path)
         remove_empty(self.script.parent, self._plugin / ".claude-plugin", self._plugin, self._plugin.parent)
         self.note(True, f"removed the plugin {self._plugin}")
         if self._plugin.is_dir() and any(self._plugin.iterdir()):

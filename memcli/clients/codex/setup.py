@@ -4,14 +4,15 @@ import re
 from pathlib import Path
 
 import tomlkit
+from tomlkit.items import Integer
 
 from memcli.clients import hooks
 from memcli.clients.installer import AGAIN, Choices, Installed, Installer, our_server, server_entry
-from memcli.clients.settings_files import Settings, edit_settings, read_settings
+from memcli.clients.settings_files import OUR_COMMENT, Settings, edit_settings, read_settings
 from memcli.jsonfile.values import as_dict, as_list
 from memcli.system.quantities import parse_tokens
 
-_THRESHOLD, _OUR_COMMENT = "model_auto_compact_token_limit", "set by memcli"
+_THRESHOLD = "model_auto_compact_token_limit"
 _GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 5000
 """After one second, which a busy machine can need, Codex would begin its turn without the tools."""
 _HANDOVER_TOKENS = "10000"
@@ -49,7 +50,7 @@ class CodexInstaller(Installer):
     def installed(self) -> Installed:
         config, settings = read_settings(self._config), read_settings(path := hooks.settings_file(self.client))
         flags = hooks.flags_in(settings)
-        budget = flags[flags.index("--budget") + 1] if "--budget" in flags else _HANDOVER_TOKENS
+        budget = hooks.budget_in(flags)
         choices = Choices(
             above=str(config[_THRESHOLD]) if _is_ours(config, _THRESHOLD) else None,
             budget=None if budget == _HANDOVER_TOKENS else budget,
@@ -58,6 +59,7 @@ class CodexInstaller(Installer):
         found = Installed(choices=choices)
         if hooks.our_hooks(settings) or hooks.users_hooks(settings, "SessionStart"):
             found.parts.append(f"hooks: {path}")
+            found.pythons |= hooks.pythons_in(settings)
             if as_dict(config.get("features")).get("hooks") is False:
                 found.problems.append(f"hooks are turned off in {self._config}")
         if server := our_server(config, "mcp_servers"):
@@ -66,7 +68,7 @@ class CodexInstaller(Installer):
             if server.get("enabled") is False:
                 found.problems.append(f"the tools are disabled in {self._config}")
             found.parts.append(f"tools: {self._config}")
-            found.python = str(server["command"])
+            found.pythons.add(str(server.get("command")))
         return found
 
     def _server(self) -> Settings:
@@ -85,7 +87,7 @@ class CodexInstaller(Installer):
                 if value:
                     self.advice.append(f"{self._config} has a {key} of your own, which was kept")
             elif value:
-                config[key] = tomlkit.item(value).comment(_OUR_COMMENT)
+                config[key] = tomlkit.item(value).comment(OUR_COMMENT)
             else:
                 config.pop(key, None)
 
@@ -94,7 +96,7 @@ class CodexInstaller(Installer):
 
 
 def _is_ours(config: Settings, key: str) -> bool:
-    return key in config and _OUR_COMMENT in config[key].trivia.comment
+    return isinstance(value := config.get(key), Integer) and OUR_COMMENT in value.trivia.comment
 
 
 INSTALLER = CodexInstaller

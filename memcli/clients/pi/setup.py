@@ -1,6 +1,6 @@
 """One extension file holds everything, so the user's settings are not touched."""
 
-from memcli.clients.installer import Choices, Installed, Installer, remove_empty
+from memcli.clients.installer import AGAIN, Choices, Installed, Installer, remove_empty, remove_file
 from memcli.clients.settings_files import read_settings
 from memcli.errors import InputError
 from memcli.jsonfile.values import as_list
@@ -11,12 +11,12 @@ _TEMPLATE = "extension.js"
 class PiInstaller(Installer):
     def install(self, choices: Choices) -> None:
         if self.script.exists() and not self.read_script(_TEMPLATE, "extension"):
-            raise InputError(f"{self.script}: is not memcli's; move it away, and run `memcli setup` again")
+            raise InputError(f"{self.script}: is not memcli's; move it away, and {AGAIN}")
         self.note(self.write_script(_TEMPLATE, choices), f"wrote the extension to {self.script}")
 
     def remove(self) -> None:
         if self.read_script(_TEMPLATE, "extension"):
-            self.script.unlink()
+            remove_file(self.script)
             remove_empty(self.script.parent)
             self.note(True, f"removed the extension {self.script}")
 
