@@ -244,7 +244,7 @@ def test_a_budget_that_the_user_gave_our_hook_stays():
 def test_hooks_whose_python_is_gone_are_reported_and_removed(client, python, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(sys, "executable", python)
-        run("hook", "install", client)
+        hooks.install(CLIENTS[client])
     assert f"{python} cannot be run" in run("setup", client, "--status", status=1).out
     run("setup", "--remove")
     assert settings() == {}
