@@ -105,7 +105,9 @@ def describe(call: Part, result: Part | None = None) -> CallInfo:
     return _with_result(info, result) if result else info
 
 
-def describe_script(script: str, signature: str = "") -> CallInfo:
+@lru_cache(maxsize=4096)
+def describe_script(script: str) -> CallInfo:
+    """With no signature, which the call has."""
     script = shell.without_shell(script)
     if leading := _LEADING_CD.match(script):
         script = script[leading.end() :]
@@ -114,7 +116,7 @@ def describe_script(script: str, signature: str = "") -> CallInfo:
     working = [command for command in commands if not programs.is_idle(command)]
     writing = list(takewhile(programs.files_written, working))
     changed = tuple(dict.fromkeys(file for command in writing for file in programs.files_written(command)))
-    info = CallInfo("other", script, signature, command=script, jobs=programs.jobs_of(commands))
+    info = CallInfo("other", script, "", command=script, jobs=programs.jobs_of(commands))
     is_known = len(commands) < _MOST_COMMANDS
     if changed and is_known and len(writing) == len(working):
         whole = all(command.outputs and not command.appends for command in writing)
@@ -192,7 +194,7 @@ def _asked(call: Part) -> CallInfo:
         whole = all(value in (path, command, None) for value in asked.values())  # Anything more may narrow it.
         return CallInfo("read", path, signature, (path,), whole)
     if command and name == call.tool:
-        return describe_script(command, signature)
+        return describe_script(command)._replace(signature=signature)
     if code := _first(arguments, _CODE_KEYS):
         return CallInfo("look" if verb in _LOOK_WORDS else "other", code.strip(), signature)
     url, subject = _first(arguments, ("url",)), _first(arguments, _SUBJECT_KEYS)
@@ -211,7 +213,7 @@ def _asked(call: Part) -> CallInfo:
 def _with_result(info: CallInfo, result: Part) -> CallInfo:
     if result.refused:
         return info._replace(verdict="refused")
-    if info.only_looks and not result.failed:
+    if info.effect in ("read", "look", "write") and not result.failed:
         return info._replace(verdict="worked")
     text = without_notes(result.text)
     output = unwrap(text)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from memcli.analysis.calls import CallInfo, describe, of_process
 from memcli.analysis.wrappers import own_text
 from memcli.model import ActionStep, Exchange, Step
-from memcli.model.markers import OUR_TOOL, RECALL, SHOW, find_cut, without_notes
+from memcli.model.markers import OUR_TOOL, RECALL, SHOW, find_cut
 
 Status = Literal[
     "ordinary",
@@ -147,5 +147,6 @@ class _Later:
 
 
 def _result_key(text: str, call: CallInfo) -> tuple[str, str]:
-    text = own_text(without_notes(text))  # Codex opens each result with its own id and timing.
+    if text.startswith(("Chunk ID:", "Exit code:")):  # Codex opens each result with its own id and timing.
+        text = own_text(text)
     return text, "" if len(text) >= _DISTINCTIVE_CHARS and call.effect != "write" else call.signature

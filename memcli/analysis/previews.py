@@ -2,7 +2,7 @@
 
 import re
 
-from memcli.analysis.wrappers import unwrap
+from memcli.analysis.wrappers import opening_of
 from memcli.model.transcript import Transcript, every_message
 
 PREVIEW_CHARS = 160
@@ -18,11 +18,11 @@ def preview(text: str) -> str:
 
 def unwrapped(text: str, chars: int = 4000) -> str:
     """The opening of the text itself. A failed command's starts with its exit status."""
-    output = unwrap(text)
-    decoration = _DECORATION.match(text, output.start, output.start + _DECORATION_CHARS)
-    start = decoration.end() if decoration else output.start
+    wrapper = opening_of(text)
+    decoration = _DECORATION.match(text, wrapper.end(), wrapper.end() + _DECORATION_CHARS)
+    start = (decoration or wrapper).end()
     opening = text[start : start + chars] or "(no text)"
-    return f"exit {output.exit_code}: {opening}" if output.exit_code else opening
+    return opening if wrapper["code"] in (None, "0") else f"exit {wrapper['code']}: {opening}"
 
 
 def title_of(transcript: Transcript) -> str:

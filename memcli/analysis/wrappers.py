@@ -35,9 +35,15 @@ class Output(NamedTuple):
     is_running: bool
 
 
-def unwrap(result: str) -> Output:
+def opening_of(result: str) -> re.Match[str]:
+    """What stands before the tool's own text, which may be nothing. Its group `code` is the exit status."""
     opening = _OPENING.match(result, 0, _OPENING_CHARS)
     assert opening
+    return opening
+
+
+def unwrap(result: str) -> Output:
+    opening = opening_of(result)
     end = len(result)
     if result[-40:].rstrip().endswith(_REMINDER[1]) and result.rfind(_REMINDER[0]) > opening.end():
         end = result.rfind(_REMINDER[0])

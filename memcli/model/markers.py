@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, cast
 
-from memcli.model.messages import Kind, Message, Part
+from memcli.model.messages import Kind, Message
 
 GAP = "[…]"
 """Stands for text left out of an excerpt."""
@@ -52,7 +52,6 @@ _NOTE = re.compile(
     rf"(?:\[(?P<steps>\d{{1,9}}) {_FOLD} (?P<place>before|after) this call|{_LEGEND})(?:{_WAY_BACK}|\.\])"
     rf"(?P<records>(?:\n(?:{re.escape(RECORD)}|{QUOTE})[^\n]*)*)"
 )
-_NOTE_LINES = ("[", QUOTE)
 _REQUESTS = re.compile(rf"^{re.escape(RECORD)}Among them, messages from the user: (\d{{1,6}})$\n?", re.MULTILINE)
 _STEPS = re.compile(r"\[(\d{1,9}) ")
 
@@ -106,7 +105,7 @@ def split_notes(result: str) -> tuple[str, list[Note]]:
     """A result's own text, and the notes after it. Each is a paragraph."""
     notes: list[Note] = []
     end = len(result)
-    while result.startswith(_NOTE_LINES, result.rfind("\n", 0, end) + 1, end):
+    while _may_end_in_marker(result, end):
         blank = result.rfind("\n\n", 0, end)
         match = _NOTE.fullmatch(result, blank + 2, end) if blank >= 0 else None
         if not match:
@@ -174,13 +173,18 @@ def has_cut(text: str) -> bool:
 
 def shows_prune(message: Message) -> bool:
     """Whether memcli wrote or changed it. The first release put markers inside the arguments of calls too."""
-
-    def is_marked(part: Part) -> bool:
+    for part in message.parts:
         if part.kind == "call":
-            return has_cut(part.text)
-        return find_cut(part.text) is not None or bool(split_notes(part.text)[1])
+            if has_cut(part.text):
+                return True
+        elif _may_end_in_marker(part.text, len(part.text)) and without_marker(part.text) != part.text:
+            return True
+    return message.kind == "digest"
 
-    return message.kind == "digest" or any(map(is_marked, message.parts))
+
+def _may_end_in_marker(text: str, end: int) -> bool:
+    """A quick test, for the text up to `end`. Nearly every text fails it."""
+    return text.endswith("]", 0, end) or text.startswith((RECORD, QUOTE), text.rfind("\n", 0, end) + 1, end)
 
 
 def without_marker(text: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+from memcli.analysis.context import Context
 from memcli.analysis.importance import steps_counted
 from memcli.formats.table import FORMATS
 from memcli.model import Kind, Message, Part, Role, markers
@@ -159,7 +160,7 @@ class Gaps:
 
     def _extend(self, marker: _Marker, fold: Fold, records: str, *, is_later: bool) -> None:
         marker.folds.append(fold)
-        marker.steps += _steps_in(fold)
+        marker.steps += _steps_in(fold, self._context)
         marker.requests += _requests_in(fold)
         marker.records.insert(len(marker.records) if is_later else 0, records)
 
@@ -200,7 +201,7 @@ class Gaps:
 
     def _add_summary(self, fold: Fold, before: Message) -> None:
         ref = self._ref_of(_Marker([fold]))
-        marker = markers.digest_marker(_steps_in(fold), "summarized", ref, self._references.retrieval)
+        marker = markers.digest_marker(_steps_in(fold, self._context), "summarized", ref, self._references.retrieval)
         self._draft.add(_new_message("assistant", "digest", f"{marker}\n{fold.summary}"), before, fold.reason, ref)
 
     def _place_legend(self, tokens: int) -> Message | None:
@@ -304,7 +305,10 @@ def _requests_in(fold: Fold) -> int:
     return count
 
 
-def _steps_in(fold: Fold) -> int:
-    """An earlier digest or note counts for the steps that it stood for."""
-    steps = {block.step for block in fold.blocks if block.messages[0].kind != "notice"}
-    return max(sum(map(steps_counted, steps)), 1)
+def _steps_in(fold: Fold, context: Context) -> int:
+    """An earlier digest or note counts for the steps that it stood for, as it does in their ages."""
+    blocks = [block for block in fold.blocks if block.messages[0].kind != "notice"]
+    if not blocks:
+        return 1
+    oldest, newest = (context.ratings[block.messages[0].parts[0]].age_steps for block in (blocks[0], blocks[-1]))
+    return oldest - newest + steps_counted(blocks[0].step)

@@ -20,6 +20,8 @@ _QUEUED = re.compile(
     r"\s*</system-reminder>\s*",
     re.DOTALL,
 )
+_LATEST_HOLDER = 20
+"""A message that is logged at all is logged soon after it leaves the queue."""
 
 
 def queued_words(reminder: str) -> str:
@@ -92,7 +94,8 @@ class Queue:
         lines = [messages[position].line for messages, position in holders]
         unlogged = []
         for entry, record, message in self._taken:
-            for messages, position in holders[bisect_left(lines, entry.line) :]:
+            end = bisect_left(lines, message.line) + _LATEST_HOLDER
+            for messages, position in holders[bisect_left(lines, entry.line) : end]:
                 if holder := _holding(messages[position], entry.text.strip()):
                     messages[position] = holder
                     self.records_of.setdefault(holder.record or 0, []).extend((entry.record, record))
