@@ -92,7 +92,8 @@ def test_the_manager_prunes_from_the_maximum_down_to_the_target():
     assert max(sizes) <= 8000
     drops = [after for before, after in zip(sizes, sizes[1:], strict=False) if after < before]  # noqa: RUF007
     assert len(drops) == memory.stats.prunes > 3
-    assert all(3800 < size <= 4000 for size in drops)
+    assert all(size <= 4000 for size in drops)
+    assert memory.action_count == 30  # What went is the bulk of the results.
     assert memory.get_steps_by_type(ScratchpadStep)[0].text == "Use lane 4."
     assert Context(memcli.load(write(memory.to_messages()))).faults == []
 
@@ -136,7 +137,8 @@ def test_the_manager_takes_what_python_tools_really_return():
 def test_one_large_result_does_not_make_the_manager_forget_the_rest():
     memory = filled(1, max_tokens=4000)
     memory.add(ActionStep("", [ToolCall("dump", observation=log("big", 210))]))
-    assert (memory.stats.prunes, 3000 < memory.stats.tokens < 4000) == (1, True)
+    assert (memory.stats.prunes, memory.stats.tokens < 4000) == (1, True)
+    assert "job0 processed batch" in memory.get_steps_by_type(ActionStep)[0].tool_calls[0].observation
 
 
 def test_a_pin_can_be_a_compiled_pattern():

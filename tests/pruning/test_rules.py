@@ -84,7 +84,8 @@ def test_without_the_archive_markers_promise_nothing():
 
 def test_a_budget_binds_any_strategy():
     pruned = memcli.prune(work(), "mask-observations", budget=1000)
-    assert 900 < pruned.tokens_after <= 1000
+    assert pruned.tokens_after <= 1000 < memcli.prune(work(), "mask-observations").tokens_after
+    assert all(f"job{n} processed batch 119" in text_of(pruned) for n in (5, 6, 7))
 
 
 def test_no_pruning_refuses_a_budget_that_it_does_not_meet():

@@ -14,6 +14,7 @@ from memcli.pruning.view import View
 
 _DETAILED_TOKENS = 300_000
 """Of tool traffic further back than this, and than three budgets, only what was done and how it ended counts."""
+_MOST_CARRIER_TOKENS = 300
 
 
 class Candidates(Collector):
@@ -83,7 +84,7 @@ class Candidates(Collector):
         task.has_protected_call = any(block.has_calls and not block.is_removable for block in task.blocks)
         if blocks and not task.has_protected_call:
             task.anchor = self.step(min(reversed(blocks), key=size))
-        elif blocks and self.call_tokens(blocks[-1]) <= 2 * self.small_tokens:
+        elif blocks and self.call_tokens(blocks[-1]) <= _MOST_CARRIER_TOKENS:
             task.anchor = self.step(blocks[-1])  # It takes the words before it, which a protected reply cannot.
         for block in task.blocks:
             if task.anchor and block.messages[0].role == "assistant" and not block.has_calls:
