@@ -11,20 +11,20 @@ if TYPE_CHECKING:
     from memcli.analysis.cost import Cost
     from memcli.analysis.tasks import Task
     from memcli.analysis.usage import Billed
+    from memcli.api.commands import RestoreResult, check, inspect, restore, show
+    from memcli.api.prune import PruneResult, prune
     from memcli.checks.permissions import ActionRefusedError, PermissionBoundary
     from memcli.checks.policy import ActionTier
     from memcli.errors import BudgetError, InputError, MemcliError, NotFoundError, StoreError, UsageError
-    from memcli.live.manager import MemoryManager, MemoryStats
-    from memcli.live.pruner import Pruner
+    from memcli.loop.manager import MemoryManager, MemoryStats
+    from memcli.loop.pruner import Pruner
     from memcli.memory.facts.fact import Fact
     from memcli.memory.facts.stored import Facts
     from memcli.model.messages import Message, Part
     from memcli.model.steps import ActionStep, ScratchpadStep, Step, SummaryStep, SystemPromptStep, TaskStep, ToolCall
     from memcli.model.transcript import Fault, Request, Session, Transcript
-    from memcli.operations.api import RestoreResult, check, inspect, restore, show
     from memcli.operations.check import CheckReport, Finding
     from memcli.operations.inspect import Gap, Inspection, MessageRow, ToolError
-    from memcli.operations.prune_api import PruneResult, prune
     from memcli.operations.recall import Hit, recall
     from memcli.operations.spending import SubagentRow, TaskRow
     from memcli.pruning.strategies.base import Strategy
@@ -96,17 +96,17 @@ _MODULES = {
     "checks.permissions": ("ActionRefusedError", "PermissionBoundary"),
     "checks.policy": ("ActionTier",),
     "errors": ("BudgetError", "InputError", "MemcliError", "NotFoundError", "StoreError", "UsageError"),
-    "live.manager": ("MemoryManager", "MemoryStats"),
-    "live.pruner": ("Pruner",),
+    "loop.manager": ("MemoryManager", "MemoryStats"),
+    "loop.pruner": ("Pruner",),
     "memory.facts.fact": ("Fact",),
     "memory.facts.stored": ("Facts",),
     "model.messages": ("Message", "Part"),
     "model.steps": ("ActionStep", "ScratchpadStep", "Step", "SummaryStep", "SystemPromptStep", "TaskStep", "ToolCall"),
     "model.transcript": ("Fault", "Request", "Session", "Transcript"),
-    "operations.api": ("RestoreResult", "check", "inspect", "restore", "show"),
+    "api.commands": ("RestoreResult", "check", "inspect", "restore", "show"),
     "operations.check": ("CheckReport", "Finding"),
     "operations.inspect": ("Gap", "Inspection", "MessageRow", "ToolError"),
-    "operations.prune_api": ("PruneResult", "prune"),
+    "api.prune": ("PruneResult", "prune"),
     "operations.recall": ("Hit", "recall"),
     "operations.spending": ("SubagentRow", "TaskRow"),
     "pruning.strategies.base": ("Strategy",),

@@ -6,7 +6,7 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.tools import StructuredTool
 
-from memcli.live.pruner import Pruner
+from memcli.loop.pruner import Pruner
 
 __all__ = ["PruningMiddleware"]
 

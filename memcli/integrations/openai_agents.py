@@ -10,7 +10,7 @@ from agents.run_config import CallModelData, CallModelInputFilter, ModelInputDat
 from agents.tool_context import ToolContext
 
 from memcli.errors import UsageError
-from memcli.live.pruner import Pruner
+from memcli.loop.pruner import Pruner
 from memcli.system.awaiting import awaited
 
 __all__ = ["attach"]

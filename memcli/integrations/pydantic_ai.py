@@ -8,7 +8,7 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import FunctionToolset
 
-from memcli.live.pruner import Pruner
+from memcli.loop.pruner import Pruner
 
 __all__ = ["PruningCapability"]
 

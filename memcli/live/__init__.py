@@ -1,1 +1,1 @@
-"""Pruning inside a running agent loop."""
+"""What memcli does inside a running client: its answers to the events of Claude Code, Codex and pi."""

@@ -9,13 +9,13 @@ from memcli.jsonfile.values import Json
 from memcli.live.activity import Activity, record
 from memcli.live.handover import handover
 from memcli.live.hook_event import HookEvent
-from memcli.live.limits import Limits, shrink
 from memcli.live.running import RunningSession
 from memcli.live.thresholds import USUAL_WINDOW, Thresholds
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
 from memcli.model import Transcript
 from memcli.model.markers import archived_note
+from memcli.operations.limits import Limits, shrink
 from memcli.pruning.engine import Pruned
 from memcli.pruning.references import References
 from memcli.pruning.selection.digests import read_digest

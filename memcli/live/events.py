@@ -76,13 +76,13 @@ def _slash_command(event: HookEvent, store: Store) -> Json:
 
 
 def _list_tools(event: HookEvent, store: Store) -> Json:
-    from memcli.live.tools import AgentTools, definition_of
+    from memcli.tools.calling import AgentTools, definition_of
 
     return {"tools": list(map(definition_of, AgentTools(store).all))}
 
 
 def _call_tool(event: HookEvent, store: Store) -> Json:
-    from memcli.live.tools import AgentTools
+    from memcli.tools.calling import AgentTools
 
     reply = AgentTools(store, event.cwd).call(event.tool, event.input)
     return {"text": reply.text, "is_error": reply.is_error}

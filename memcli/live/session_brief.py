@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memcli.live.activity import Activity, activities, record
-from memcli.live.catching_up import catch_up
 from memcli.live.hook_event import HookEvent
 from memcli.memory.facts.brief import Contents, brief
 from memcli.memory.facts.history import History, PastSession, latest
 from memcli.memory.facts.stored import lasting_facts
 from memcli.memory.store import Store
+from memcli.operations.catching_up import catch_up
 
 if TYPE_CHECKING:
     from memcli.memory.search.files import Tracker

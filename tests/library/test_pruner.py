@@ -21,7 +21,7 @@ from pydantic import BaseModel
 
 import memcli
 from memcli import Pruner
-from memcli.live import histories as remembering
+from memcli.loop import histories as remembering
 from tests.library.support import REF, count_prunes, faults, histories, size
 from tests.pruning import generated
 from tests.pruning.support import log

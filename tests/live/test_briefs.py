@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 
 from memcli import recall
-from memcli.live import catching_up
 from memcli.live.hook_event import HookEvent
 from memcli.live.session_brief import session_cleared
 from memcli.memory.facts import checkpoint
 from memcli.memory.facts.stored import Facts
 from memcli.memory.store import Store
+from memcli.operations import catching_up
 from tests.clients.logs import ClaudeLog, CodexLog, PiLog
 from tests.clients.sandbox import Claude
 from tests.clients.test_sessions import install, uuid

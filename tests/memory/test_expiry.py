@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import pytest
 
 import memcli
-from memcli.live.tools import AgentTools
 from memcli.memory.archive import archive_cuts
 from memcli.memory.cuts import FOLD, Cut, ref_of
 from memcli.memory.expiry import expire
 from memcli.memory.store import Store
+from memcli.tools.calling import AgentTools
 from tests.pruning.support import text_of, work
 from tests.support import run
 

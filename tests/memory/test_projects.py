@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from memcli import Facts, recall
-from memcli.live.tools import AgentTools
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import fact_from
 from memcli.memory.store import Store
 from memcli.operations.discovery import newest_transcript
 from memcli.operations.recall import search
 from memcli.operations.sessions import list_sessions
+from memcli.tools.calling import AgentTools
 from tests.clients.logs import ClaudeLog, CodexLog, PiLog
 from tests.clients.test_sessions import install, uuid
 from tests.support import require, run

@@ -29,9 +29,9 @@ def forget(
       memcli forget "the merger with Northwind"
     """
     from memcli.errors import NotFoundError
-    from memcli.live.catching_up import catch_up
     from memcli.memory.facts.stored import StoredFacts
     from memcli.memory.store import Store
+    from memcli.operations.catching_up import catch_up
 
     store = Store.default(scope)
     try:

@@ -19,10 +19,10 @@ def mcp(scope: options.Scope = None) -> None:
       claude mcp add -s user memcli -- memcli mcp
       memcli mcp --scope ada
     """
-    from memcli.live.mcp_server import serve
-    from memcli.live.tools import AgentTools
     from memcli.memory.store import Store
     from memcli.system.settings import is_off
+    from memcli.tools.calling import AgentTools
+    from memcli.tools.mcp_server import serve
 
     tools = AgentTools(Store.default(scope), None if scope else Path.cwd())
     is_wanted = scope or not is_off(Path.cwd())

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import memcli
-from memcli.live.tools import AgentTools
 from memcli.memory.archive import archive_cuts
 from memcli.memory.cuts import Cut, ref_of
 from memcli.memory.store import Store
 from memcli.operations.show import PAGE_CHARS
+from memcli.tools.calling import AgentTools
 from tests.pruning.support import log, text_of, work
 from tests.support import assistant, run, user, write
 

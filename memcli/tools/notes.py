@@ -27,8 +27,8 @@ class NoteTool:
             key: A short name for the subject. A later note under the same name replaces this one.
             withdraw: The number (such as #12), key or exact words of a note, or of a rule that the user has lifted.
         """
-        from memcli.live.catching_up import catch_up
         from memcli.memory.facts.notes import change_notes
+        from memcli.operations.catching_up import catch_up
 
         # Not every loop checks a model's arguments against the schema.
         text, key, withdraw = (str(argument or "") for argument in (text, key, withdraw))

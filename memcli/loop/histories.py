@@ -9,7 +9,7 @@ from copy import copy
 from functools import cache
 from typing import Any, NamedTuple, Self
 
-from memcli.live.window import Window
+from memcli.loop.window import Window
 from memcli.objects import record_of
 
 _MOST_HISTORIES = 1000

@@ -9,9 +9,9 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from memcli.live.mcp_server import serve
-from memcli.live.tools import AgentTools
 from memcli.memory.store import Store
+from memcli.tools.calling import AgentTools
+from memcli.tools.mcp_server import serve
 from tests.clients.recording import reply
 from tests.clients.requests import pieces
 from tests.clients.sandbox import Codex
@@ -65,7 +65,7 @@ def test_listing_the_tools_imports_nothing_slow():
     command = [sys.executable, "-X", "importtime", *MEMCLI[1:], "mcp"]
     done = subprocess.run(command, input=jsonl([request(1, "tools/list")]), capture_output=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-    assert "memcli.live.mcp_server" in imported
+    assert "memcli.tools.mcp_server" in imported
     assert not imported & {"mcp", "pydantic", "jsonschema", "toktok", "rich.console", "memcli.reading"}
 
 

@@ -15,23 +15,23 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from memcli.analysis.tasks import Task, final_answer, group_tasks
 from memcli.analysis.tokens import DEFAULT_ENCODING, Tokens, encoding_for
+from memcli.api.prune import retrieval_for
 from memcli.errors import NotTranscriptError, UsageError
 from memcli.formats.steps import HEADER, step_records
 from memcli.jsonfile.values import Json, as_dict, compact_bytes, try_parse
-from memcli.live.limits import Limits, shrink
-from memcli.live.tools import AgentTools
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
 from memcli.model.markers import SCRATCHPAD_HEADING
 from memcli.model.transcript import group_steps
-from memcli.operations.prune_api import retrieval_for
+from memcli.operations.limits import Limits, shrink
 from memcli.pruning import engine
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import AnyStrategy, choose_strategies
 from memcli.reading import FileTranscript, load
 from memcli.system.awaiting import awaited, in_thread, is_in_loop
 from memcli.system.files import atomic_write
+from memcli.tools.calling import AgentTools
 
 S = TypeVar("S", bound=Step)
 

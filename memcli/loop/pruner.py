@@ -5,17 +5,17 @@ from functools import partial
 from typing import Any, TypeVar
 
 from memcli.analysis.tokens import CountedTokens, Tokens, encoding_for
+from memcli.api.prune import api_settings
 from memcli.errors import UsageError
-from memcli.live.histories import Histories, Seen
-from memcli.live.limits import Limits
-from memcli.live.tools import AgentTools, definition_of
-from memcli.live.window import Window, Windows
+from memcli.loop.histories import Histories, Seen
+from memcli.loop.window import Window, Windows
 from memcli.memory.store import Store
 from memcli.memory.summaries import remembered
 from memcli.objects import listed, record_of
-from memcli.operations.prune_api import api_settings
+from memcli.operations.limits import Limits
 from memcli.pruning.strategies.table import AnyStrategy
 from memcli.system.awaiting import in_thread, wait_for
+from memcli.tools.calling import AgentTools, definition_of
 
 M = TypeVar("M")
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from memcli.errors import MemcliError, UsageError
-from memcli.live.lookup_tools import LookupTools
-from memcli.live.note_tool import NoteTool
 from memcli.memory.store import Store
+from memcli.tools.lookups import LookupTools
+from memcli.tools.notes import NoteTool
 
 Tool = Callable[..., str]
 """Its name, signature and docstring are its definition. It reports a mistake by raising MemcliError."""

@@ -9,8 +9,8 @@ import pytest
 
 from memcli import recall
 from memcli.clients.table import CLIENTS
-from memcli.live.tools import AgentTools
 from memcli.memory.store import Store
+from memcli.tools.calling import AgentTools
 from tests.clients.logs import ClaudeLog, text
 from tests.support import jsonl, run
 

@@ -18,9 +18,9 @@ from memcli.formats.table import FORMATS
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, parse
-from memcli.live.limits import Limits, shrink
 from memcli.model import Message
 from memcli.objects import json_of, message_like, rebuilt, record_of
+from memcli.operations.limits import Limits, shrink
 from memcli.pruning.settings import PruneSettings
 from memcli.reading import FileTranscript, read_one
 

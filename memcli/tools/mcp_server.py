@@ -11,7 +11,7 @@ from importlib.metadata import version
 from typing import Any
 
 from memcli.jsonfile.values import as_dict
-from memcli.live.tools import READ_ONLY, AgentTools, Reply, definition_of
+from memcli.tools.calling import READ_ONLY, AgentTools, Reply, definition_of
 
 Json = dict[str, Any]
 

@@ -38,13 +38,13 @@ class LookupTools:
             speaker: Only the user's own words, only your own, or only the output of tools.
             session: Only this session, by the id that a result gives.
         """
-        from memcli.live import recall_replies as replies
         from memcli.memory.search.query import asks_for_anything
         from memcli.operations.indexing import PATIENCE_SECONDS
         from memcli.operations.recall import filter_of, search
         from memcli.operations.session_history import session_history
         from memcli.operations.session_names import session_names
         from memcli.system.periods import ends_in, period
+        from memcli.tools import recall_replies as replies
 
         number = max(_page_number(page), 1)
         query = str(query or "").strip()

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from memcli.live.tools import AgentTools
 from memcli.memory.facts.stored import Facts
 from memcli.memory.store import Store
+from memcli.tools.calling import AgentTools
 from tests.clients.test_sessions import install
 from tests.live.sessions import hook, rules, section, session
 from tests.memory.test_facts import TOKEN

@@ -1,0 +1,1 @@
+"""Pruning and memory inside a Python agent's own loop."""

@@ -1,0 +1,1 @@
+"""The tools that an agent is given: `recall`, `show` and `remember`."""
