@@ -89,7 +89,13 @@ _MIGRATIONS: Migrations = [
         """CREATE TRIGGER fact_changed AFTER UPDATE OF text, kind, key, tags ON facts BEGIN
             UPDATE editions SET edition = randomblob(8) WHERE name = 'facts';
         END""",
-    ]
+    ],
+    [
+        """CREATE TABLE memos (
+            scope TEXT NOT NULL, key TEXT NOT NULL, kind TEXT NOT NULL, text BLOB NOT NULL,
+            created TEXT NOT NULL, expires TEXT, PRIMARY KEY (scope, key)
+        )""",
+    ],
 ]
 
 
