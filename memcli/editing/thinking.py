@@ -12,8 +12,8 @@ from memcli.analysis.context import Context
 from memcli.model import ActionStep, Message, Part, Step, Transcript
 from memcli.model.transcript import newest_step
 
-_MODEL_VERSION = re.compile(r"(opus|sonnet|haiku|fable)-(\d{1,2})(?!\d)(?:[-.](\d)(?!\d))?")
-_BINDS_FROM = {"fable": (5, 1)}
+_MODEL_VERSION = re.compile(r"(opus|sonnet|haiku|fable|mythos)-(\d{1,2})(?!\d)(?:[-.](\d)(?!\d))?")
+_BINDS_FROM = {"fable": (5, 1), "mythos": (5, 2)}
 _OTHERS_BIND_FROM = (5, 5)
 
 

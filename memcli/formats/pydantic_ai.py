@@ -1,5 +1,7 @@
 """pydantic-ai messages, as `all_messages_json()` and `ModelMessagesTypeAdapter` write them."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from memcli.formats.common.billing import inclusive_request
@@ -63,7 +65,9 @@ def _request(record: Json, line: int) -> Request | None:
 
 def _messages(record: Json, origin: Origin) -> list[Message]:
     if record.get("kind") == "response":
-        return messages_of("assistant", _SPELLING.parts(record), origin)
+        # Gateways pass on Claude's thinking under their own name.
+        spelling = _CLAUDES_SPELLING if "claude" in as_str(record.get("model_name")) else _SPELLING
+        return messages_of("assistant", spelling.parts(record), origin)
     system: list[Part] = []
     others: list[Part] = []
     for index, block in enumerate(map(as_dict, as_list(record.get("parts")))):
@@ -86,19 +90,36 @@ def _request_parts(block: Json, path: JsonPath) -> list[Part]:
             return [_prompt_item(item, (*place, index)) for index, item in enumerate(content)]
         return [_text(block, path)]
     if kind == "tool-return" or (kind == "retry-prompt" and block.get("tool_name")):
-        failed = True if kind == "retry-prompt" or block.get("outcome") in _FAILURES else None
-        if block.get("tool_kind"):  # Its content has a shape that the framework reads again on every run.
+        if _holds_state(block):
             return [hosted_result(block.get("tool_call_id"), content), fixed_part()]
-        items = content if isinstance(content, list) else [content]
-        if any(map(_is_media, items)):
-            parts = [media_part(item) if _is_media(item) else Part("text", as_text(item)) for item in items]
-            return [joined_result(block.get("tool_call_id"), parts, place, failed)]
-        result = result_part(block.get("tool_call_id"), as_text(content), place, failed)
-        # The wording of a denial is the application's.
-        return [refusal(result) if block.get("outcome") == "denied" else result]
+        # A typed tool's result has a shape that the framework reads again. It can only go with its call.
+        is_typed = block.get("tool_kind") not in (None, "output")
+        result = _result(block, place)
+        return [replace(result, path=None) if is_typed else result]
     if kind in ("retry-prompt", "retry-feedback"):
         return [Part("reminder", as_text(content), place if isinstance(content, str) else None)]
     return [_either_side(block)]
+
+
+def _holds_state(block: Json) -> bool:
+    """From the calls of its own tools, such as `tool-search`, the framework works out what the model can use.
+
+    The kinds that anyone else defines have a namespace.
+    """
+    kind = as_str(block.get("tool_kind"))
+    return kind not in ("", "output") and "." not in kind
+
+
+def _result(block: Json, path: JsonPath) -> Part:
+    call_id, content = block.get("tool_call_id"), block.get("content")
+    failed = True if block.get("part_kind") == "retry-prompt" or block.get("outcome") in _FAILURES else None
+    items = content if isinstance(content, list) else [content]
+    if any(map(_is_media, items)):
+        parts = [media_part(item) if _is_media(item) else Part("text", as_text(item)) for item in items]
+        return joined_result(call_id, parts, path, failed)
+    result = result_part(call_id, as_text(content), path, failed)
+    # The wording of a denial is the application's.
+    return refusal(result) if block.get("outcome") == "denied" else result
 
 
 def _is_media(item: Any) -> bool:
@@ -116,20 +137,21 @@ def _prompt_item(item: Any, path: JsonPath) -> Part:
     return media_part(item, path) if _is_media(item) else unknown_part(item, kind)
 
 
-def _response_part(block: Json, path: JsonPath) -> Part:
+def _response_part(block: Json, path: JsonPath, is_claudes: bool = False) -> Part:
     kind = block.get("part_kind")
     if kind == "text":
         return sealed_if_signed(_text(block, path), block.get("provider_details"))
     if kind in ("tool-call", "builtin-tool-call"):
-        place = (*path, "args") if kind == "tool-call" and not block.get("tool_kind") else None
+        place = (*path, "args") if kind == "tool-call" and not _holds_state(block) else None
         call = call_part(block.get("tool_call_id"), block.get("tool_name"), block.get("args"), place)
         return sealed_if_signed(call, block.get("provider_details"))
     if kind == "builtin-tool-return":
         return hosted_result(block.get("tool_call_id"), block.get("content"))
     if kind == "thinking":
         # Other providers' reasoning has to stay as long as the calls that it led to.
-        is_claudes = bool(block.get("signature")) and block.get("provider_name") in ("anthropic", "bedrock")
-        return Part("thinking", as_str(block.get("content")), path if is_claudes else None, signed=is_claudes)
+        is_claudes = is_claudes or block.get("provider_name") in ("anthropic", "bedrock")
+        is_signed = is_claudes and bool(block.get("signature"))
+        return Part("thinking", as_str(block.get("content")), path if is_signed else None, signed=is_signed)
     return media_part(block.get("content")) if kind == "file" else _either_side(block)
 
 
@@ -159,6 +181,7 @@ def insert(changes: Changes, note: Message, before: Message) -> None:
 
 
 _SPELLING = Spelling("parts", _response_part, lambda text: {"content": text, "part_kind": "text"}, _result_block, _head)
+_CLAUDES_SPELLING = replace(_SPELLING, read_block=partial(_response_part, is_claudes=True))
 FORMAT = _SPELLING.format(
     "pydantic-ai", "pydantic-ai messages", detect, read=read, insert=insert, rewrite=lambda part, old, text: text
 )

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from pydantic import BaseModel
 from pydantic_ai import Agent, BinaryContent, UsageLimits
 from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
@@ -64,3 +65,42 @@ def test_an_edited_message_keeps_its_other_parts_as_they_were():
     assert (sent[0] is history[0], sent[-2] is history[-2], sent[1].parts) == (True, True, history[1].parts[1:])
     (masked,) = sent[2].parts
     assert (type(masked), masked.metadata, "chars cut" in masked.content) == (ToolReturnPart, marker, True)
+
+
+class Answer(BaseModel):
+    text: str
+
+
+def test_a_chat_with_an_output_type_goes_on():
+    requests, history = [], []
+
+    def respond(messages, info):
+        requests.append(list(messages))
+        return ModelResponse([ToolCallPart(info.output_tools[0].name, {"text": log(f"answer{len(requests)}", 20)})])
+
+    agent = Agent(FunctionModel(respond), output_type=Answer, capabilities=[PruningCapability(Pruner(3000))])
+    for n in range(20):
+        history = asyncio.run(agent.run(f"Question {n}?", message_history=history)).all_messages()
+    assert count_prunes(requests, 3000, 1500, added=400) > 1
+
+
+def tool_loop(parts=(), model_name=None, **fields):
+    history = [ModelRequest([UserPromptPart("Check every page.")])]
+    for n in range(8):
+        call = ToolCallPart("fetch", {"page": n}, f"c{n}", **fields)
+        history.append(ModelResponse([*parts, call], model_name=model_name))
+        history.append(ModelRequest([ToolReturnPart("fetch", {"rows": log(f"page{n}", 25)}, f"c{n}", **fields)]))
+    return history
+
+
+def test_a_typed_tools_result_keeps_its_shape_or_goes_with_its_call():
+    history = tool_loop(tool_kind="shop.lookup")
+    results = [part for message in Pruner(2000)(history) for part in message.parts if isinstance(part, ToolReturnPart)]
+    assert 0 < len(results) < 8
+    assert all(any(part is message.parts[0] for message in history) for part in results)
+
+
+@pytest.mark.parametrize(("model", "signed"), [("anthropic/claude-opus-5.5", 1), ("google/gemini-3-pro", 8)])
+def test_claudes_thinking_goes_whoever_passed_it_on(model, signed):
+    history = tool_loop([ThinkingPart("Hm.", signature="SIGNED", provider_name="openrouter")], model)
+    assert repr(Pruner(2600, 2000, strategy="mask-observations", model=model)(history)).count("SIGNED") == signed

@@ -46,9 +46,20 @@ def test_a_digest_is_never_merged_into_a_reply_that_starts_with_thinking():
     assert [message["role"] for message in pruned] == ["user", "assistant", "user", "assistant", "user"]
 
 
-def test_a_model_that_checks_the_prefix_loses_the_open_loops_thinking_too():
-    path = write([{"model": "claude-opus-5-5", "messages": history([])}])
-    assert thinking(memcli.prune(memcli.load(path), "mask-observations").messages) == thinking(history([]))[:1]
+@pytest.mark.parametrize(
+    ("model", "binds"),
+    [
+        ("claude-opus-5-5", True),
+        ("claude-opus-5", False),
+        ("claude-fable-5-1", True),
+        ("global.anthropic.claude-mythos-5-2", True),
+        ("claude-mythos-5-1", False),
+    ],
+)
+def test_a_model_that_checks_the_prefix_loses_the_open_loops_thinking_too(model, binds):
+    path, blocks = write([{"model": model, "messages": history([])}]), thinking(history([]))
+    kept = thinking(memcli.prune(memcli.load(path), "mask-observations").messages)
+    assert kept == (blocks[:1] if binds else blocks[-1:])
 
 
 def test_if_the_oldest_thinking_is_enough_nothing_else_is_touched():
