@@ -20,7 +20,7 @@ def serve(request: bytes | str, handover_tokens: int | None = None, *, wants_bri
     """What to print for the client. A failure is noted for `setup --status`, and raised, or told to our script."""
     event = HookEvent.parse(request)
     event = replace(event, handover_tokens=handover_tokens, wants_brief=wants_brief and event.wants_brief)
-    store = Store.default(str(project_root(event.cwd)))._replace(busy_seconds=_BUSY_SECONDS)
+    store = Store.default(str(project_root(event.cwd)))._replace(busy_seconds=_BUSY_SECONDS, is_named=False)
     try:
         if is_off(event.cwd):
             return json.dumps({"off": True}) if event.name in _SCRIPT_EVENTS else ""

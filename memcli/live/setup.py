@@ -138,7 +138,7 @@ def status(client: Client, store: Store) -> Status:
 def _store_problems(store: Store) -> Iterator[str]:
     try:
         with store._replace(busy_seconds=_BUSY_SECONDS).open() as db:
-            if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            if verdict := db.damage():
                 yield f"the store in {store.folder} is corrupt ({verdict})"
     except MemcliError as error:
         yield str(error)

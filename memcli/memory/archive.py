@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
@@ -13,11 +12,13 @@ from memcli.errors import StoreError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.memory.cuts import Cut, get_blob, put_blob, put_cuts
-from memcli.memory.database import storable, transaction
+from memcli.memory.database import Connection, marks, retried, storable, transaction
 from memcli.memory.store import Store
 
 _FINGERPRINT_BYTES = 2**23
 """A larger file with one record a line is an agent's log, which grows by bytes and is never rewritten."""
+_BEYOND_ANY_ID = 2**63 - 1
+_PRUNE_COLUMNS = "parent, created, scope, source, output, output_size, output_sha256, record_count, records_sha256"
 
 
 class Match(NamedTuple):
@@ -51,8 +52,13 @@ class Version(NamedTuple):
 
 
 def archive_cuts(store: Store, cuts: Iterable[Cut]) -> None:
+    _archive_cuts(store, _located(cuts))
+
+
+@retried
+def _archive_cuts(store: Store, cuts: Sequence[Cut]) -> None:
     with store.open(write=True) as db, transaction(db):
-        put_cuts(db, _located(cuts), store.scope, _now())
+        put_cuts(db, cuts, store, _now())
 
 
 def archive_prune(store: Store, versions: Sequence[Version], destination: str, cuts: Iterable[Cut]) -> datetime:
@@ -60,16 +66,21 @@ def archive_prune(store: Store, versions: Sequence[Version], destination: str, c
 
     The last version is the prune itself. Any before it lead up to its original, and are told by having its time.
     """
+    return _archive_prune(store, versions, destination, _located(cuts))
+
+
+@retried
+def _archive_prune(store: Store, versions: Sequence[Version], destination: str, cuts: Sequence[Cut]) -> datetime:
     described = [(version.original, _described(version)) for version in versions]
-    scope, now = store.scope, _now()
+    now = _now()
     names = [storable(name) for name in (_absolute(versions[-1].output.name), destination)]
     with store.open(write=True) as db, transaction(db):
-        put_cuts(db, _located(cuts), scope, now)
+        put_cuts(db, cuts, store, now)
         for original, description in described:
             earlier = matches(db, original, None) if original else []
             parent = next((match.prune for match in earlier if match.has_original), None)
-            row = (parent, now, scope, *names, *description)
-            prune = db.execute("INSERT INTO prunes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            row = (parent, now, store.scope, *names, *description)
+            prune = db.insert(f"INSERT INTO prunes ({_PRUNE_COLUMNS}) VALUES ({marks(row)})", row)
             for position, chunk in enumerate(original.saved_chunks() if original else ()):
                 db.execute("INSERT INTO originals VALUES (?, ?, ?)", (prune, position, put_blob(db, chunk)))
     return datetime.fromisoformat(now)
@@ -89,15 +100,13 @@ def _may_be_rewritten(document: Document) -> bool:
     return document.is_list or document.source.size <= _FINGERPRINT_BYTES
 
 
-def matches(
-    db: sqlite3.Connection, source: Source, document: Document | None, before: int | None = None
-) -> list[Match]:
+def matches(db: Connection, source: Source, document: Document | None, before: int | None = None) -> list[Match]:
     """The longest first, and of those the newest. With a `document`, its records can match as well as its bytes.
 
     `before` leaves out that prune and all later ones.
     """
-    sql = "SELECT id, output_size, output_sha256, record_count, records_sha256 FROM prunes WHERE ?1 IS NULL OR id < ?1"
-    rows = db.execute(sql, (before,)).fetchall()
+    sql = "SELECT id, output_size, output_sha256, record_count, records_sha256 FROM prunes WHERE id < ?"
+    rows = db.execute(sql, (_BEYOND_ANY_ID if before is None else before,)).fetchall()
     prefixes, digest, offset = {}, hashlib.sha256(), 0
     for size in sorted({size for _, size, *_ in rows if size <= source.size}):
         for chunk in source.chunks(offset, size):
@@ -119,17 +128,17 @@ def _end_of_line(source: Source, end: int) -> int:
     return end + (2 if after == b"\r\n" else after.startswith(b"\n"))
 
 
-def _match(db: sqlite3.Connection, prune: int, end: int, records: int) -> Match:
+def _match(db: Connection, prune: int, end: int, records: int) -> Match:
     sql = """SELECT created, source, output, output_sha256,
-                 EXISTS (SELECT 1 FROM originals WHERE prune = ?1),
-                 created IS (SELECT created FROM prunes WHERE id = ?1 + 1),
-                 parent IS NOT NULL AND parent NOT IN (SELECT id FROM prunes)
-             FROM prunes WHERE id = ?1"""
+                 EXISTS (SELECT 1 FROM originals WHERE prune = own.id),
+                 EXISTS (SELECT 1 FROM prunes WHERE id > own.id AND created = own.created AND scope = own.scope),
+                 parent IS NOT NULL AND NOT EXISTS (SELECT 1 FROM prunes WHERE id = own.parent)
+             FROM prunes AS own WHERE id = ?"""
     created, source, output, sha, *flags = db.execute(sql, (prune,)).fetchone()
     return Match._make((prune, datetime.fromisoformat(created), source, output, sha, *map(bool, flags), end, records))
 
 
-def original_of(db: sqlite3.Connection, prune: int, name: str) -> Source:
+def original_of(db: Connection, prune: int, name: str) -> Source:
     rows = db.execute("SELECT position, blob FROM originals WHERE prune = ? ORDER BY position", (prune,)).fetchall()
     if not rows or [position for position, _ in rows] != list(range(len(rows))):
         raise StoreError("the store is corrupt: a piece of an archived file is missing")
@@ -151,9 +160,9 @@ def record_digests(document: Document) -> Iterator[tuple[int, bytes]]:
         yield index + 1, digest.digest()
 
 
-def _located(cuts: Iterable[Cut]) -> Iterator[Cut]:
+def _located(cuts: Iterable[Cut]) -> list[Cut]:
     absolute = cache(_absolute)
-    return (cut._replace(source=absolute(cut.source)) for cut in cuts)
+    return [cut._replace(source=absolute(cut.source)) for cut in cuts]
 
 
 def _absolute(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import PurePath
@@ -12,7 +11,8 @@ import zstandard
 
 from memcli.errors import NotFoundError, StoreError
 from memcli.jsonfile.values import strings, try_parse
-from memcli.memory.database import storable
+from memcli.memory.database import Connection, storable
+from memcli.memory.store import Store
 from memcli.model.markers import (
     GAP,
     QUOTE,
@@ -70,7 +70,7 @@ def refs_in(cut: Cut) -> list[str]:
     return [ref for ref in refs if ref]
 
 
-def unneeded_cuts(db: sqlite3.Connection, before: str) -> list[int]:
+def unneeded_cuts(db: Connection, before: str) -> list[int]:
     """The ids of the cuts that were last used before that time, and that no later one leads to."""
     old: dict[str, dict[str, int]] = {}
     for cut_id, scope, ref in db.execute("SELECT id, scope, ref FROM cuts WHERE used < ?", (before,)):
@@ -90,32 +90,46 @@ def _can_open(scope: str, owner: str) -> bool:
     return scope == owner or (PurePath(scope).is_absolute() and PurePath(owner).is_absolute())
 
 
-def put_cuts(db: sqlite3.Connection, cuts: Iterable[Cut], scope: str, now: str) -> None:
-    """Add the cuts that `scope` does not have yet, and mark the others as used now. Needs a transaction."""
-    pack, seen = bytearray(), set()
+def put_cuts(db: Connection, cuts: Iterable[Cut], store: Store, now: str) -> None:
+    """Add the cuts that the store's scope does not have yet, and mark the others as used now. Needs a transaction."""
+    by_ref: dict[str, Cut] = {}
+    for cut in cuts:
+        by_ref.setdefault(cut.ref, cut)
+    is_given, given = db.among("ref", by_ref)
+    digests = {ref: hashlib.sha256(_bytes(cut.text)).digest() for ref, cut in by_ref.items()}
+    for ref, digest in db.execute(f"SELECT DISTINCT ref, sha256 FROM cuts WHERE {is_given}", (given,)).fetchall():
+        if digest != digests[ref]:
+            raise StoreError(f"two different texts have the reference {ref}")
+    own = (store.scope, given)
+    known = {ref for (ref,) in db.execute(f"SELECT ref FROM cuts WHERE scope = ? AND {is_given}", own)}
+    if known:
+        db.execute(f"UPDATE cuts SET used = ? WHERE scope = ? AND {is_given}", (now, *own))
+    new = [cut for cut in by_ref.values() if cut.ref not in known]
+    add_cuts(db, store.scope, ((cut, now) for cut in new))
+    if not store.is_named:
+        db.execute(f"DELETE FROM private_cuts WHERE scope = ? AND {is_given}", own)
+    elif PurePath(store.scope).is_absolute():
+        sql = "INSERT INTO private_cuts VALUES (?, ?) ON CONFLICT DO NOTHING"
+        db.executemany(sql, [(store.scope, cut.ref) for cut in new])
+
+
+def add_cuts(db: Connection, scope: str, cuts: Iterable[tuple[Cut, str]]) -> None:
+    """Each is new to the scope, and comes with the time of its last use. No blob mixes the texts of two scopes."""
+    pack = bytearray()
     rows: list[tuple[object, ...]] = []
 
     def flush() -> None:
         blob = put_blob(db, bytes(pack))
         sql = f"INSERT INTO cuts (blob, scope, used, sha256, start, size, {_COLUMNS}) VALUES (?{', ?' * 12})"
-        db.executemany(sql, [(blob, scope, now, *row) for row in rows])
+        db.executemany(sql, [(blob, scope, *row) for row in rows])
         pack.clear()
         rows.clear()
 
-    for cut in cuts:
-        if cut.ref in seen:
-            continue
-        seen.add(cut.ref)
+    for cut, used in cuts:
         data = _bytes(cut.text)
-        digest = hashlib.sha256(data).digest()
-        known = dict(db.execute("SELECT scope, sha256 FROM cuts WHERE ref = ?", (cut.ref,)))
-        if any(other != digest for other in known.values()):
-            raise StoreError(f"two different texts have the reference {cut.ref}")
-        if scope in known:
-            db.execute("UPDATE cuts SET used = ? WHERE ref = ?", (now, cut.ref))
-            continue
+        place = (hashlib.sha256(data).digest(), len(pack), len(data))
         labels = (storable(label) for label in (cut.kind, cut.role, cut.tool, cut.source))
-        rows.append((digest, len(pack), len(data), cut.ref, *labels, cut.line, storable(cut.timestamp)))
+        rows.append((used, *place, cut.ref, *labels, cut.line, storable(cut.timestamp)))
         pack += data
         if len(pack) >= _PACK_BYTES:
             flush()
@@ -123,7 +137,7 @@ def put_cuts(db: sqlite3.Connection, cuts: Iterable[Cut], scope: str, now: str) 
         flush()
 
 
-def cuts_after(db: sqlite3.Connection, scope: str, last_id: int) -> Iterator[tuple[int, Cut]]:
+def cuts_after(db: Connection, scope: str, last_id: int) -> Iterator[tuple[int, Cut]]:
     """The id and content of each text that a scope archived after `last_id`, oldest first, less excerpts of others."""
     reader = CutReader(db, scope)
     sql = f"SELECT id, blob, start, size, {_COLUMNS} FROM cuts WHERE id > ? AND scope = ? AND kind != ? ORDER BY id"
@@ -135,16 +149,19 @@ def cuts_after(db: sqlite3.Connection, scope: str, last_id: int) -> Iterator[tup
 class CutReader:
     """Reads the cuts of one scope, or with None those of every project. A user's own scope has to be named."""
 
-    def __init__(self, db: sqlite3.Connection, scope: str | None = None) -> None:
+    def __init__(self, db: Connection, scope: str | None = None) -> None:
         self._db, self._scope = db, scope
         self._blob = lru_cache(8)(partial(get_blob, db))
 
     def find(self, ref: str) -> Cut | None:
-        sql = f"SELECT scope, blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ?"
-        for scope, *row in self._db.execute(sql, (storable(ref),)).fetchall():
-            if scope == self._scope or (self._scope is None and PurePath(scope).is_absolute()):
-                return self.of_row(*row)
-        return None
+        if self._scope is not None:
+            sql = f"SELECT blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ? AND scope = ?"
+            rows = self._db.execute(sql, (storable(ref), self._scope)).fetchall()
+        else:
+            sql = f"""SELECT scope, blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ?
+                AND NOT EXISTS (SELECT 1 FROM private_cuts WHERE scope = cuts.scope AND ref = cuts.ref) ORDER BY id"""
+            rows = [row for scope, *row in self._db.execute(sql, (storable(ref),)) if PurePath(scope).is_absolute()]
+        return self.of_row(*rows[0]) if rows else None
 
     def of_row(self, blob: int, start: int, size: int, *fields: str) -> Cut:
         return Cut._make((self._blob(blob)[start : start + size].decode(errors="surrogatepass"), *fields))
@@ -201,15 +218,18 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def put_blob(db: sqlite3.Connection, data: bytes) -> int:
+def put_blob(db: Connection, data: bytes) -> int:
     digest = hashlib.sha256(data).digest()
-    if row := db.execute("SELECT id FROM blobs WHERE sha256 = ?", (digest,)).fetchone():
+    find = "SELECT id FROM blobs WHERE sha256 = ?"
+    if row := db.execute(find, (digest,)).fetchone():
         return int(row[0])
-    packed = zstandard.compress(data, 1)
-    return db.execute("INSERT INTO blobs VALUES (NULL, ?, ?, ?)", (digest, _CODEC, packed)).lastrowid or 0
+    # A writer of another scope may be adding the same bytes.
+    sql = "INSERT INTO blobs (sha256, codec, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+    db.execute(sql, (digest, _CODEC, zstandard.compress(data, 1)))
+    return int(db.execute(find, (digest,)).fetchone()[0])
 
 
-def get_blob(db: sqlite3.Connection, blob: int) -> bytes:
+def get_blob(db: Connection, blob: int) -> bytes:
     digest, packed = db.execute("SELECT sha256, data FROM blobs WHERE id = ?", (blob,)).fetchone() or (b"", b"")
     try:
         data = zstandard.decompress(packed)

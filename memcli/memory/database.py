@@ -1,93 +1,107 @@
-"""Opening SQLite files that are private, versioned, and safe for several processes at once."""
+"""What the store's logic may ask of a database. Its SQL is written once, in what SQLite and PostgreSQL both accept.
 
-import os
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+`Connection` lists all that differs between the two. `sqlite.py` and `postgres.py` each supply it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import wraps
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 from memcli.errors import StoreError
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 BUSY_SECONDS = 120
+_ATTEMPTS = 4
 
-Migrations = Sequence[Sequence[str]]
-"""The statements that lead to each schema version from the one before. Released entries never change."""
+
+class Rows(Protocol):
+    @property
+    def rowcount(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+    def fetchone(self) -> Any: ...
+
+    def fetchall(self) -> list[Any]: ...
+
+
+class Connection(Protocol):
+    """Each `?` in a statement is a parameter. Outside of a transaction, a statement is committed at once."""
+
+    edition: str | None
+    """The token that this transaction gives to the facts. None as long as it has changed none."""
+
+    @property
+    def in_transaction(self) -> bool: ...
+
+    def execute(self, sql: str, values: Sequence[Any] = ..., /) -> Rows: ...
+
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> object: ...
+
+    def insert(self, sql: str, values: Sequence[Any]) -> int:
+        """Run an INSERT of one row, and return the id that it was given."""
+
+    def among(self, column: str, values: Iterable[str] | Iterable[int]) -> tuple[str, object]:
+        """A condition that a column has one of any number of values, and the one parameter that it takes."""
+
+    def begin(self, *, removes: bool) -> None: ...
+
+    def commit(self) -> None: ...
+
+    def rollback(self) -> None: ...
+
+    def scrub(self) -> None:
+        """Take what was deleted out of the files, if they are memcli's own. Needs no transaction."""
+
+    def damage(self) -> str | None:
+        """What a check of the files finds, if they are memcli's own."""
+
+
+class InterruptedTransactionError(StoreError):
+    """The server ended a transaction, as it does when it restarts. Another attempt is likely to succeed."""
 
 
 @contextmanager
-def open_database(
-    path: Path, migrations: Migrations, *, write: bool, busy_seconds: float = BUSY_SECONDS
-) -> Iterator[sqlite3.Connection]:
-    """Connect, and bring the schema up to date. Reading a file that does not exist creates nothing."""
-    if write:
-        _create(path)
+def transaction(db: Connection, *, removes: bool = False) -> Iterator[None]:
+    """Waits for the other writers of the scope that the store was opened with.
+
+    One that `removes` texts waits for every writer. Scopes share blobs, and other servers follow removals in order.
+    """
+    db.begin(removes=removes)
+    db.edition = None
     try:
-        target = path if os.path.exists(path) else ":memory:"  # noqa: PTH110 - Path.exists can raise
-        with closing(sqlite3.connect(target, timeout=busy_seconds, isolation_level=None)) as db:
-            _migrate(db, path, migrations)
-            yield db
-    except sqlite3.DatabaseError as error:
-        if is_corrupt(error):
-            raise StoreError(f"{path} is corrupt ({error}); it was left as it is") from error
-        raise StoreError(f"cannot {'write' if write else 'read'} {path}: {error}") from error
-
-
-def is_corrupt(error: BaseException | None) -> bool:
-    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
-
-
-@contextmanager
-def open_in_memory(migrations: Migrations, copy_of: Path | None = None) -> Iterator[sqlite3.Connection]:
-    """A private database that needs no disk. It starts as a copy of a file, if that can be read at once."""
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        db.execute("PRAGMA temp_store = MEMORY")
-        if copy_of:
-            uri = f"{copy_of.absolute().as_uri()}?mode=ro"
-            with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(uri, timeout=1, uri=True)) as saved:
-                # A backup would wait for a lock for ever, so the lock is taken first.
-                saved.execute("BEGIN")
-                saved.execute("SELECT 1 FROM sqlite_master").fetchall()
-                saved.backup(db)
-        _migrate(db, copy_of or Path(), migrations)
-        yield db
-
-
-@contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    """Takes the write lock at once, since SQLite does not wait for a lock that a reader asks to upgrade."""
-    db.execute("BEGIN IMMEDIATE")
-    with db:
         yield
+        db.commit()
+    except BaseException:
+        with suppress(StoreError):
+            db.rollback()
+        raise
 
 
-def _create(path: Path) -> None:
-    """SQLite would make the file readable by everyone. Its journal copies the file's permissions."""
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():  # Closing any handle on a database releases this process's locks on it.
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+def retried(write: Callable[P, T]) -> Callable[P, T]:
+    """Runs a function again if its transaction is interrupted.
+
+    The connection can also be lost just after a commit, so running the function twice has to be harmless.
+    """
+
+    @wraps(write)
+    def attempts(*arguments: P.args, **options: P.kwargs) -> T:
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(InterruptedTransactionError):
+                return write(*arguments, **options)
+        return write(*arguments, **options)
+
+    return attempts
 
 
-def _migrate(db: sqlite3.Connection, path: Path, migrations: Migrations) -> None:
-    if _version(db, path, migrations) == len(migrations):
-        return
-    db.execute("PRAGMA auto_vacuum = FULL")
-    with transaction(db):
-        for statements in migrations[_version(db, path, migrations) :]:  # Another process may have got here first.
-            for statement in statements:
-                db.execute(statement)
-        db.execute(f"PRAGMA user_version = {len(migrations)}")
-
-
-def _version(db: sqlite3.Connection, path: Path, migrations: Migrations) -> int:
-    version: int = db.execute("PRAGMA user_version").fetchone()[0]
-    if version > len(migrations):
-        raise StoreError(f"{path} has schema version {version}, from a newer memcli; it was left as it is")
-    return version
+def marks(values: Sequence[object]) -> str:
+    """A parameter for each value."""
+    return ", ".join("?" for _ in values)
 
 
 def storable(text: str) -> str:
-    """SQLite takes only valid Unicode, which a lone surrogate is not."""
+    """A database takes only valid Unicode, which a lone surrogate is not."""
     return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,12 +1,11 @@
 """Expiring the archive. Nothing else ever removes a cut."""
 
 import json
-import sqlite3
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from memcli.memory.cuts import FOLD, get_blob, put_blob, unneeded_cuts
-from memcli.memory.database import transaction
+from memcli.memory.database import Connection, transaction
 from memcli.memory.search.folder import discard_indexes, sweep_indexes
 from memcli.memory.store import Store
 from memcli.memory.summaries import expire_summaries
@@ -50,12 +49,12 @@ def expire(store: Store, before: datetime, *, dry_run: bool = False) -> Expiry:
     return expiry
 
 
-def _unneeded(db: sqlite3.Connection, limit: tuple[str]) -> tuple[str]:
+def _unneeded(db: Connection, limit: tuple[str]) -> tuple[str]:
     """The parameter of `_AMONG`."""
     return (json.dumps(unneeded_cuts(db, *limit)),)
 
 
-def _expiring(db: sqlite3.Connection, limit: tuple[str], cuts: tuple[str]) -> Expiry:
+def _expiring(db: Connection, limit: tuple[str], cuts: tuple[str]) -> Expiry:
     """A prune that changed nothing, or that was made again later, loses nothing by expiring."""
     sql = """WITH RECURSIVE
                  real AS (SELECT * FROM prunes WHERE id IN (SELECT prune FROM originals)),
@@ -70,7 +69,7 @@ def _expiring(db: sqlite3.Connection, limit: tuple[str], cuts: tuple[str]) -> Ex
     return Expiry(prunes, db.execute(sql, (*cuts, FOLD)).fetchone()[0])
 
 
-def _repack(db: sqlite3.Connection, packs: set[int]) -> None:
+def _repack(db: Connection, packs: set[int]) -> None:
     """Cuts share blobs, and an expired text must not live on beside one that stays."""
     survivors: dict[int, list[tuple[int, int, int]]] = {}
     for blob, cut, start, size in db.execute("SELECT blob, id, start, size FROM cuts"):

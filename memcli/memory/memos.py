@@ -1,15 +1,17 @@
 """Texts that were worked out once and have to come out the same again, on any server. Each belongs to a scope."""
 
 import hashlib
-import json
-import sqlite3
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from memcli.memory.database import Connection
 from memcli.system.times import now
 
 Kind = Literal["summary", "reply", "notice", "mark"]
 """A summarizer's `summary`, a cached `reply`, a `notice` of facts in a conversation, or a `mark` of the loop's."""
+
+FACTS_EDITION = "facts-edition"
+"""The key of a random token that is renewed whenever the scope's facts change. A scope may not have one yet."""
 
 
 class Memo(NamedTuple):
@@ -23,33 +25,33 @@ def key_of(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()
 
 
-def find(db: sqlite3.Connection, scope: str, keys: Iterable[str]) -> dict[str, str]:
+def find(db: Connection, scope: str, keys: Iterable[str]) -> dict[str, str]:
     """The text under each key that has one which has not expired. It is one query, however many keys there are."""
-    sql = """SELECT key, text FROM memos
-        WHERE scope = ? AND key IN (SELECT value FROM json_each(?)) AND (expires IS NULL OR expires > ?)"""
-    rows = db.execute(sql, (scope, json.dumps(list(keys)), now()))
+    is_wanted, wanted = db.among("key", keys)
+    sql = f"SELECT key, text FROM memos WHERE scope = ? AND {is_wanted} AND (expires IS NULL OR expires > ?)"
+    rows = db.execute(sql, (scope, wanted, now()))
     return {key: text.decode(errors="surrogatepass") for key, text in rows}
 
 
-def add(db: sqlite3.Connection, scope: str, memo: Memo) -> bool:
+def add(db: Connection, scope: str, memo: Memo) -> bool:
     """Store it unless its key has a text that has not expired. Returns whether it was stored."""
     return _insert(db, scope, memo, "memos.expires <= excluded.created")
 
 
-def put(db: sqlite3.Connection, scope: str, memo: Memo) -> None:
+def put(db: Connection, scope: str, memo: Memo) -> None:
     """Store it in place of whatever its key has."""
     _insert(db, scope, memo, "TRUE")
 
 
-def remove(db: sqlite3.Connection, scope: str, key: str) -> None:
+def remove(db: Connection, scope: str, key: str) -> None:
     db.execute("DELETE FROM memos WHERE scope = ? AND key = ?", (scope, key))
 
 
-def remove_kind(db: sqlite3.Connection, scope: str, kind: Kind) -> None:
+def remove_kind(db: Connection, scope: str, kind: Kind) -> None:
     db.execute("DELETE FROM memos WHERE scope = ? AND kind = ?", (scope, kind))
 
 
-def _insert(db: sqlite3.Connection, scope: str, memo: Memo, may_replace: str) -> bool:
+def _insert(db: Connection, scope: str, memo: Memo, may_replace: str) -> bool:
     sql = f"""INSERT INTO memos VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (scope, key) DO UPDATE
         SET kind = excluded.kind, text = excluded.text, created = excluded.created, expires = excluded.expires
         WHERE {may_replace}"""

@@ -1,134 +1,141 @@
-"""The store: the one file that holds what cannot be rebuilt, namely the archive and the facts."""
+"""The store: the one database that holds what cannot be rebuilt, namely the archive, the facts and the memos."""
 
 import os
-import sqlite3
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from memcli.errors import UsageError
-from memcli.memory.database import BUSY_SECONDS, Migrations, open_database, storable
+from memcli.errors import StoreError, UsageError
+from memcli.memory.database import BUSY_SECONDS, Connection, storable, transaction
+from memcli.memory.schema import SQLITE_ADDITIONS, SQLITE_MIGRATIONS, SQLITE_STAND_INS
+from memcli.memory.sqlite import SqliteConnection, open_database
 from memcli.system.folders import project_root
 
-_MIGRATIONS: Migrations = [
-    [
-        # Compressed bytes, under the SHA-256 of what they decompress to.
-        """CREATE TABLE blobs (
-            id INTEGER PRIMARY KEY, sha256 BLOB NOT NULL UNIQUE, codec TEXT NOT NULL, data BLOB NOT NULL
-        )""",
-        """CREATE TABLE prunes (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            parent INTEGER,  -- The prune that wrote this one's input.
-            created TEXT NOT NULL,
-            scope TEXT NOT NULL,
-            source TEXT NOT NULL,
-            output TEXT NOT NULL,
-            output_size INTEGER NOT NULL,
-            output_sha256 BLOB NOT NULL,
-            record_count INTEGER NOT NULL,
-            records_sha256 BLOB
-        )""",
-        # The original file of each prune, in pieces, so that a file that has grown shares most of them.
-        """CREATE TABLE originals (
-            prune INTEGER NOT NULL, position INTEGER NOT NULL, blob INTEGER NOT NULL, PRIMARY KEY (prune, position)
-        ) WITHOUT ROWID""",
-        # A cut is a range of a blob. It holds either text, or (kind 'fold') the references of other cuts.
-        """CREATE TABLE cuts (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            ref TEXT NOT NULL,
-            scope TEXT NOT NULL,
-            sha256 BLOB NOT NULL,
-            blob INTEGER NOT NULL,
-            start INTEGER NOT NULL,
-            size INTEGER NOT NULL,
-            kind TEXT NOT NULL,
-            role TEXT NOT NULL,
-            tool TEXT NOT NULL,
-            source TEXT NOT NULL,
-            line INTEGER NOT NULL,
-            timestamp TEXT NOT NULL,
-            used TEXT NOT NULL,
-            UNIQUE (ref, scope)
-        )""",
-        # Times are ISO 8601 in UTC, so they sort as text. `tags` is a JSON list.
-        """CREATE TABLE facts (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            text TEXT NOT NULL,
-            kind TEXT NOT NULL,
-            key TEXT,
-            tags TEXT NOT NULL,
-            pinned INTEGER NOT NULL,
-            scope TEXT NOT NULL,
-            created TEXT NOT NULL,
-            expires TEXT,
-            superseded TEXT,
-            folded_into INTEGER,
-            source TEXT,
-            line INTEGER,
-            fingerprint BLOB NOT NULL
-        )""",
-        "CREATE INDEX facts_by_key ON facts (scope, key, superseded)",
-        "CREATE INDEX facts_by_fingerprint ON facts (scope, fingerprint)",
-        "CREATE INDEX facts_folded ON facts (folded_into) WHERE folded_into IS NOT NULL",
-        "CREATE INDEX facts_ending ON facts (scope) WHERE coalesce(superseded, expires) IS NOT NULL",
-        # What the user has forgotten, so that the next checkpoint does not bring it back.
-        """CREATE TABLE forgotten (
-            scope TEXT NOT NULL, fingerprint BLOB NOT NULL, PRIMARY KEY (scope, fingerprint)
-        ) WITHOUT ROWID""",
-        # The files that were added to a project's search. A path is kept as the system's bytes.
-        "CREATE TABLE sources (scope TEXT NOT NULL, path BLOB NOT NULL, PRIMARY KEY (scope, path)) WITHOUT ROWID",
-        # While a table's edition stays the same it has only grown, so an index of it need only catch up.
-        "CREATE TABLE editions (name TEXT PRIMARY KEY, edition BLOB NOT NULL)",
-        "INSERT INTO editions VALUES ('cuts', randomblob(8)), ('facts', randomblob(8))",
-        """CREATE TRIGGER cut_deleted AFTER DELETE ON cuts BEGIN
-            UPDATE editions SET edition = randomblob(8) WHERE name = 'cuts';
-        END""",
-        """CREATE TRIGGER fact_deleted AFTER DELETE ON facts BEGIN
-            UPDATE editions SET edition = randomblob(8) WHERE name = 'facts';
-        END""",
-        """CREATE TRIGGER fact_changed AFTER UPDATE OF text, kind, key, tags ON facts BEGIN
-            UPDATE editions SET edition = randomblob(8) WHERE name = 'facts';
-        END""",
-    ],
-    [
-        """CREATE TABLE memos (
-            scope TEXT NOT NULL, key TEXT NOT NULL, kind TEXT NOT NULL, text BLOB NOT NULL,
-            created TEXT NOT NULL, expires TEXT, PRIMARY KEY (scope, key)
-        )""",
-    ],
-]
+if TYPE_CHECKING:
+    from memcli.memory.postgres_server import Address
+
+Location = str | os.PathLike[str]
+"""A PostgreSQL URL, or a folder to use in place of `MEMCLI_HOME`."""
+
+_URL_STARTS = ("postgresql://", "postgres://")
+_CHECK_SECONDS = 2
 
 
 class Store(NamedTuple):
     """Where memory is kept, and whose it is. Only the command and the public API look these up."""
 
     folder: Path
+    """With a `server`, it holds only what is local to this machine."""
     scope: str
     """A project's folder, or any other name for a user or an agent."""
     busy_seconds: float = BUSY_SECONDS
     """How long to wait for another process that has locked it."""
+    server: "Address | None" = None
+    is_named: bool = False
+    """Whether the scope is a user's or an agent's name, whatever it looks like, and so is closed to all others."""
 
     @classmethod
-    def default(cls, scope: str | None = None) -> Self:
-        """The user's store. With no scope it is the current project's, and a path means that folder's project."""
+    def default(cls, scope: str | None = None, location: Location | None = None) -> Self:
+        """The store at `location`, or else at `MEMCLI_STORE`, or else the user's own.
+
+        With no scope it is the current project's, and the path of a folder means that folder's project.
+        """
+        folder, server = _place(location)
+        return cls(folder, "", server=server).for_scope(scope)
+
+    def for_scope(self, scope: str | None) -> Self:
+        """The same store, for a scope as a caller gives it."""
         if scope is not None and not (isinstance(scope, str) and scope.strip()):
             raise UsageError(f"a scope needs a name, as a string, not {scope!r}")
-        if scope is None or ((scope.startswith(".") or Path(scope).is_absolute()) and Path(scope).is_dir()):
-            scope = str(project_root(Path(scope) if scope else None))
-        if not (folder := os.environ.get("MEMCLI_HOME")):
-            import platformdirs
-
-            folder = platformdirs.user_data_dir("memcli", appauthor=False)
-        return cls(Path(folder).expanduser(), storable(scope))
+        if scope is None or ((scope.startswith(".") or Path(scope).is_absolute()) and os.path.isdir(scope)):  # noqa: PTH112
+            return self._replace(scope=storable(str(project_root(Path(scope) if scope else None))), is_named=False)
+        return self._replace(scope=storable(scope), is_named=True)
 
     @property
     def is_project(self) -> bool:
         """Whether the scope is a folder, and so may have agents' logs and other checkouts."""
-        return Path(self.scope).is_absolute() and os.path.isdir(self.scope)  # noqa: PTH112 - Path.is_dir can raise
+        return not self.is_named and os.path.isdir(self.scope)  # noqa: PTH112 - Path.is_dir can raise
 
     @property
     def path(self) -> Path:
         return self.folder / "store.sqlite3"
 
-    def open(self, *, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-        return open_database(self.path, _MIGRATIONS, write=write, busy_seconds=self.busy_seconds)
+    @property
+    def name(self) -> str:
+        """For messages. It never holds a password."""
+        return str(self.server or self.path)
+
+    @property
+    def suffix(self) -> str:
+        """Ends the names of the local files that are made from this store, as one folder can serve several."""
+        return f"-{self.server.digest}" if self.server else ""
+
+    @contextmanager
+    def open(self, *, write: bool = False) -> Iterator[Connection]:
+        """On a server, opening costs nothing, and each statement is one round trip."""
+        if self.server:
+            from memcli.memory.postgres import PostgresConnection
+
+            yield PostgresConnection(self.server, self.scope, self.busy_seconds)
+            return
+        with open_database(self.path, SQLITE_MIGRATIONS, write=write, busy_seconds=self.busy_seconds) as db:
+            _complete(db, write=write)
+            yield db
+
+    def check(self) -> None:
+        """Raises StoreError if the store is down or cannot be written. It creates no file."""
+        if self.server:
+            with self._replace(busy_seconds=min(self.busy_seconds, _CHECK_SECONDS)).open() as db:
+                db.execute("DELETE FROM memos WHERE FALSE")
+            return
+        nearest = next(path for path in (self.folder, *self.folder.absolute().parents) if os.path.lexists(path))
+        if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)):  # noqa: PTH112
+            raise StoreError(f"cannot write {self.path}: {nearest} is not a folder that can be written")
+        if os.path.lexists(self.path):
+            if not os.access(self.path, os.R_OK | os.W_OK):
+                raise StoreError(f"cannot write {self.path}: the file is read-only")
+            with self.open():
+                pass
+
+
+def _place(location: Location | None) -> tuple[Path, "Address | None"]:
+    """An error never quotes the location, which may hold a password."""
+    if location is None:
+        location = os.environ.get("MEMCLI_STORE", "").strip() or None
+    if location is None:
+        return _home(), None
+    if isinstance(location, str) and location.startswith(_URL_STARTS):
+        from memcli.memory.postgres_server import Address
+
+        return _home(), Address(location)
+    if isinstance(location, os.PathLike) or (isinstance(location, str) and Path(location).is_absolute()):
+        return Path(location).expanduser().absolute(), None
+    raise UsageError("a store is a URL that starts with postgresql://, or the absolute path of a folder")
+
+
+def _home() -> Path:
+    if not (folder := os.environ.get("MEMCLI_HOME")):
+        import platformdirs
+
+        folder = platformdirs.user_data_dir("memcli", appauthor=False)
+    return Path(folder).expanduser()
+
+
+def _complete(db: SqliteConnection, *, write: bool) -> None:
+    """Supply the tables that a file of an earlier release lacks."""
+    if _has_additions(db):
+        return
+    if not write:
+        db.execute("PRAGMA temp_store = MEMORY")
+        for statement in SQLITE_STAND_INS:
+            db.execute(statement)
+        return
+    with transaction(db):
+        if not _has_additions(db):  # Another process may have got here first.
+            for statement in SQLITE_ADDITIONS:
+                db.execute(statement)
+
+
+def _has_additions(db: SqliteConnection) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'memos'").fetchall())

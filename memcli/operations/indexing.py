@@ -4,11 +4,11 @@ Run as a module, this is that process.
 """
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from memcli.errors import MemcliError
@@ -82,10 +82,13 @@ def _start_builder(store: Store, reach: Reach) -> None:
     """It outlives a command or a server, holds none of their streams, and ends when the indexes are whole."""
     import subprocess
 
-    job = json.dumps([str(store.folder), store.scope, *reach])
+    job = json.dumps([store.scope, store.is_named, *reach])
     closed = subprocess.DEVNULL
     command = [sys.executable, "-P", "-m", __name__, job]
-    subprocess.Popen(command, stdin=closed, stdout=closed, stderr=closed, start_new_session=True)
+    # Any user of the machine can read a command's arguments, and a URL may hold a password.
+    location = store.server.url if store.server else ""
+    variables = {**os.environ, "MEMCLI_HOME": str(store.folder), "MEMCLI_STORE": location}
+    subprocess.Popen(command, stdin=closed, stdout=closed, stderr=closed, env=variables, start_new_session=True)
 
 
 def _build(store: Store, reach: Reach) -> None:
@@ -99,5 +102,5 @@ def _build(store: Store, reach: Reach) -> None:
 
 
 if __name__ == "__main__":
-    folder, scope, *fields = json.loads(sys.argv[1])
-    _build(Store(Path(folder), scope), Reach(*fields))
+    scope, is_named, *fields = json.loads(sys.argv[1])
+    _build(Store.default(scope)._replace(scope=scope, is_named=is_named), Reach(*fields))

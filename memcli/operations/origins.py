@@ -1,7 +1,6 @@
 """Which prune wrote a file. Content alone cannot always tell, since different files can prune to the same bytes."""
 
 import re
-import sqlite3
 from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +10,7 @@ from memcli.errors import InputError, NotFoundError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.memory.archive import Match, digest_of, original_of, record_digests
-from memcli.memory.database import storable
+from memcli.memory.database import Connection, storable
 from memcli.model.markers import REF_DIGITS
 from memcli.operations.later_turns import are_alike, document_of, with_later_turns
 
@@ -50,7 +49,7 @@ class Origin(NamedTuple):
 class Content(NamedTuple):
     """A file, or what it held before some prunes."""
 
-    db: sqlite3.Connection
+    db: Connection
     source: Source
     document: Document | None
     clues: Clues

@@ -1,14 +1,13 @@
 """What a search covers: the paths that it names, or else a scope's facts, cuts and files."""
 
 import os
-import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from memcli.clients.table import agent_logs
 from memcli.errors import InputError, NotFoundError
-from memcli.memory.database import storable, transaction
+from memcli.memory.database import Connection, storable, transaction
 from memcli.memory.facts.scopes import scopes_of
 from memcli.memory.search.files import Tracker, Update, update_files
 from memcli.memory.search.folder import IndexName, using_indexes
@@ -61,7 +60,7 @@ def areas_of_store(store: Store, *, local: bool, everywhere: bool) -> list[Searc
         has_cuts = db.execute("SELECT 1 FROM cuts LIMIT 1").fetchone()
         scopes = [store.scope, *scopes_of(store), *map(storable, project.roots if project else ())]
         if everywhere:
-            sql = "SELECT scope FROM facts UNION SELECT scope FROM sources UNION SELECT scope FROM cuts"
+            sql = "SELECT scope FROM facts UNION SELECT scope FROM sources UNION SELECT scope FROM cuts ORDER BY 1"
             scopes = [own for (own,) in db.execute(sql)]
         for own in dict.fromkeys(scopes):
             if db.execute("SELECT 1 FROM facts WHERE scope = ? LIMIT 1", (own,)).fetchone():
@@ -108,7 +107,10 @@ def add_files(paths: Sequence[str], store: Store, track: Tracker | None = None) 
     update = _refresh_added(store, list(dict.fromkeys([*known, *files])), set(files), track)
     readable = [file for file in files if file not in update.errors]
     with store.open(write=True) as db, transaction(db):
-        db.executemany("INSERT OR IGNORE INTO sources VALUES (?, ?)", [(store.scope, os.fsencode(f)) for f in readable])
+        db.executemany(
+            "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING",
+            [(store.scope, os.fsencode(f)) for f in readable],
+        )
     counts = [update.passages[file] for file in readable if file in update.passages]
     if not (files and (readable or named)):
         raise InputError(f"{', '.join(paths)}: holds no transcripts or text documents")
@@ -132,9 +134,11 @@ def remove_files(paths: Sequence[str], store: Store) -> int:
     return len(removed)
 
 
-def _added(db: sqlite3.Connection, scope: str) -> list[str]:
+def _added(db: Connection, scope: str) -> list[str]:
     """The store lists the files that were added, so that their index can be rebuilt."""
-    return [os.fsdecode(path) for (path,) in db.execute("SELECT path FROM sources WHERE scope = ?", (scope,))]
+    return [
+        os.fsdecode(path) for (path,) in db.execute("SELECT path FROM sources WHERE scope = ? ORDER BY path", (scope,))
+    ]
 
 
 def _refresh_added(store: Store, files: list[str], retried: set[str], track: Tracker | None) -> Update:

@@ -17,7 +17,15 @@ _GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 5000
 """After one second, which a busy machine can need, Codex would begin its turn without the tools."""
 _HANDOVER_TOKENS = "10000"
 _DOTTED_KEY = re.compile(rb"^[^\w\[#\n]*mcp_servers\W?\s*\.", re.MULTILINE)
-_VARIABLES = ["MEMCLI_HOME", "MEMCLI_OFF", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR"]
+_VARIABLES = [
+    "MEMCLI_HOME",
+    "MEMCLI_OFF",
+    "MEMCLI_STORE",
+    "XDG_DATA_HOME",
+    "CODEX_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "PI_CODING_AGENT_DIR",
+]
 """Codex passes an MCP server only the variables that it is told to."""
 
 

@@ -1,14 +1,13 @@
 """Taking into the store what a transcript holds for later sessions."""
 
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from memcli.jsonfile.values import Json
-from memcli.memory.database import storable
+from memcli.memory.database import Connection, retried, storable
 from memcli.memory.facts import table
 from memcli.memory.facts.extraction import Extractor, by_extractor, by_marks, command_extractor
 from memcli.memory.facts.fact import CHECKPOINT_TAGS, EXTRACTED, Fact, SecretError, author_of, fact_from
@@ -50,10 +49,18 @@ def checkpoint(
     found = list(_facts(records, transcript, source, scopes[0]))
     if extractor:
         found = [(_as_extracted(fact), is_dated) for fact, is_dated in found]
+    ended = [record["key"] for record in records if record.get("key") and record["text"] == ""]
+    return _store(store, found, ended, source, dry_run=dry_run)
+
+
+@retried
+def _store(store: Store, found: list[tuple[Fact, bool]], ended: list[str], source: str, *, dry_run: bool) -> list[Fact]:
+    """`ended` are the keys whose values from this source no longer hold."""
+    scopes = scopes_of(store)
     with writing(store, scopes) as db:
         forgotten = table.forgotten(db, scopes)
         added = [_take(db, scopes, fact, is_dated) for fact, is_dated in found if not repeats(fact.text, forgotten)]
-        for key in (record["key"] for record in records if record.get("key") and record["text"] == ""):
+        for key in ended:
             for fact in table.holding(db, scopes, key):
                 if fact.source == source:
                     table.retire(db, fact, now())
@@ -79,7 +86,7 @@ def _as_extracted(fact: Fact) -> Fact:
     return fact._replace(tags=(*(tag for tag in fact.tags if tag not in CHECKPOINT_TAGS), EXTRACTED))
 
 
-def _take(db: sqlite3.Connection, scopes: table.Scopes, fact: Fact, is_dated: bool) -> Fact | None:
+def _take(db: Connection, scopes: table.Scopes, fact: Fact, is_dated: bool) -> Fact | None:
     """Add a fact, unless it is known. One that has ended comes back only if it was said again since."""
 
     def is_after(known: Fact, moment: str) -> bool:

@@ -1,43 +1,51 @@
 """Taking a text off the disk, and out of every later brief."""
 
-import sqlite3
 from collections.abc import Collection
 
 from memcli.errors import NotFoundError, UsageError
-from memcli.memory.database import transaction
+from memcli.memory import memos
+from memcli.memory.database import Connection, retried
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import Fact, author_of, fingerprint, plain
 from memcli.memory.facts.forgotten import is_phrase, repeats, without
 from memcli.memory.facts.history import History, PastSession
 from memcli.memory.facts.marked import sentences_of
-from memcli.memory.facts.scopes import scopes_of
+from memcli.memory.facts.scopes import scopes_of, writing
 from memcli.memory.search.stored import purge_facts
 from memcli.memory.store import Store
 
 
 def forget(store: Store, name: str) -> list[Fact]:
     """`name` is a key, an id or a text. Returns the facts that went, which are none if only a session quoted it."""
-    scopes, history = scopes_of(store), History(store)
+    erased = _remove(store, name)
     with store.open(write=True) as db:
-        db.execute("PRAGMA secure_delete = ON")
-        with transaction(db):
-            named = table.lineage(db, scopes, name)
-            texts = [name] if is_phrase(name) and not named else []
-            erased = table.erase(db, named or _saying(db, scopes, name))
-            texts += (text for fact in erased for text in _texts_of(fact))
-            erased += table.erase(db, _repeating(db, scopes, texts))
-            sessions = _scrubbed(history.sessions(), texts)
-            if not (erased or sessions):
-                raise NotFoundError(f"no fact has the key, id or text {name!r} in {store.scope}")
-            table.add_forgotten(db, scopes[0], map(fingerprint, [*texts, *(fact.text for fact in erased)]))
-            history.rewrite(sessions)
-        db.execute("VACUUM")  # Rows that moved between pages can have left copies behind.
+        db.scrub()
     for scope in {fact.scope for fact in erased}:
         purge_facts(store._replace(scope=scope))
     return erased
 
 
-def _saying(db: sqlite3.Connection, scopes: table.Scopes, text: str) -> list[Fact]:
+@retried
+def _remove(store: Store, name: str) -> list[Fact]:
+    scopes, history = scopes_of(store), History(store)
+    with writing(store, scopes, removes=True) as db:
+        named = table.lineage(db, scopes, name)
+        texts = [name] if is_phrase(name) and not named else []
+        erased = table.erase(db, named or _saying(db, scopes, name))
+        texts += (text for fact in erased for text in _texts_of(fact))
+        erased += table.erase(db, _repeating(db, scopes, texts))
+        sessions = _scrubbed(history.sessions(), texts)
+        if not (erased or sessions):
+            raise NotFoundError(f"no fact has the key, id or text {name!r} in {store.scope}")
+        table.add_forgotten(db, scopes[0], map(fingerprint, [*texts, *(fact.text for fact in erased)]))
+        table.note_change(db)
+        for scope in scopes:
+            memos.remove_kind(db, scope, "notice")
+        history.rewrite(sessions)
+    return erased
+
+
+def _saying(db: Connection, scopes: table.Scopes, text: str) -> list[Fact]:
     """The facts with this very text, or else the one of the user's own that holds it. Each comes with its history."""
     found = table.copies(db, scopes, text)
     if not found and is_phrase(text):
@@ -54,12 +62,12 @@ def _texts_of(fact: Fact) -> list[str]:
     return [fact.text, *filter(is_phrase, sentences)]
 
 
-def _repeating(db: sqlite3.Connection, scopes: table.Scopes, texts: Collection[str]) -> list[Fact]:
+def _repeating(db: Connection, scopes: table.Scopes, texts: Collection[str]) -> list[Fact]:
     """What the user stored goes only when it is named."""
     return [fact for fact in _holding(db, scopes, texts) if author_of(fact) != "user"]
 
 
-def _holding(db: sqlite3.Connection, scopes: table.Scopes, texts: Collection[str]) -> list[Fact]:
+def _holding(db: Connection, scopes: table.Scopes, texts: Collection[str]) -> list[Fact]:
     """A summary is not among them, as it follows its originals."""
     summaries = table.summary_ids(db, scopes)
     facts = (fact for fact in table.within(db, scopes) if fact.id not in summaries)

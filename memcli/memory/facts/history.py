@@ -2,15 +2,16 @@
 
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from memcli.errors import StoreError
-from memcli.memory.database import Migrations, is_corrupt, open_database, transaction
+from memcli.memory.database import transaction
 from memcli.memory.facts.scopes import scopes_of
+from memcli.memory.schema import Migrations
+from memcli.memory.sqlite import SqliteConnection, is_corrupt, open_database
 from memcli.memory.store import Store
 
 T = TypeVar("T")
@@ -73,7 +74,9 @@ class History:
 
     def signatures(self) -> dict[str, str]:
         """Of each log as it was when it was read. None counts once the store that took its rules is gone."""
-        rows = self._rows("SELECT path, signature FROM logs WHERE scope = ?") if self._store.path.exists() else []
+        if not (self._store.server or self._store.path.exists()):
+            return {}
+        rows = self._rows("SELECT path, signature FROM logs WHERE scope = ?")
         return {os.fsdecode(path): signature for path, signature in rows}
 
     def sessions(self) -> list[PastSession]:
@@ -109,7 +112,7 @@ class History:
         return self._using(lambda db: db.execute(sql, (self._scope,)).fetchall(), write=False)
 
     def _write(self, sql: str, rows: Sequence[tuple[object, ...]]) -> None:
-        def work(db: sqlite3.Connection) -> None:
+        def work(db: SqliteConnection) -> None:
             db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA synchronous = OFF")
             with transaction(db):
@@ -117,9 +120,9 @@ class History:
 
         self._using(work, write=True)
 
-    def _using(self, work: Callable[[sqlite3.Connection], T], *, write: bool) -> T:
+    def _using(self, work: Callable[[SqliteConnection], T], *, write: bool) -> T:
         """A damaged file starts again from nothing."""
-        path = self._store.folder / "sessions.sqlite3"
+        path = self._store.folder / f"sessions{self._store.suffix}.sqlite3"
 
         def attempt() -> T:
             with open_database(path, _MIGRATIONS, write=write, busy_seconds=_BUSY_SECONDS) as db:

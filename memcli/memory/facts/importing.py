@@ -8,6 +8,7 @@ from memcli.jsonfile.document import Document
 from memcli.jsonfile.layout import Containers, split_by
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, as_list, as_str, try_parse
+from memcli.memory.database import retried
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import Fact, SecretError, fact_from
 from memcli.memory.facts.scopes import scopes_of, writing
@@ -27,8 +28,15 @@ class Imported(NamedTuple):
 
 def import_facts(file: str, store: Store) -> Imported:
     """Add a file's facts to the store's scope. If a line is not a fact, nothing is added."""
+    facts, skipped = _read(file, scopes_of(store)[0])
+    added = _add(store, facts)
+    return Imported(added, len(facts) - added, skipped)
+
+
+@retried
+def _add(store: Store, facts: list[tuple[Fact, bool]]) -> int:
+    """Returns how many were new."""
     scopes = scopes_of(store)
-    facts, skipped = _read(file, scopes[0])
     new_ids: dict[int, int] = {}
     added = []
     with writing(store, scopes) as db:
@@ -41,7 +49,7 @@ def import_facts(file: str, store: Store) -> Imported:
             if not known:
                 added.append((fact.folded_into, stored.id))
         table.set_folded(db, ((new_ids[summary], own) for summary, own in added if summary and summary in new_ids))
-    return Imported(len(added), len(facts) - len(added), skipped)
+    return len(added)
 
 
 def _read(file: str, scope: str) -> tuple[list[tuple[Fact, bool]], list[Fault]]:

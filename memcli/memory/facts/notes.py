@@ -1,10 +1,9 @@
 """What an agent may do to the facts: keep notes of its own, and end those or a sentence picked from a log."""
 
-import sqlite3
 from typing import NamedTuple
 
 from memcli.errors import NotFoundError, UsageError
-from memcli.memory.database import storable
+from memcli.memory.database import Connection, storable
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import BY_AGENT, Fact, author_of, fact_from, plain
 from memcli.memory.facts.forgotten import is_phrase, repeats
@@ -50,7 +49,7 @@ def _stands(fact: Fact) -> bool:
     return fact.status in ("current", "folded") and author_of(fact) != "guess"
 
 
-def _named(db: sqlite3.Connection, scopes: table.Scopes, name: str) -> list[Fact]:
+def _named(db: Connection, scopes: table.Scopes, name: str) -> list[Fact]:
     """By number, by key, by the whole text, or by words that only one text holds."""
     facts = [fact for fact in table.within(db, scopes) if fact.status in ("current", "folded")]
     found = (

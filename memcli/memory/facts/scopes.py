@@ -1,11 +1,11 @@
 """Which scopes share their facts, and writing to them."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from memcli.memory.database import storable, transaction
+from memcli.memory import memos
+from memcli.memory.database import Connection, storable, transaction
 from memcli.memory.facts import table
 from memcli.memory.store import Store
 from memcli.system.folders import checkouts_of
@@ -18,9 +18,18 @@ def scopes_of(store: Store) -> list[str]:
 
 
 @contextmanager
-def writing(store: Store, scopes: table.Scopes) -> Iterator[sqlite3.Connection]:
-    """The store, in one transaction that changes facts."""
-    with store.open(write=True) as db, transaction(db):
+def writing(store: Store, scopes: table.Scopes, *, removes: bool = False) -> Iterator[Connection]:
+    """The store, in one transaction that may change facts. If it does, the scopes get `db.edition` as their edition."""
+    with store._replace(scope=scopes[0]).open(write=True) as db, transaction(db, removes=removes):
         yield db
         if db.in_transaction:
             table.refresh_summaries(db, scopes)
+            for scope in scopes if db.edition else ():
+                renew_edition(db, scope)
+
+
+def renew_edition(db: Connection, scope: str) -> str:
+    """Tell readers that a scope's facts have changed. Returns the token, of which a transaction has only one."""
+    edition = table.note_change(db)
+    memos.put(db, scope, memos.Memo(memos.FACTS_EDITION, "mark", edition))
+    return edition

@@ -1,10 +1,13 @@
 """The store's table of facts. Whatever writes to it needs a transaction."""
 
 import json
-import sqlite3
+import os
+import re
 from collections.abc import Iterable, Sequence
 
+from memcli.memory.database import Connection, marks
 from memcli.memory.facts.fact import BY_AGENT, CHECKPOINT_TAGS, Fact, author_of, fingerprint
+from memcli.memory.revisions import revise
 from memcli.system.times import now
 
 Scopes = Sequence[str]
@@ -16,22 +19,22 @@ _SUMMARY_CHARS_PER_FACT = 80
 _SUMMARY_LABELS = {"agent": "(by the agent) ", "extractor": "(extracted) "}
 
 
-def select(db: sqlite3.Connection, condition: str, *values: object) -> list[Fact]:
+def select(db: Connection, condition: str, *values: object) -> list[Fact]:
     """The facts that meet an SQL condition, in the order in which they were stored."""
     rows = map(Fact._make, db.execute(f"SELECT {_COLUMNS} FROM facts WHERE {condition} ORDER BY id", values))
     return [row._replace(tags=tuple(json.loads(str(row.tags))), pinned=bool(row.pinned)) for row in rows]
 
 
-def within(db: sqlite3.Connection, scopes: Scopes, condition: str = "TRUE", *values: object) -> list[Fact]:
-    return select(db, f"scope IN ({_marks(scopes)}) AND {condition}", *scopes, *values)
+def within(db: Connection, scopes: Scopes, condition: str = "TRUE", *values: object) -> list[Fact]:
+    return select(db, f"scope IN ({marks(scopes)}) AND {condition}", *scopes, *values)
 
 
-def current(db: sqlite3.Connection, scopes: Scopes) -> list[Fact]:
+def current(db: Connection, scopes: Scopes) -> list[Fact]:
     found = within(db, scopes, "superseded IS NULL AND folded_into IS NULL")
     return [fact for fact in found if fact.status == "current"]
 
 
-def lasting(db: sqlite3.Connection, scopes: Scopes) -> list[Fact]:
+def lasting(db: Connection, scopes: Scopes) -> list[Fact]:
     """The current facts that someone meant to last. A summary that an earlier release wrote may quote others."""
     summaries = summary_ids(db, scopes)
     facts = (
@@ -41,14 +44,20 @@ def lasting(db: sqlite3.Connection, scopes: Scopes) -> list[Fact]:
     return [fact for fact in facts if author_of(fact) != "guess"]
 
 
-def outdated(db: sqlite3.Connection, scope: str) -> list[int]:
+def outdated(db: Connection, scope: str) -> list[int]:
     """The ids of the facts that are superseded or expired."""
     sql = """SELECT id FROM facts WHERE scope = ? AND coalesce(superseded, expires) IS NOT NULL
         AND (superseded IS NOT NULL OR expires <= ?)"""
     return [number for (number,) in db.execute(sql, (scope, now()))]
 
 
-def insert(db: sqlite3.Connection, scopes: Scopes, fact: Fact) -> Fact:
+def note_change(db: Connection) -> str:
+    """Returns the edition that the facts have once this transaction is committed."""
+    db.edition = db.edition or os.urandom(12).hex()
+    return db.edition
+
+
+def insert(db: Connection, scopes: Scopes, fact: Fact) -> Fact:
     """Under a key the value that is dated last is current, so a late import of an old one is only history."""
     if fact.key and not fact.superseded:
         for rival in holding(db, scopes, fact.key):
@@ -56,20 +65,30 @@ def insert(db: sqlite3.Connection, scopes: Scopes, fact: Fact) -> Fact:
                 fact = fact._replace(superseded=rival.created)
             else:
                 retire(db, rival, fact.created)
+    return append(db, fact)
+
+
+def append(db: Connection, fact: Fact) -> Fact:
+    """Store a fact just as it is, under a new id."""
+    note_change(db)
     row = (*fact[1:4], json.dumps(fact.tags), *fact[5:], fingerprint(fact.text))
-    sql = f"INSERT INTO facts ({_COLUMNS}, fingerprint) VALUES (NULL, {_marks(row)})"
-    return fact._replace(id=db.execute(sql, row).lastrowid or 0)
+    sql = f"INSERT INTO facts ({', '.join(Fact._fields[1:])}, fingerprint) VALUES ({marks(row)})"
+    return fact._replace(id=db.insert(sql, row))
 
 
-def relabel(db: sqlite3.Connection, fact: Fact) -> Fact:
+def relabel(db: Connection, fact: Fact) -> Fact:
     """Save what can change about a fact while its text stays."""
+    if select(db, "id = ?", fact.id) == [fact]:
+        return fact
+    note_change(db)
+    revise(db, "facts", fact.scope)
     sql = "UPDATE facts SET kind = ?, tags = ?, pinned = ?, created = ?, expires = ?, source = ?, line = ? WHERE id = ?"
     labels = (fact.kind, json.dumps(fact.tags), fact.pinned, fact.created, fact.expires, fact.source, fact.line)
     db.execute(sql, (*labels, fact.id))
     return fact
 
 
-def remember(db: sqlite3.Connection, scopes: Scopes, fact: Fact) -> Fact:
+def remember(db: Connection, scopes: Scopes, fact: Fact) -> Fact:
     """Insert a fact of the user's. If it is current already, it gets the new labels and expiry, and becomes theirs."""
     for known in copies(db, scopes, fact.text):
         is_same = known.text == fact.text and fact.key in (None, known.key) and known.source != BY_AGENT
@@ -95,49 +114,52 @@ def _own_tags(fact: Fact) -> tuple[str, ...]:
     return tuple(tag for tag in fact.tags if not (fact.source and tag in (*CHECKPOINT_TAGS, BY_AGENT)))
 
 
-def copies(db: sqlite3.Connection, scopes: Scopes, text: str) -> list[Fact]:
+def copies(db: Connection, scopes: Scopes, text: str) -> list[Fact]:
     """The facts that say the same, history included."""
     return within(db, scopes, "fingerprint = ?", fingerprint(text))
 
 
-def holding(db: sqlite3.Connection, scopes: Scopes, key: str) -> list[Fact]:
+def holding(db: Connection, scopes: Scopes, key: str) -> list[Fact]:
     return within(db, scopes, "key = ? AND superseded IS NULL", key)
 
 
-def retire(db: sqlite3.Connection, fact: Fact, moment: str) -> None:
+def retire(db: Connection, fact: Fact, moment: str) -> None:
     """From then on the fact is only history."""
+    note_change(db)
     db.execute("UPDATE facts SET superseded = ? WHERE id = ?", (moment, fact.id))
 
 
-def lineage(db: sqlite3.Connection, scopes: Scopes, name: str) -> list[Fact]:
+def lineage(db: Connection, scopes: Scopes, name: str) -> list[Fact]:
     """Every value of a key, or of the fact with this id. A key wins over an id that reads the same."""
     if found := within(db, scopes, "key = ?", name):
         return found
-    found = within(db, scopes, "id = ?", name.removeprefix("#"))
+    number = re.fullmatch(r"#?\s*([0-9]{1,18})\s*", name)
+    found = within(db, scopes, "id = ?", int(number[1])) if number else []
     return lineage(db, scopes, found[0].key) if found and found[0].key else found
 
 
-def erase(db: sqlite3.Connection, facts: list[Fact]) -> list[Fact]:
+def erase(db: Connection, facts: list[Fact]) -> list[Fact]:
     """Delete facts and the originals of any summary among them, and rewrite the summaries that quoted them."""
     erased = {gone.id: gone for fact in facts for gone in (*_originals(db, fact.id), fact)}
     db.executemany("DELETE FROM facts WHERE id = ?", ((number,) for number in erased))
+    for scope in {fact.scope for fact in erased.values()}:
+        note_change(db)
+        revise(db, "facts", scope)
     for summary in {fact.folded_into for fact in facts if fact.folded_into}:
         _rewrite_summary(db, summary)
     return list(erased.values())
 
 
-def forgotten(db: sqlite3.Connection, scopes: Scopes) -> set[bytes]:
+def forgotten(db: Connection, scopes: Scopes) -> set[bytes]:
     """The fingerprints of the texts that the user has forgotten."""
-    return {
-        row[0] for row in db.execute(f"SELECT fingerprint FROM forgotten WHERE scope IN ({_marks(scopes)})", scopes)
-    }
+    return {row[0] for row in db.execute(f"SELECT fingerprint FROM forgotten WHERE scope IN ({marks(scopes)})", scopes)}
 
 
-def add_forgotten(db: sqlite3.Connection, scope: str, fingerprints: Iterable[bytes]) -> None:
-    db.executemany("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", ((scope, one) for one in fingerprints))
+def add_forgotten(db: Connection, scope: str, fingerprints: Iterable[bytes]) -> None:
+    db.executemany("INSERT INTO forgotten VALUES (?, ?) ON CONFLICT DO NOTHING", ((scope, one) for one in fingerprints))
 
 
-def fold(db: sqlite3.Connection, scopes: Scopes, most: int) -> list[Fact]:
+def fold(db: Connection, scopes: Scopes, most: int) -> list[Fact]:
     """Fold the oldest unpinned facts into one summary, until `most` facts are current."""
     facts, summaries = current(db, scopes), summary_ids(db, scopes)
     summary = next((fact for fact in facts if fact.id in summaries), None)
@@ -151,28 +173,29 @@ def fold(db: sqlite3.Connection, scopes: Scopes, most: int) -> list[Fact]:
     return [fact._replace(folded_into=summary.id) for fact in folded]
 
 
-def set_folded(db: sqlite3.Connection, summary_and_fact_ids: Iterable[tuple[int, int]]) -> None:
+def set_folded(db: Connection, summary_and_fact_ids: Iterable[tuple[int, int]]) -> None:
     db.executemany("UPDATE facts SET folded_into = ? WHERE id = ?", summary_and_fact_ids)
 
 
-def summary_ids(db: sqlite3.Connection, scopes: Scopes, condition: str = "TRUE") -> set[int]:
+def summary_ids(db: Connection, scopes: Scopes, condition: str = "TRUE") -> set[int]:
     """Of the summaries that stand for a fact which meets the condition."""
-    sql = f"SELECT folded_into FROM facts WHERE folded_into > 0 AND +scope IN ({_marks(scopes)}) AND {condition}"
+    sql = f"SELECT DISTINCT folded_into FROM facts WHERE folded_into > 0 AND scope IN ({marks(scopes)}) AND {condition}"
     return {summary for (summary,) in db.execute(sql, scopes)}
 
 
-def refresh_summaries(db: sqlite3.Connection, scopes: Scopes) -> None:
+def refresh_summaries(db: Connection, scopes: Scopes) -> None:
     """A summary must stop quoting a fact once that is superseded."""
     for summary in summary_ids(db, scopes, "superseded IS NOT NULL"):
         db.execute("UPDATE facts SET folded_into = NULL WHERE folded_into = ? AND superseded IS NOT NULL", (summary,))
         _rewrite_summary(db, summary)
 
 
-def _originals(db: sqlite3.Connection, summary: int) -> list[Fact]:
+def _originals(db: Connection, summary: int) -> list[Fact]:
     return sorted(select(db, "folded_into = ?", summary), key=lambda fact: fact.created)
 
 
-def _rewrite_summary(db: sqlite3.Connection, summary: int) -> None:
+def _rewrite_summary(db: Connection, summary: int) -> None:
+    note_change(db)
     originals = _originals(db, summary)
     if not originals:
         db.execute("DELETE FROM facts WHERE id = ?", (summary,))
@@ -190,7 +213,3 @@ def _summary_text(originals: list[Fact]) -> str:
     texts = (_SUMMARY_LABELS.get(author_of(fact), "") + fact.text for fact in quoted)
     gists = "; ".join(shorten(text, _SUMMARY_CHARS_PER_FACT, placeholder="…").rstrip(".") for text in texts)
     return f"Older facts ({len(originals)}, whole in `memcli recall`): {gists}".removesuffix(": ")
-
-
-def _marks(values: Sequence[object]) -> str:
-    return ", ".join("?" for _ in values)

@@ -1,17 +1,16 @@
 """Where indexes are kept, and what happens when one is damaged or cannot be written."""
 
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from memcli.errors import StoreError
-from memcli.memory.database import open_database, open_in_memory
+from memcli.memory.revisions import digest_of_scope
 from memcli.memory.search.files import drop_outdated
 from memcli.memory.search.index import SCHEMA, Index
 from memcli.memory.search.words import VERSION
+from memcli.memory.sqlite import SqliteConnection, open_database, open_in_memory
 from memcli.memory.store import Store
 
 T = TypeVar("T")
@@ -35,7 +34,7 @@ class IndexName(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return f"{self.content}-{sha256(self.owner.encode(errors='surrogatepass')).hexdigest()[:24]}"
+        return f"{self.content}-{digest_of_scope(self.owner)}"
 
 
 def using_indexes(
@@ -118,14 +117,14 @@ def _locked(lock: Path, seconds: float) -> Iterator[None]:
 
 
 def _path_of(store: Store, name: IndexName) -> Path:
-    return store.folder / _FOLDER / f"{name.stem}-{VERSION}.sqlite3"
+    return store.folder / _FOLDER / f"{name.stem}{store.suffix}-{VERSION}.sqlite3"
 
 
 def _lock_of(index: Path) -> Path:
     return index.with_suffix(".lock")
 
 
-def _open(name: IndexName, path: Path) -> AbstractContextManager[sqlite3.Connection]:
+def _open(name: IndexName, path: Path) -> AbstractContextManager[SqliteConnection]:
     with suppress(OSError):  # Opening the file will say what is wrong.
         path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():

@@ -1,15 +1,16 @@
 """One full-text index. Every read is bounded, so a query costs about the same on any amount of text."""
 
 import json
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from memcli.memory.database import Migrations, storable
+from memcli.memory.database import storable
+from memcli.memory.schema import Migrations
 from memcli.memory.search.passages import RUNNING, Passage
 from memcli.memory.search.words import tails, term_groups, terms
+from memcli.memory.sqlite import SqliteConnection
 
 SOURCE_BITS = 32
 """A passage's id is its source's number and then its position, so ids alone tell neighbours and files apart."""
@@ -104,7 +105,7 @@ class _Tally:
 class Index:
     """Whatever writes needs a transaction on `db`."""
 
-    def __init__(self, db: sqlite3.Connection, *, is_saved: bool = True) -> None:
+    def __init__(self, db: SqliteConnection, *, is_saved: bool = True) -> None:
         self.db, self.is_saved = db, is_saved
         db.execute("PRAGMA synchronous = OFF")  # What a power cut damages is rebuilt.
         db.execute(f"PRAGMA cache_size = -{_CACHE_KILOBYTES}")

@@ -6,6 +6,7 @@ from typing import Literal
 
 from memcli.memory.database import transaction
 from memcli.memory.facts import table
+from memcli.memory.revisions import position
 from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
 from memcli.memory.search.own_output import is_injected, is_own_tool
@@ -36,9 +37,10 @@ def _add_instalment(index: Index, name: Table, store: Store) -> bool:
     with transaction(index.db):
         source, (edition, newest) = index.source(name.encode()), _position(store, name)
         indexed_edition, _, indexed_newest = source.signature.partition(" ")
-        if indexed_edition != edition:
-            index.empty(source)
         after = int(indexed_newest) if indexed_edition == edition else 0
+        if not 0 < after <= newest:  # An index can be ahead of a store that was restored from a backup.
+            index.empty(source)
+            after = 0
         last = newest if name == "facts" else _last_of_instalment(store, after) or newest
         index.append(source, (_facts if name == "facts" else _cuts)(store, after, last), _UNRELATED)
         index.save(source._replace(signature=f"{edition} {last}"))
@@ -63,20 +65,15 @@ def purge_facts(store: Store) -> None:
 
 
 def _position(store: Store, name: Table) -> tuple[str, int]:
-    """The table's edition and its newest id."""
     with store.open() as db:
-        sql = f"SELECT hex(edition), (SELECT coalesce(max(id), 0) FROM {name}) FROM editions WHERE name = ?"
-        edition, newest = db.execute(sql, (name,)).fetchone()
-    return edition, newest
+        return position(db, name, store.scope)
 
 
 def _facts(store: Store, after: int, newest: int) -> Iterator[Passage]:
     """A summary is left out, as the facts that it stands for are searched themselves."""
     with store.open() as db:
-        summaries = "SELECT folded_into FROM facts WHERE folded_into > 0"
-        facts = table.select(
-            db, f"scope = ? AND id > ? AND id <= ? AND id NOT IN ({summaries})", store.scope, after, newest
-        )
+        is_summary = "EXISTS (SELECT 1 FROM facts AS folded WHERE folded.folded_into = facts.id)"
+        facts = table.within(db, [store.scope], f"id > ? AND id <= ? AND NOT {is_summary}", after, newest)
     for fact in facts:
         labels = Passage("", kind=fact.kind, timestamp=fact.created, source=fact.source or "", line=fact.line or 0)
         labels = labels._replace(fact=fact.id, key=fact.key or "", tags=json.dumps(fact.tags))
