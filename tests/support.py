@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import pytest
 
+from tests.forking import TIMEOUT_SECONDS, can_fork, run_forked
+
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_transcripts"
 SHARED = ROOT.parent / "shared"
@@ -34,10 +36,17 @@ class Done(NamedTuple):
         return [json.loads(line) for line in self.data.split(b"\n") if line.strip()]
 
 
-def run(*arguments, stdin=None, status=0):
-    """Run the real command in the test's scratch folder. `status=None` accepts any exit status."""
-    source = {"stdin": subprocess.DEVNULL} if stdin is None else {"input": stdin}
-    done = subprocess.run([*MEMCLI, *map(str, arguments)], capture_output=True, timeout=300, **source)
+def run(*arguments, stdin=None, status=0, fresh=False):
+    """Run the real command in the test's scratch folder. `status=None` accepts any exit status.
+
+    It runs as a fork with every module loaded, unless `fresh` asks for a new interpreter.
+    """
+    arguments = [str(argument) for argument in arguments]
+    if can_fork() and not fresh:
+        done = run_forked(arguments, stdin)
+    else:
+        source = {"stdin": subprocess.DEVNULL} if stdin is None else {"input": stdin}
+        done = subprocess.run([*MEMCLI, *arguments], capture_output=True, timeout=TIMEOUT_SECONDS, **source)
     err = done.stderr.decode()
     assert "Traceback (most recent call last)" not in err, err
     assert status in (None, done.returncode), f"exit status {done.returncode}: {err}"
