@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.model import Message, Part
+from memcli.pruning.edits import Excerpt
 from memcli.pruning.references import References
 
 
@@ -39,6 +40,8 @@ class Draft:
     parts: dict[Part, PartChange] = field(default_factory=dict)
     openings: dict[Message, PartChange] = field(default_factory=dict)
     """A text for a reply that had only calls."""
+    excerpts: list[Excerpt] = field(default_factory=list)
+    successors: dict[Part, Part | None] = field(default_factory=dict)
 
     def text_of(self, part: Part) -> str:
         return (self.parts[part].text or "") if part in self.parts else part.text

@@ -1,6 +1,6 @@
 """What a strategy can propose. Markers, references and provider rules are the engine's business."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,12 +18,23 @@ class Block:
     has_calls: bool
 
 
+class Excerpt(NamedTuple):
+    """Where a kept text came from: the segments of a text, and the indexes of those that were chosen."""
+
+    source: Part | Block
+    """The part that has the text, or the block in which one part has."""
+    segments: Sequence[str]
+    indexes: Collection[int]
+
+
 class Shorten(NamedTuple):
     """Keep only an excerpt of a part. A call is never shortened: a model could copy the marker into a file."""
 
     part: Part
     kept: str
     reason: str
+    excerpt: Excerpt | None = None
+    """It is not needed if `kept` is the opening of the part."""
 
 
 class ShortenNote(NamedTuple):
@@ -49,6 +60,10 @@ class Fold(NamedTuple):
     """Stands in their place, in the assistant's role."""
     by_importance: bool = False
     """Whether the report gives each message's own rating before `reason`."""
+    excerpts: Sequence[Excerpt] = ()
+    """What `said` and `records` quote."""
+    plain_excerpts: Sequence[Excerpt] = ()
+    """What `said` and `plain_records` quote."""
 
     @property
     def messages(self) -> list[Message]:

@@ -38,6 +38,8 @@ class Pruned:
     """Read back from the patched bytes, if the transcript came from a file."""
     report: PruneReport
     cuts: list[Cut]
+    plans: Sequence[Plan] = ()
+    """One for each strategy that changed something."""
     final_form: Source | None = None
     """The bytes to write, if they are not those of `after`: Markdown, or a session made ready for its client."""
     path: Path | None = None
@@ -105,7 +107,7 @@ def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | Non
         provider_estimate=before.calibration and before.calibration.provider_tokens(after.total),
         notes=notes,
     )
-    return Pruned(before, after, report, [cut for plan in plans for cut in plan.cuts])
+    return Pruned(before, after, report, [cut for plan in plans for cut in plan.cuts], plans)
 
 
 def _size(context: Context, settings: PruneSettings) -> int:

@@ -75,6 +75,7 @@ class Gaps:
         if fold.summary:
             self._add_summary(fold, messages[0])
             return
+        excerpts = fold.excerpts
         if is_bare(fold):
             self._legend.folds.append(fold)
             if not (fold.said or _are_reminders(messages) or self._end_with_gap(previous)):
@@ -85,6 +86,8 @@ class Gaps:
             self._extend(self._note(host, "before"), fold, fold.records, is_later=False)
         else:
             self._extend(self._notices.setdefault(messages[0], _Marker()), fold, fold.plain_records, is_later=True)
+            excerpts = fold.plain_excerpts
+        self._draft.excerpts += excerpts
         if fold.said and not self._join(fold.said, following):
             # Beside a notice, the words go to whichever side the assistant does not speak on.
             comes_first = bool(following) and following[0].role == "assistant"

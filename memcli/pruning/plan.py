@@ -1,7 +1,7 @@
 """A plan: edits applied to the messages, with markers in place and thinking made valid."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from memcli.analysis.context import Context
 from memcli.analysis.tokens import FRAMING_TOKENS
@@ -27,7 +27,7 @@ from memcli.model.markers import (
 )
 from memcli.pruning.alternation import separator_before
 from memcli.pruning.draft import Draft, MessageChange, PartChange
-from memcli.pruning.edits import Brief, DropThinking, Edit, Fold, Shorten, ShortenNote
+from memcli.pruning.edits import Brief, DropThinking, Edit, Excerpt, Fold, Shorten, ShortenNote
 from memcli.pruning.gaps import Gaps, is_bare
 
 GAP_TOKENS = 2
@@ -45,6 +45,10 @@ class Plan:
     tokens: int
     changes: list[MessageChange]
     cuts: list[Cut]
+    excerpts: Sequence[Excerpt] = ()
+    """What is kept of the parts that are shortened or removed."""
+    successors: dict[Part, Part | None] = field(default_factory=dict)
+    """The new form of each part that is changed, or None if it is removed."""
 
 
 def make_plan(draft: Draft, edits: Sequence[Edit], kept_thinking: Collection[Part]) -> Plan:
@@ -96,7 +100,9 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
     """Returns about how many tokens that saves."""
     context, references, total = draft.context, draft.references, 0
     edits = [edit for edit in edits if context.message_of[edit.part] not in draft.removed]
-    for (part, kept, reason), size in zip(edits, context.tokens.of_texts([edit.kept for edit in edits]), strict=True):
+    sizes = context.tokens.of_texts([edit.kept for edit in edits])
+    for (part, kept, reason, chosen), size in zip(edits, sizes, strict=True):
+        excerpt = chosen or Excerpt(part, [kept], [0])
         message, saved = context.message_of[part], context.tokens.of_part(part) - size
         if message.role == "assistant":
             if saved > LEAST_BARE_SAVING:
@@ -107,6 +113,7 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
                     references.of_part(part, message),
                 )
                 gaps.add_excerpt(part)
+                draft.excerpts.append(excerpt)
                 if not kept and len(part.text) <= UNMARKED_CHARS and _is_beside_its_call(message, context):
                     draft.parts[part] = draft.parts[part]._replace(text=None)
                 total += saved
@@ -120,6 +127,7 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
             if is_clients and kind_of(text) == "task":  # It must not come to read as typed.
                 text = notice(text)
             draft.rewrite(part, with_notes(text, [note.text for note in notes]), reason, ref)
+            draft.excerpts.append(excerpt)
             total += saved - MARKER_TOKENS
     return total
 
@@ -172,6 +180,7 @@ def _finished(draft: Draft) -> Plan:
         if message in draft.removed:
             if message in draft.removals:
                 apply(draft.removals[message])
+                draft.successors.update(dict.fromkeys(message.parts))
             continue
         edit = _edited(draft, message) if message in edited else None
         new = edit.after if edit else message
@@ -184,7 +193,7 @@ def _finished(draft: Draft) -> Plan:
     # Most new parts belong to drafts, which the context's counter should not hold on to.
     tokens = sum(context.sizes.get(message, 0) for message in messages)
     tokens += context.tokens.total_once(change.after for change in changes if change.after)
-    return Plan(messages, tokens, changes, draft.references.cuts)
+    return Plan(messages, tokens, changes, draft.references.cuts, draft.excerpts, draft.successors)
 
 
 def _is_added_reply(message: Message, originals: Collection[Message]) -> bool:
@@ -204,8 +213,10 @@ def _edited(draft: Draft, message: Message) -> MessageChange:
             parts.append(part)
             continue
         made.append(change)
+        draft.successors[part] = None
         if change.text is not None:
             parts.append(replace(part, text=change.text, media_tokens=0))
+            draft.successors[part] = parts[-1]
     reason = "; ".join(dict.fromkeys(change.reason for change in made))
     ref = next((change.ref for change in reversed(made) if change.ref), None)
     return MessageChange(message, replace(message, parts=tuple(parts)) if parts else None, reason, ref)

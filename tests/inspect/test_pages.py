@@ -7,15 +7,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from memcli.analysis.context import Context
+from memcli.checks.rules.table import CheckInput
+from memcli.operations.check import redactor
 from memcli.operations.inspect import inspect
 from memcli.operations.prune import prune_conversation
 from memcli.reading import load
 from memcli.render.html import entries
 from memcli.render.html.pages import inspect_page, prune_page
-from memcli.render.html.texts import quoted, stretches
 from tests.check.support import GITHUB, PASSWORD, calls, claude_code, words
 from tests.clients.logs import ClaudeLog
-from tests.pruning.support import settings_for
+from tests.pruning.support import settings_for, work
 from tests.support import SAMPLES, assistant, exchange, require, run, user, write
 
 HOSTILE = '</pre></script><script>document.title="ran"</script><img src="pixel.png" onerror="alert(1)">{{ 7*7 }}'
@@ -214,25 +215,29 @@ def test_a_prune_page_marks_what_is_kept_and_shows_what_the_agent_will_read(show
     assert tab.locator("output").text_content().endswith(f" {pruned.after.total:,} tokens")
 
 
-def test_a_removed_text_is_marked_where_its_digest_quotes_it():
-    said = "Let me look. The lock is never released. Ok."
-    assert quoted(said, "[2 steps folded by memcli]\nThe lock is never released. Ok.") == [
-        ("Let me look. ", False),
-        ("The lock is never released. ", True),
-        ("Ok.", False),
-    ]
-    read = "     1→import collections\n     2→LOCK = threading.Lock()\n"
-    assert [is_kept for _, is_kept in quoted(read, "> […]\n> LOCK = threading.Lock()")] == [False, True]
+def marks_of(records, strategy, budget=None):
+    chosen = settings_for(strategy, budget=budget, best_effort=True, dry_run=True)
+    pruned = prune_conversation(load(write(records)), chosen)
+    return [entry.marked for entry in entries.entries(pruned.before, pruned, redactor(CheckInput(pruned.before)))]
+
+
+def test_a_removed_text_is_marked_where_its_words_moved_on():
+    said = "The cause is in `release_lock`, which worker.py never calls. Let me write the fix now."
+    records = [user("Go."), *exchange("a", "Write", {"path": "a.py", "content": words(900)}, "ok", text=said)]
+    marked = marks_of([*records, *work(2, 3)[1:]], "balanced", 600)[1]
+    assert [text.strip() for text, is_kept in marked if is_kept] == [said.partition(" Let me")[0]]
+    assert "path: a.py" in marked[-1].text
 
 
 def test_a_shortened_text_is_its_original_in_kept_and_cut_stretches():
-    original = "item 10\nitem 1\nitem 2\nitem 3\n"
-    assert stretches(original, "[…]\nitem 1\n[…]\nitem 3\n[2 lines cut by memcli]") == [
-        ("item 10\n", False),
-        ("item 1", True),
-        ("\nitem 2\n", False),
-        ("item 3\n", True),
-    ]
+    printed = "item 1\n" * 200
+    records = [user("Go."), *exchange("a", "Bash", {"command": "ls"}, printed), *work(3, 3)[1:]]
+    assert marks_of(records, "prune-old-observations:max_length=14")[2] == [(printed[:14], True), (printed[14:], False)]
+
+
+def test_a_cut_through_a_credential_does_not_show_the_rest_of_it():
+    records = [user("Go."), *exchange("a", "Bash", {"command": "env"}, f"{GITHUB} {words(300)}"), *work(3, 3)[1:]]
+    assert marks_of(records, "prune-old-observations:max_length=10")[2] == []
 
 
 @pytest.mark.parametrize(("flags", "is_said"), [(["--dry-run"], True), (["-o", "out.jsonl"], False)])

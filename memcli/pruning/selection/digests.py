@@ -35,17 +35,21 @@ def excerpt(text: Text, indexes: Iterable[int], unmarked_chars: int = 0) -> str:
     return _with_gap(kept) if sum(map(len, segments[expected:])) > unmarked_chars else kept
 
 
-def write_said(texts: Iterable[Text], kept: Kept, *, precedes_call: bool) -> str:
-    """The agent's own words, a paragraph for each of its messages. A gap stands where a call followed.
-
-    An announcement with no call after it would teach a model to say what it will do, and then that it is done.
-    """
-    paragraphs = []
+def choose_said(texts: Iterable[Text], kept: Kept, *, precedes_call: bool) -> Kept:
+    """An announcement with no call after it would teach a model to say what it will do, and then that it is done."""
+    said = {}
     for text in (text for text in texts if text.style == "prose" and text in kept):
-        indexes = kept[text] if precedes_call else kept[text] - text.announcements
-        if indexes:
-            said = excerpt(text, indexes, UNMARKED_CHARS).strip()
-            paragraphs.append(_with_gap(said) if text.block.has_calls else said)
+        if indexes := kept[text] if precedes_call else kept[text] - text.announcements:
+            said[text] = indexes
+    return said
+
+
+def write_said(said: Kept) -> str:
+    """The agent's own words, a paragraph for each of its messages. A gap stands where a call followed."""
+    paragraphs = []
+    for text, indexes in said.items():
+        words = excerpt(text, indexes, UNMARKED_CHARS).strip()
+        paragraphs.append(_with_gap(words) if text.block.has_calls else words)
     return "\n\n".join(paragraphs)
 
 

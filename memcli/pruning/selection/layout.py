@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from memcli.model import Part
 from memcli.model.markers import split_notes
-from memcli.pruning.edits import Block, Edit, Fold, Shorten, ShortenNote, runs
-from memcli.pruning.selection.digests import Kept, excerpt, write_records, write_said
+from memcli.pruning.edits import Block, Edit, Excerpt, Fold, Shorten, ShortenNote, runs
+from memcli.pruning.selection.digests import Kept, choose_said, excerpt, write_records, write_said
 from memcli.pruning.selection.pieces import Selection, Text
 from memcli.pruning.view import View
 
@@ -21,9 +21,18 @@ def lay_out(view: View, texts: Mapping[Block, list[Text]], chosen: Selection) ->
         folded = [text for block in run for text in texts.get(block, ())]
         plain = [text for text in folded if text.is_plain]
         why = "its task is completed" if is_completed.get(run[-1].step) else "newer work on its task came first"
-        said = write_said(folded, kept, precedes_call=run[-1] in before_calls)
-        records = write_records(folded, kept)
-        yield Fold(run, why, said, records, write_records(plain, kept), by_importance=True)
+        said = choose_said(folded, kept, precedes_call=run[-1] in before_calls)
+        quoted = {text: kept[text] for text in folded if text.style == "quoted" and text in kept}
+        yield Fold(
+            run,
+            why,
+            write_said(said),
+            write_records(folded, kept),
+            write_records(plain, kept),
+            by_importance=True,
+            excerpts=_excerpts({**said, **quoted}),
+            plain_excerpts=_excerpts({**said, **{text: kept[text] for text in quoted if text.is_plain}}),
+        )
     for block in filter(chosen.blocks.__contains__, view.blocks):
         own = texts.get(block, [])
         for part in (part for message in block.messages for part in message.parts if view.can_shorten(part)):
@@ -34,18 +43,25 @@ def lay_out(view: View, texts: Mapping[Block, list[Text]], chosen: Selection) ->
                 yield from _shortened(view, part, next((text for text in own if text.part is part), None), kept)
 
 
+def _excerpts(kept: Kept) -> list[Excerpt]:
+    return [Excerpt(text.part or text.block, text.segments, indexes) for text, indexes in kept.items()]
+
+
 def _shortened(view: View, part: Part, text: Text | None, kept: Kept) -> Iterator[Shorten]:
     indexes = kept.get(text, set()) if text else set()
     omitted = sum(len(segment) for index, segment in enumerate(text.segments if text else ()) if index not in indexes)
     # The one line that is missing from a result may be the one that turns its meaning.
     if indexes and omitted <= (_LEAST_OMITTED_CHARS if part.kind == "result" else 0) and not part.media_tokens:
         return
-    content = excerpt(text, indexes | _opening(text, part)) if text else ""
     rating = view.context.ratings[part]
     reason = rating.reasons[-1]
     if rating.score >= 0.4:
         reason += f"; too long to keep {'whole' if indexes else 'at this age'}"
-    yield Shorten(part, content, reason)
+    if text is None:
+        yield Shorten(part, "", reason)
+    else:
+        indexes = indexes | _opening(text, part)
+        yield Shorten(part, excerpt(text, indexes), reason, Excerpt(part, text.segments, indexes))
 
 
 def _opening(text: Text, part: Part) -> set[int]:

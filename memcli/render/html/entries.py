@@ -9,10 +9,12 @@ from memcli.analysis.context import Context
 from memcli.analysis.previews import preview
 from memcli.analysis.subjects import Subject, subjects
 from memcli.model import Message
-from memcli.model.markers import REF_DIGITS, split_notes, without_notes
+from memcli.model.markers import REF_DIGITS, split_notes
 from memcli.operations.inspect import MessageRow, message_rows
+from memcli.pruning.engine import Pruned
+from memcli.pruning.kept import kept_ranges
 from memcli.pruning.report import EditRow
-from memcli.render.html.texts import Stretch, fair_share, quoted, readable_call, stretches
+from memcli.render.html.texts import Stretch, fair_share, first_chars, readable_call, stretches
 from memcli.render.message_table import plain
 
 PAGE_CHARS = 12_000_000
@@ -21,6 +23,9 @@ _LEAST_CHARS = 200
 _REF = re.compile(rf"(?<!\d)\d{{{REF_DIGITS}}}(?!\d)")
 _OVERLAP_CHARS = 2000
 """Text is redacted beyond where it is cut off, so that no credential is left half shown."""
+
+Redact = Callable[[str], str]
+Shares = dict[str, dict[str, int]]
 
 
 @dataclass
@@ -37,7 +42,7 @@ class ListedMessage:
     """The text of a shortened or quoted message, in kept and cut stretches."""
     marker: int = 0
     """The number of the entry that holds the marker for this one, if it was removed."""
-    shares: dict[str, dict[str, int]] = field(default_factory=dict)
+    shares: Shares = field(default_factory=dict)
     """What it adds to each line of the tables by tool, by file and by command."""
 
     @property
@@ -50,60 +55,74 @@ class ListedMessage:
         return self.edit.action if self.edit else ""
 
 
-def entries(context: Context, edits: Sequence[EditRow], redact: Callable[[str], str]) -> list[ListedMessage]:
+def entries(context: Context, pruned: Pruned | None, redact: Redact) -> list[ListedMessage]:
     """Every message, with what a prune did to it, and the messages that a prune added."""
+    messages = context.transcript.messages
+    edits = pruned.report.edits if pruned else []
+    kept = kept_ranges(messages, pruned.plans) if pruned else {}
     about = list(subjects(context))
     rows, shares = message_rows(context, about, redact), _shares(about, redact)
-    listed = [ListedMessage(number, *own) for number, own in enumerate(_merged(context, rows, edits), 1)]
-    written = sum(len(edit.text_after) for edit in edits)  # What a prune wrote is always whole.
-    share = fair_share([len(message.text) for message in context.transcript.messages], PAGE_CHARS - written)
-    room = PAGE_CHARS if share is None else max(share, _LEAST_CHARS)
-
-    def shown(text: str, kind: str) -> str:
-        """Some credentials are told by the JSON around them, and others hidden by its escapes."""
-        return redact(readable_call(redact(text))) if kind == "call" else redact(text)
-
-    for entry in listed:
-        kind, edit = entry.row.kind, entry.edit
-        entry.row = entry.row._replace(preview=plain(entry.row.preview))
-        if entry.message:
-            text, entry.shares = entry.message.text, shares.get(entry.message, {})
-            entry.text, entry.chars_left_out = shown(text[: room + _OVERLAP_CHARS], kind), 0
-            if len(text) > room + _OVERLAP_CHARS:
-                entry.text, entry.chars_left_out = entry.text[:-_OVERLAP_CHARS], len(text) - room
-        if not edit:
-            continue
-        if edit.action == "added":
+    room = _room_for_each(messages, edits)
+    listed = []
+    for number, (row, message, edit) in enumerate(_merged(context, rows, edits), 1):
+        entry = ListedMessage(number, row._replace(preview=plain(row.preview)), message, edit)
+        if message:
+            entry.shares = shares.get(message, {})
+            _set_text(entry, message.text, kept.get(message) if edit else None, room, redact)
+        if edit and edit.action == "added":
             entry.text = redact(edit.text_after)
             entry.row = entry.row._replace(preview=preview(entry.text))
-        elif edit.action == "shortened":
-            entry.text_after = shown(edit.text_after, kind)
-            entry.marked = stretches(entry.text, without_notes(entry.text_after))
+        elif edit and edit.action == "shortened":
+            entry.text_after = _readable(edit.text_after, row.kind, redact)
+        listed.append(entry)
     _link_removed(listed)
     return listed
 
 
+def _room_for_each(messages: Sequence[Message], edits: Sequence[EditRow]) -> int:
+    """The most characters that a message may show. What a prune wrote is always whole."""
+    written = sum(len(edit.text_after) for edit in edits)
+    share = fair_share([len(message.text) for message in messages], PAGE_CHARS - written)
+    return PAGE_CHARS if share is None else max(share, _LEAST_CHARS)
+
+
+def _set_text(entry: ListedMessage, text: str, kept: Sequence[range] | None, room: int, redact: Redact) -> None:
+    opening = text[: room + _OVERLAP_CHARS]
+    entry.text = _readable(opening, entry.row.kind, redact)
+    if kept or (kept is not None and entry.action == "shortened"):
+        entry.marked = _marked(opening, kept, entry.row.kind, redact)
+    if len(text) > len(opening):
+        entry.text, entry.chars_left_out = entry.text[:-_OVERLAP_CHARS], len(text) - room
+        entry.marked = first_chars(entry.marked, len(entry.text))
+
+
+def _marked(text: str, kept: Sequence[range], kind: str, redact: Redact) -> list[Stretch]:
+    """Empty if a cut runs through a credential, since neither half would be recognised by itself."""
+    marked = stretches(text, kept)
+    redacted = redact(text)
+    if redacted != text and "".join(redact(stretch.text) for stretch in marked) != redacted:
+        return []
+    return [Stretch(_readable(piece, kind, redact), is_kept) for piece, is_kept in marked]
+
+
+def _readable(text: str, kind: str, redact: Redact) -> str:
+    """A call is redacted twice. Some credentials are told by the JSON around them, and others hidden by its escapes."""
+    return redact(readable_call(redact(text))) if kind == "call" else redact(text)
+
+
 def _link_removed(listed: Sequence[ListedMessage]) -> None:
-    """A tool's lines may be quoted in a note, and the agent's sentences may have moved to its next reply."""
-    written = [(entry, entry.text_after or entry.text) for entry in listed if entry.action in ("added", "shortened")]
-    markers = {ref: (entry, text) for entry, text in written for ref in _REF.findall(text)}
-    next_words = ""
-    for entry in reversed(listed):
-        is_agents = entry.row.kind in ("reply", "call")
-        if not entry.edit or entry.action != "removed":
-            next_words = (entry.text_after or entry.text) if is_agents else next_words
-            continue
-        quoting = next_words if is_agents else ""
-        if entry.edit.ref in markers:
-            holder, text = markers[entry.edit.ref]
-            entry.marker = holder.number
-            quoting += holder.notes if holder.row.kind == "result" else text
-        entry.marked = quoted(entry.text, quoting) if quoting else ()
+    holders = {}
+    for entry in listed:
+        if entry.action in ("added", "shortened"):
+            holders.update(dict.fromkeys(_REF.findall(entry.text_after or entry.text), entry.number))
+    for entry in listed:
+        if entry.edit and entry.edit.ref and entry.action == "removed":
+            entry.marker = holders.get(entry.edit.ref, 0)
 
 
-def _shares(about: Sequence[Subject], redact: Callable[[str], str]) -> dict[Message, dict[str, dict[str, int]]]:
+def _shares(about: Sequence[Subject], redact: Redact) -> dict[Message, Shares]:
     """These add up to the tables' lines, where a message's own size also has its prose and its framing."""
-    shares: dict[Message, dict[str, dict[str, int]]] = defaultdict(lambda: defaultdict(Counter))
+    shares: dict[Message, Shares] = defaultdict(lambda: defaultdict(Counter))
     for subject in about:
         call, call_message, _, result_message = subject.outcome.exchange
         commands = [subject.command] if subject.command else []

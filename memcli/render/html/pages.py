@@ -80,7 +80,7 @@ def _page(template: str, report: Inspection, context: Context, pruned: Pruned | 
     given = CheckInput(context)
     redact = redactor(given)
     findings = apply_rules(given, CheckSettings().rules, redact)
-    listed = entries(context, pruned.report.edits if pruned else [], redact)
+    listed = entries(context, pruned, redact)
     links = Links(listed)
     if pruned:
         remaining = (entry.number for entry in listed if entry.action != "removed")
