@@ -129,6 +129,10 @@ class Weights:
     current: float = 0.14
     """It holds a rare name that the agent has just used: 1 in the newest step, and a half 6 steps back."""
 
+    # Of any piece, if the caller gives a focus:
+    focus: float = 0.4
+    """How much it bears on that text, from 0 to 1. This is added last, so it can lift a run above what was said."""
+
     # Of any piece, given those that score higher:
     new_names: float = 0.085
     """Identifiers and paths that none of them holds, on a doubling scale. Those that the agent used count most."""

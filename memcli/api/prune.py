@@ -70,12 +70,14 @@ def prune(
     summarizer: Callable[[str], str] | None = None,
     scope: str | None = None,
     to: str | None = None,
+    focus: str | None = None,
 ) -> PruneResult:
     """Prune a loaded transcript, a list of API messages or a list of steps, as `memcli prune` would.
 
     The input is not changed. Raises BudgetError if the budget cannot be met, unless `best_effort` is set.
     A `summarizer` gets a prompt and returns the summary for the `summarize` strategy, which it also makes the default.
     The cuts belong to `scope`. `to` converts to steps, openai-chat, anthropic or markdown, as a read-only format needs.
+    What bears on the text of `focus` is kept first.
     """
     settings = api_settings(
         Store.default(scope),
@@ -90,6 +92,7 @@ def prune(
         encoding=encoding_for(model, tokenizer),
         retrieval=retrieval_for(scope),
         to=to,
+        focus=focus,
     )
     transcript = as_transcript(transcript_or_messages)
     if not (to or transcript.spec.insert or all(s.name == "no-pruning" for s in settings.strategies)):

@@ -13,6 +13,7 @@ from memcli.memory.store import Store
 from memcli.model import Transcript
 from memcli.model.markers import Retrieval
 from memcli.pruning.strategies.base import Strategy
+from memcli.pruning.strategies.table import STRATEGIES
 from memcli.pruning.view import View
 from memcli.reading import FileTranscript, ReadSettings
 from memcli.system.quantities import parse_tokens
@@ -31,6 +32,7 @@ class PruneSettings:
     pins: Sequence[str] = ()
     keep_first: int = 0
     keep_last: int = 1
+    focus: str | None = None
     encoding: str = DEFAULT_ENCODING
 
     format: str | None = None
@@ -63,6 +65,15 @@ class PruneSettings:
         if self.budget is not None:
             parse_tokens(self.budget, 1)
         Protection(self.pins, self.keep_first, self.keep_last)
+        if self.focus is not None:
+            self._check_focus()
+
+    def _check_focus(self) -> None:
+        if not isinstance(self.focus, str) or not any(map(str.isalnum, self.focus)):
+            raise UsageError(f"a focus is a text with words in it, not {self.focus!r:.60}")
+        if not any(strategy.ranks for strategy in self.strategies):
+            ranking = ", ".join(name for name, strategy in STRATEGIES.items() if strategy.ranks)
+            raise UsageError(f"a focus needs a strategy that ranks what it keeps: {ranking}")
 
     def check_input(self, name: str, holds: Literal["conversation", "dataset", "folder"], is_stream: bool) -> None:
         """The conflicts that depend on what is being pruned."""
@@ -83,4 +94,4 @@ class PruneSettings:
         context = Context(transcript, tokens or Tokens(self.encoding), protection)
         document = transcript.document if isinstance(transcript, FileTranscript) else None
         retrieval = self.retrieval if self.archive else None
-        return View(context, retrieval, self.resumable, document, tool_prefix=self.tool_prefix)
+        return View(context, retrieval, self.resumable, document, tool_prefix=self.tool_prefix, focus=self.focus)

@@ -32,6 +32,8 @@ class View:
     """The view before any edit, if this is a later one."""
     tool_prefix: str = ""
     """What the agent's client puts before the names of our tools."""
+    focus: str | None = None
+    """The ranker favours what bears on this text."""
 
     @cached_property
     def links(self) -> Links:

@@ -24,6 +24,9 @@ def prune(
     best_effort: Annotated[
         bool, typer.Option("--best-effort", help="If the budget cannot be met, write the smallest valid output.")
     ] = False,
+    focus: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Keep first what bears on this text, such as a subagent's task.")
+    ] = None,
     pin: options.Pins = None,
     keep_first: Annotated[str | None, options.settable("keep_first", "N", "Protect the first N steps.")] = None,
     keep_last: Annotated[
@@ -71,6 +74,7 @@ def prune(
     Examples:
       memcli prune session.jsonl --budget 40k -o pruned.jsonl
       memcli prune session.jsonl --budget 25% --resumable
+      memcli prune session.jsonl --budget 8k --focus 'why the login test fails' --to markdown
       memcli prune session.jsonl --strategy mask-observations:keep_last_n=5 --dry-run --diff
       cat session.jsonl | memcli prune - --budget 20k --pin 'ORDER-\\d+' > pruned.jsonl
     """
@@ -94,6 +98,7 @@ def prune(
         above=parse_tokens(above) if above else None,
         calibrated=calibrated,
         best_effort=best_effort,
+        focus=focus,
         pins=pin or (),
         keep_first=parse_count(keep_first or "0", "--keep-first"),
         keep_last=parse_count(keep_last or "1", "--keep-last"),

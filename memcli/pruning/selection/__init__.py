@@ -8,6 +8,7 @@ Finding them:
   candidates   the pieces of a whole transcript, which `talk`, `work` and `earlier` put into a `collector`
   features     what a piece's place in its own text says about it
   relations    what the work around it says, and what it needs beside it; `requests` for the user's messages
+  focus        how much each bears on the caller's text, if there is one
   intact       the steps that may stay as they are
 Choosing:
   ranking      features times the weights of `analysis.weights`, in order; `names` values the identifiers

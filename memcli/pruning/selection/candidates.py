@@ -32,7 +32,8 @@ class Candidates(Collector):
             if block.step not in task_of:
                 continue
             self.block, self.task = block, task_of[block.step]
-            self.is_near = distance <= max(_DETAILED_TOKENS, 3 * budget)
+            # What bears on a focus may lie anywhere.
+            self.is_near = bool(view.focus) or distance <= max(_DETAILED_TOKENS, 3 * budget)
             self.is_reached = self.is_near or index >= first_reached
             self.task.blocks.append(block)
             if self.is_reached or not block.has_calls or _holds_users_word(block):
@@ -43,6 +44,10 @@ class Candidates(Collector):
         relate_calls(self.calls)
         relate_tasks(self.tasks, budget)
         relate_requests(self.tasks, context.tokens)
+        if view.focus:
+            from memcli.pruning.selection.focus import add_focus  # It loads the search's modules.
+
+            add_focus(self.pieces, view.focus)
 
     def _add_block(self, *, ends_turn: bool) -> None:
         self.age_steps = self.age_of(self.block)

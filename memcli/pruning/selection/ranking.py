@@ -75,7 +75,8 @@ class _Scorer:
         for piece in pieces:
             if piece.text.style not in ("message", "prose") and piece in names.of_piece:
                 piece.features["current"] = names.currency(piece)
-            self._fixed[piece] = piece.base + sum([weight[name] * value for name, value in piece.features.items()])
+            gains = [weight[name] * value for name, value in piece.features.items() if name != "focus"]
+            self._fixed[piece] = piece.base + sum(gains)
             piece.score = self.score(piece, at_best=True)
 
     def take(self, pieces: Iterable[Piece]) -> None:
@@ -84,6 +85,9 @@ class _Scorer:
             self._said.update(self._lines(piece))
 
     def score(self, piece: Piece, *, at_best: bool = False) -> float:
+        return self._usual_score(piece, at_best) + self._weights.focus * piece.features.get("focus", 0)
+
+    def _usual_score(self, piece: Piece, at_best: bool) -> float:
         weights, fixed, style = self._weights, self._fixed[piece], piece.text.style
         if piece not in self._contents or (style == "message" and not (piece.shape or "pasted" in piece.features)):
             return fixed

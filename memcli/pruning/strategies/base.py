@@ -23,6 +23,8 @@ class Strategy:
     name: ClassVar[str]
     meets_budget: ClassVar[bool] = False
     """Whether it already gets as near to a budget as can be."""
+    ranks: ClassVar[bool] = False
+    """Whether it goes by the ranker, and so heeds a focus."""
 
     def __post_init__(self) -> None:
         for declared in fields(self):

@@ -25,6 +25,7 @@ class Summarize(Strategy):
     """Replace older steps by one summary: goal, constraints, findings, files, failures, what is open."""
 
     name = "summarize"
+    ranks = True
     keep_last_n: int = option(3, "actions to keep whole")
     summarizer: Summarizer | None = field(default=None)
 

@@ -16,6 +16,7 @@ _DIGEST_SHARE = 0.3
 @dataclass(frozen=True)
 class _Weighted(Strategy):
     meets_budget = True
+    ranks = True
     default_share: ClassVar[float]
     weights: ClassVar[Weights]
 
