@@ -41,7 +41,8 @@ def _add_suite(root: Element, report: CheckReport) -> None:
         case = SubElement(suite, "testcase", classname=name, name=rule, file=source)
         findings = [finding for finding in report.findings if finding.rule == rule]
         text = "\n\n".join(f"{source}:{found.line}: {found.severity}: {finding_text(found)}" for found in findings)
-        if failure := next((finding for finding in findings if finding.severity in report.failing), None):
+        failure = next((finding for finding in findings if finding.severity in report.failing), None)
+        if failure:
             SubElement(case, "failure", type=failure.severity, message=one_line(failure.message)).text = text
         elif findings:
             SubElement(case, "system-out").text = text

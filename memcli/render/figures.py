@@ -16,11 +16,16 @@ class Figure(NamedTuple):
     remark: str = ""
     quote: str = ""
     """Text from the transcript that goes with the remark."""
+    fullness: float | None = None
+    """A share to draw as a bar."""
+    is_about_errors: bool = False
+    """Whether a step that the remark mentions stands for the error in that step."""
 
 
 def description(report: Inspection) -> str:
     facts = [report.format, count(len(report.rows), "message"), count(report.steps, "step")]
-    facts += [f"after {count(report.compactions, 'compaction')}"] if report.compactions else []
+    if report.compactions:
+        facts.append(f"after {count(report.compactions, 'compaction')}")
     return f"{', '.join(facts)}; {short_number(report.file_bytes)}B on disk"
 
 
@@ -29,8 +34,10 @@ def figures(report: Inspection) -> Iterator[Figure]:
     if report.provider_estimate is not None:
         yield Figure("Provider", f"about {report.provider_estimate:,}", _gap(report.gap))
     if report.window:
-        yield Figure("Window", f"{report.pressure:.0%} of {report.window:,}", _WINDOWS[report.window_basis or "given"])
-    if (billed := report.billed).requests:
+        basis = _WINDOWS[report.window_basis or "given"]
+        yield Figure("Window", f"{report.pressure:.0%} of {report.window:,}", basis, fullness=report.pressure)
+    billed = report.billed
+    if billed.requests:
         remark = f"{count(billed.requests, 'request')}, {billed.cache_read / max(billed.input, 1):.0%} of input cached"
         yield Figure("Billed", f"{billed.input:,} in, {billed.output:,} out", remark)
     if report.cost:
@@ -38,12 +45,17 @@ def figures(report: Inspection) -> Iterator[Figure]:
     if report.errors:
         still_open = [error for error in report.errors if error.resolved_at is None]
         value = f"{len(report.errors) - len(still_open):,} resolved, {len(still_open):,} open"
-        latest = (f"last open: step {still_open[-1].step}", still_open[-1].preview) if still_open else ()
-        yield Figure("Errors", value, *latest)
+        if still_open:
+            last = still_open[-1]
+            yield Figure("Errors", value, f"last open: step {last.step}", last.preview, is_about_errors=True)
+        else:
+            yield Figure("Errors", value)
 
 
 def money(usd: float | None) -> str:
-    return "-" if usd is None else f"${usd:,.{2 if usd >= 0.1 else 4}f}"
+    if usd is None:
+        return "-"
+    return f"${usd:,.2f}" if usd >= 0.1 else f"${usd:.4f}"
 
 
 def _gap(gap: Gap | None) -> str:
@@ -51,7 +63,11 @@ def _gap(gap: Gap | None) -> str:
     unrecorded, tokenizer = gap or (0, 0)
     causes = {"not logged (prompt, tools)" if unrecorded > 0 else "logged but not sent": unrecorded}
     causes["tokenizer"] = tokenizer
-    return ", ".join(f"{'-+'[size > 0]}{short_number(abs(size))} {cause}" for cause, size in causes.items() if size)
+    return ", ".join(f"{_signed(size)} {cause}" for cause, size in causes.items() if size)
+
+
+def _signed(tokens: int) -> str:
+    return ("+" if tokens > 0 else "-") + short_number(abs(tokens))
 
 
 def _cost(cost: Cost) -> Figure:

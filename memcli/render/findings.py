@@ -40,8 +40,11 @@ def _paragraph(text: str, style: str, width: int) -> list[Line]:
 def verdict_line(transcripts: int, severities: Counter[str], passed: bool, all_read: bool, skipped: int) -> Line:
     """Whatever went unchecked comes before the findings, which say nothing about it."""
     found = ", ".join(count(severities[severity], severity) for severity in SEVERITIES if severities[severity])
-    clauses = [] if all_read else ["not all of the input could be read"]
-    clauses += [f"{count(skipped, 'file')} skipped"] if skipped else []
+    clauses = []
+    if not all_read:
+        clauses.append("not all of the input could be read")
+    if skipped:
+        clauses.append(f"{count(skipped, 'file')} skipped")
     clauses.append(f"{found or 'no findings'} in {count(transcripts, 'transcript')}")
     verdict = ("Passed", "bold green") if passed and all_read else ("Failed", "bold red")
     return [verdict, (f": {'; '.join(clauses)}", "")]

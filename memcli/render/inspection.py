@@ -1,13 +1,14 @@
 """`inspect` in a terminal: the summary."""
 
 from collections.abc import Iterator
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 from textwrap import wrap
 
 from memcli.operations.inspect import Inspection
+from memcli.render.breakdowns import Breakdown, breakdown_lines
 from memcli.render.figures import description, figures, money
-from memcli.render.lines import LEVEL_STYLES, SEVERITY_STYLES, Line, bar, fit, heading, table
-from memcli.render.message_table import MessageTable, path_end, plain, without_server
+from memcli.render.lines import SEVERITY_STYLES, Line, bar, fit, heading, table
+from memcli.render.message_table import MessageTable, plain
 from memcli.render.text import one_line, printable, short_number
 
 _BREAKDOWN_ROWS = 5
@@ -25,13 +26,18 @@ def summary_lines(report: Inspection, width: int) -> Iterator[Line]:
     yield []
     yield from _figures(report, width)
     yield []
-    kinds = {"By kind": report.by_kind, "By tool": report.by_tool, "By importance": report.by_importance}
-    yield from breakdowns(kinds, report.tokens, width, _BREAKDOWN_ROWS)
+    kinds = [
+        Breakdown("By kind", report.by_kind),
+        Breakdown("By tool", report.by_tool),
+        Breakdown("By importance", report.by_importance),
+    ]
+    yield from breakdown_lines(kinds, report.tokens, width, _BREAKDOWN_ROWS)
     if report.by_file or report.by_command:
         yield []
-        subjects = {"By file": report.by_file, "By command": report.by_command}
-        yield from breakdowns(subjects, report.tokens, width, _BREAKDOWN_ROWS)
-    yield from _spending(report, width)
+        subjects = [Breakdown("By file", report.by_file, has_paths=True), Breakdown("By command", report.by_command)]
+        yield from breakdown_lines(subjects, report.tokens, width, _BREAKDOWN_ROWS)
+    yield from _task_table(report, width)
+    yield from _subagent_table(report, width)
     yield from heading("Growth, by message")
     yield from _chart(report, width)
     yield from heading("Heaviest messages")
@@ -43,49 +49,61 @@ def summary_lines(report: Inspection, width: int) -> Iterator[Line]:
         yield from _advice(report, width)
 
 
-def _spending(report: Inspection, width: int) -> Iterator[Line]:
-    priced = ("cost",) if report.cost else ()
-    tasks = sorted(report.tasks, key=lambda task: (task.status != "open", -task.tokens))
-    rows = [
-        (
-            f"{task.step}-{task.last_step}",
-            short_number(task.tokens),
-            "-" if task.billed is None else short_number(task.billed),
-            *(money(task.usd) for _ in priced),
-            task.status,
-            task.request or "(no request in this context)",
-        )
-        for task in tasks
-    ]
-    title = "By task" + ", since the last compaction" * bool(report.compactions)
-    yield from table(title, ("steps", "tokens", "billed", *priced, "status", "request"), rows, width, _TASK_ROWS)
-    rows = [
-        (*map(short_number, (own.tokens, own.returned, own.billed)), *(money(own.usd) for _ in priced), own.request)
-        for own in sorted(report.subagents, key=lambda own: (-own.billed, -own.tokens))
-    ]
-    yield from table("By subagent", ("tokens", "returned", "billed", *priced, "request"), rows, width, _TASK_ROWS)
+def _task_table(report: Inspection, width: int) -> Iterator[Line]:
+    rows = []
+    for task in sorted(report.tasks, key=lambda task: (task.status != "open", -task.tokens)):
+        billed = "-" if task.billed is None else short_number(task.billed)
+        cost = [money(task.usd)] if report.cost else []
+        request = task.request or "(no request in this context)"
+        rows.append([f"{task.step}-{task.last_step}", short_number(task.tokens), billed, *cost, task.status, request])
+    title = "By task, since the last compaction" if report.compactions else "By task"
+    headings = ["steps", "tokens", "billed", *_cost_heading(report), "status", "request"]
+    return table(title, headings, rows, width, _TASK_ROWS)
+
+
+def _subagent_table(report: Inspection, width: int) -> Iterator[Line]:
+    rows = []
+    for subagent in sorted(report.subagents, key=lambda subagent: (-subagent.billed, -subagent.tokens)):
+        sizes = map(short_number, (subagent.tokens, subagent.returned, subagent.billed))
+        cost = [money(subagent.usd)] if report.cost else []
+        rows.append([*sizes, *cost, subagent.request])
+    headings = ["tokens", "returned", "billed", *_cost_heading(report), "request"]
+    return table("By subagent", headings, rows, width, _TASK_ROWS)
+
+
+def _cost_heading(report: Inspection) -> list[str]:
+    return ["cost"] if report.cost else []
 
 
 def _advice(report: Inspection, width: int) -> Iterator[Line]:
     """A command is never wrapped or cut, so that it can be copied."""
     yield []
     yield [("What to change", "bold"), ("  and the tokens that it saves", "dim")]
+    room = max(width - 6, 20)
     for advice in report.advice:
         message = advice.message + (f"; most at step {advice.step}" if advice.step else "")
-        for number, line in enumerate(wrap(one_line(message), max(width - 6, 20))):
-            yield [(f"{'' if number else short_number(advice.tokens):>5} ", "green"), (line, "")]
-        steps = [printable(advice.next_step)] if advice.kind == "prune" else wrap(advice.next_step, max(width - 6, 20))
+        for number, line in enumerate(wrap(one_line(message), room)):
+            saving = short_number(advice.tokens) if number == 0 else ""
+            yield [(f"{saving:>5} ", "green"), (line, "")]
+        steps = [printable(advice.next_step)] if advice.kind == "prune" else wrap(advice.next_step, room)
         yield from ([(f"      {line}", "dim")] for line in steps)
 
 
 def _figures(report: Inspection, width: int) -> Iterator[Line]:
-    for label, value, remark, quote in figures(report):
-        style = ""
-        if label == "Window" and (pressure := report.pressure) is not None:
-            style = "red" if pressure >= 0.9 else "yellow" if pressure >= 0.7 else "green"
-            value += f" {bar(pressure, 20)}▏"
-        remark = fit(f"{remark}, {plain(quote)}" if quote else remark, max(width - 12 - len(value), 1))
-        yield [(f"{label:10}", "bold"), (value, style), (f"  {remark}", "dim")]
+    for figure in figures(report):
+        value, style = figure.value, ""
+        if figure.fullness is not None:
+            value += f" {bar(figure.fullness, 20)}▏"
+            style = _fullness_style(figure.fullness)
+        remark = f"{figure.remark}, {plain(figure.quote)}" if figure.quote else figure.remark
+        remark = fit(remark, max(width - 12 - len(value), 1))
+        yield [(f"{figure.label:10}", "bold"), (value, style), (f"  {remark}", "dim")]
+
+
+def _fullness_style(share: float) -> str:
+    if share >= 0.9:
+        return "red"
+    return "yellow" if share >= 0.7 else "green"
 
 
 def _findings(report: Inspection, width: int) -> Iterator[Line]:
@@ -97,34 +115,14 @@ def _findings(report: Inspection, width: int) -> Iterator[Line]:
         yield [(f"{finding.rule:>5} ", SEVERITY_STYLES[finding.severity]), (fit(finding.message, width - 6), "")]
 
 
-def breakdowns(tables: dict[str, dict[str, int]], whole: int, width: int, most: int) -> Iterator[Line]:
-    """Side by side, each in at most `most` rows."""
-    column_width = min((width + 3) // len(tables) - 3, 108 // max(len(tables), 2))
-    columns = [_breakdown(title, totals, whole, column_width, most) for title, totals in tables.items() if totals]
-    for pieces in zip_longest(*columns, fillvalue=(" " * column_width, "")):
-        yield [(f"{text}   ", style) for text, style in pieces]
-
-
-def _breakdown(title: str, totals: dict[str, int], whole: int, width: int, most: int) -> Line:
-    rows, cells = list(totals.items()), [(fit(title, width), "bold")]
-    if len(rows) > most > 0:
-        rest = rows[most - 1 :]
-        rows[most - 1 :] = [(f"{len(rest):,} others", sum(tokens for _, tokens in rest))]
-    for name, tokens in rows[:most]:
-        shown = (path_end if title == "By file" else without_server)(name, width - 11)
-        figures = f"{short_number(tokens):>6}{tokens / whole:>5.0%}"
-        cells.append((fit(shown, width - 11) + figures, LEVEL_STYLES.get(name, "")))
-    return cells
-
-
 def _chart(report: Inspection, width: int) -> Iterator[Line]:
     totals = list(accumulate(row.tokens for row in report.rows))
     columns = max(min(width - 7, 100, 4 * len(totals)), 1)
-    eighths = [
-        max(round(totals[((column + 1) * len(totals) - 1) // columns] / report.tokens * _CHART_ROWS * 8), 1)
-        for column in range(columns)
-    ]
+    eighths = []
+    for column in range(columns):
+        last_message = ((column + 1) * len(totals) - 1) // columns
+        eighths.append(max(round(totals[last_message] / report.tokens * _CHART_ROWS * 8), 1))
+    labels = {0: "0", _CHART_ROWS - 1: short_number(report.tokens)}
     for level in reversed(range(_CHART_ROWS)):
-        label = short_number(report.tokens) if level == _CHART_ROWS - 1 else "" if level else "0"
         blocks = "".join(_CHART_BLOCKS[min(max(height - 8 * level, 0), 8)] for height in eighths)
-        yield [(f"{label:>5} ", "dim"), (blocks, "blue")]
+        yield [(f"{labels.get(level, ''):>5} ", "dim"), (blocks, "blue")]

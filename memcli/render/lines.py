@@ -36,22 +36,24 @@ def heading(title: str) -> list[Line]:
 
 def table(title: str, headings: Sequence[str], rows: Sequence[Sequence[str]], width: int, most: int) -> Iterator[Line]:
     """The first `most` rows, or nothing if there are none. The last column is text, and the others are figures."""
-    if not (shown := rows[:most]):
+    shown = rows[:most]
+    if not shown:
         return
+    how_many = f"  {len(shown)} of {len(rows):,}" if len(shown) < len(rows) else ""
     yield []
-    yield [(title, "bold"), (f"  {len(shown)} of {len(rows):,}" * (len(shown) < len(rows)), "dim")]
+    yield [(title, "bold"), (how_many, "dim")]
     widths = [max(len(cells[column]) for cells in (headings, *shown)) for column in range(len(headings) - 1)]
     for cells in (headings, *shown):
         figures = "".join(f"{cell:>{size}}  " for cell, size in zip(cells, widths, strict=False))
-        yield [(figures + fit(cells[-1], max(width - len(figures), 10), squeeze=False), "dim" * (cells is headings))]
+        text = fit(cells[-1], max(width - len(figures), 10), squeeze=False)
+        yield [(figures + text, "dim" if cells is headings else "")]
 
 
 def print_lines(console: Console, lines: Iterable[Line]) -> None:
     segments = []
     for line in lines:
         for number, (text, style) in enumerate(line, 1):
-            segments.append(
-                Segment(text.rstrip() if number == len(line) else text, Style.parse(style) if style else None)
-            )
+            shown = text.rstrip() if number == len(line) else text
+            segments.append(Segment(shown, Style.parse(style) if style else None))
         segments.append(Segment.line())
     console.print(Segments(segments), crop=False)

@@ -65,11 +65,13 @@ def _what(row: MessageRow) -> str:
 
 def _why(reasons: Sequence[str], width: int) -> str:
     """All the reasons, or else the first, in fewer words if need be, so that its step number shows."""
-    if len(text := "; ".join(reasons)) <= width:
+    text = "; ".join(reasons)
+    if len(text) <= width:
         return text
     text = reasons[0]
     for long, short in _SHORTER:
-        text = long.sub(short, text) if len(text) > width else text
+        if len(text) > width:
+            text = long.sub(short, text)
     return text
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
-from itertools import compress
 from operator import attrgetter
 
 from memcli.pruning.report import EditRow, PruneReport
@@ -21,9 +20,8 @@ def plan_lines(report: PruneReport, width: int) -> Iterator[Line]:
     yield from (_row(group, width) for group in _groups(report.edits))
     if report.first_change:
         step, tokens = report.first_change.step, report.first_change.tokens_before_it
-        yield [
-            (f"The first change is at step {step}; a prompt cache holds for the {tokens:,} tokens before it.", "dim")
-        ]
+        cached = f"The first change is at step {step}; a prompt cache holds for the {tokens:,} tokens before it."
+        yield [(cached, "dim")]
     yield [(printable(report.summary()), "bold")]
 
 
@@ -31,16 +29,22 @@ def _groups(edits: Sequence[EditRow]) -> list[list[EditRow]]:
     """Messages that one marker stands for go together, and so does all the thinking that is removed by itself."""
     groups: list[list[EditRow]] = []
     for edit in edits:
-        previous = groups[-1][-1] if groups else None
-        is_run = previous and (previous.action == "removed" or (previous.action, previous.kind) == ("added", "digest"))
-        if previous and is_run and edit.action == "removed" and previous.ref == edit.ref:
+        if groups and _shares_marker(groups[-1][-1], edit):
             groups[-1].append(edit)
         else:
             groups.append([edit])
-    is_thinking = [all((edit.action, edit.kind) == ("removed", "thinking") for edit in group) for group in groups]
-    thinking = [edit for group in compress(groups, is_thinking) for edit in group]
-    others = [group for group, is_left_out in zip(groups, is_thinking, strict=True) if not is_left_out]
+    others, thinking = [], []
+    for group in groups:
+        if all(edit.action == "removed" and edit.kind == "thinking" for edit in group):
+            thinking += group
+        else:
+            others.append(group)
     return [*others, thinking] if thinking else others
+
+
+def _shares_marker(previous: EditRow, edit: EditRow) -> bool:
+    is_marker = previous.action == "added" and previous.kind == "digest"
+    return (is_marker or previous.action == "removed") and edit.action == "removed" and previous.ref == edit.ref
 
 
 def _row(edits: Sequence[EditRow], width: int) -> Line:
@@ -61,12 +65,8 @@ def _row(edits: Sequence[EditRow], width: int) -> Line:
 def diff_lines(report: PruneReport) -> Iterator[Line]:
     for edit in report.edits:
         tool = f" {edit.tool}" if edit.tool else ""
-        yield [
-            (
-                printable(f"=== step {edit.step}, line {edit.line}, {edit.kind}{tool}: {edit.action}; {edit.reason}"),
-                "bold",
-            )
-        ]
+        heading = f"=== step {edit.step}, line {edit.line}, {edit.kind}{tool}: {edit.action}; {edit.reason}"
+        yield [(printable(heading), "bold")]
         old, new = (text.split("\n") if text else [] for text in (edit.text_before, edit.text_after))
         if len(old) > _MOST_DIFF_LINES:
             rows = [*(f"-{line}" for line in old), *(f"+{line}" for line in new)]

@@ -19,12 +19,21 @@ def step_text(step: Step) -> str:
 
 def step_json(step: Step) -> dict[str, Any]:
     parts = [
-        {"line": m.line, "role": m.role, "kind": p.kind, "tool": tool or None, "failed": p.failed, "text": p.text}
-        for m, p, tool in _parts(step)
+        {
+            "line": message.line,
+            "role": message.role,
+            "kind": part.kind,
+            "tool": tool or None,
+            "failed": part.failed,
+            "text": part.text,
+        }
+        for message, part, tool in _parts(step)
     ]
     return {"step": step.step_number, "type": type(step).__name__, "timestamp": step.timestamp, "parts": parts}
 
 
 def _parts(step: Step) -> Iterator[tuple[Message, Part, str]]:
-    answered = {e.result: e.call.tool for e in step.exchanges} if isinstance(step, ActionStep) else {}
-    return ((message, part, answered.get(part, part.tool)) for message in step.messages for part in message.parts)
+    """Each part, with the tool that it calls or answers."""
+    exchanges = step.exchanges if isinstance(step, ActionStep) else []
+    tool_of = {exchange.result: exchange.call.tool for exchange in exchanges}
+    return ((message, part, tool_of.get(part, part.tool)) for message in step.messages for part in message.parts)

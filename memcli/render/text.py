@@ -23,7 +23,8 @@ def short_number(number: float) -> str:
     """At most five characters: 950, 12.3k, 480k, 1.2M."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if number >= size * 0.9995:
-            return f"{number / size:.{1 if number < size * 99.95 else 0}f}{suffix}"
+            decimals = 1 if number < size * 99.95 else 0
+            return f"{number / size:.{decimals}f}{suffix}"
     return f"{number:.0f}"
 
 

@@ -141,10 +141,13 @@ def _merged(
 ) -> Iterator[tuple[MessageRow, Message | None, EditRow | None]]:
     pending = deque(edits)
     for message, row in zip(context.transcript.messages, rows, strict=True):
-        while pending and pending[0].action == "added" and (pending[0].step, pending[0].line) == row[:2]:
+        while pending and pending[0].action == "added" and _is_at(pending[0], row):
             added = pending.popleft()
             new = row._replace(kind=added.kind, tool=None, tokens=added.tokens_after, importance="medium", reasons=())
             yield new, None, added
-        edit = pending[0] if pending else None
-        is_edited = edit and (edit.step, edit.line, edit.text_before) == (row.step, row.line, message.text)
+        is_edited = pending and _is_at(pending[0], row) and pending[0].text_before == message.text
         yield row, message, pending.popleft() if is_edited else None
+
+
+def _is_at(edit: EditRow, row: MessageRow) -> bool:
+    return edit.step == row.step and edit.line == row.line

@@ -1,10 +1,10 @@
 """The geometry of the growth chart: an area for each kind of message, stacked, in percent of the plot."""
 
-import re
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
+from math import ceil
 from typing import NamedTuple, get_args
 
 from memcli.analysis.context import Context
@@ -13,6 +13,7 @@ from memcli.operations.check import Finding
 
 _COLUMNS = 500
 _TIME_LABELS = 4
+_HEADROOM = 1.08
 _STACK = sorted(get_args(Kind), key=lambda kind: (kind == "result", kind not in ("system", "tools", "summary")))
 """What never grows lies at the bottom, and results, which grow most, on top."""
 
@@ -54,8 +55,10 @@ def growth_chart(
     messages = [message for span in spans for message in span]
     sizes = dict(zip(messages, context.tokens.of_messages(messages), strict=True))
     totals = [total for span in spans for total in accumulate(sizes[message] for message in span)]
-    step = _round_step(max(*totals, at_least, 1))
-    top = max(*totals, at_least, 1) * 1.08
+    highest = max(*totals, at_least, 1)
+    top = highest * _HEADROOM
+    steps = context.step_numbers
+    stride = ceil(len(messages) / _COLUMNS)
 
     def mark(index: int, label: str, entry: int = 0) -> Mark:
         return Mark(round(100 * index / len(messages), 2), round(100 - 100 * totals[index] / top, 2), label, entry)
@@ -69,24 +72,32 @@ def growth_chart(
         x, width = (round(100 * count / len(messages), 3) for count in (start, len(strip)))
         return Column(x, width, label, entries.get(heaviest, 0), heaviest.line)
 
-    def place_of(burst: Finding) -> list[int]:
-        """By its step, since a file may have all its messages on one line."""
-        step = re.search(r"step (\d+)", burst.message)
-        return [heaviest_in[int(step[1])]] if step else []
-
-    steps, stride = context.step_numbers, -(-len(messages) // _COLUMNS)
-    live = range(len(messages) - len(spans[-1]), len(messages))
-    heaviest_in = {steps[messages[index]]: index for index in sorted(live, key=lambda index: sizes[messages[index]])}
-    starts = list(accumulate(map(len, spans[:-1]))) or [0] * bool(context.transcript.compactions)
+    starts = list(accumulate(map(len, spans[:-1])))
+    if context.transcript.compactions and not starts:  # The history before them was not read.
+        starts = [0]
     labelled = sorted({len(messages) * number // _TIME_LABELS for number in range(_TIME_LABELS)})
+    first_live = len(messages) - len(spans[-1])
     return Chart(
-        _areas(spans, sizes, top),
-        [(round(100 - 100 * tokens / top, 2), tokens) for tokens in range(0, int(top) + 1, step)],
-        [mark(index, _time(messages[index], index)) for index in labelled],
-        [mark(index, "compaction") for index in starts],
-        [mark(index, burst.message, entries[messages[index]]) for burst in bursts for index in place_of(burst)],
-        [column(start) for start in range(0, len(messages), stride)],
+        areas=_areas(spans, sizes, top),
+        levels=[(round(100 - 100 * tokens / top, 2), tokens) for tokens in range(0, int(top) + 1, _grid_step(highest))],
+        times=[mark(index, _time(messages[index], index)) for index in labelled],
+        compactions=[mark(index, "compaction") for index in starts],
+        bursts=[
+            mark(first_live + context.positions[message], burst.message, entries[message])
+            for burst, message in _burst_messages(context, bursts)
+        ],
+        columns=[column(start) for start in range(0, len(messages), stride)],
     )
+
+
+def _burst_messages(context: Context, bursts: Sequence[Finding]) -> Iterator[tuple[Finding, Message]]:
+    """The heaviest message of each one's step. A line alone would not tell, since a file may be all one line."""
+    heaviest: dict[tuple[int, int | None], deque[Message]] = defaultdict(deque)
+    for step in context.transcript.steps if bursts else ():
+        message = max(step.messages, key=context.sizes.__getitem__)
+        heaviest[message.line, sum(map(context.sizes.__getitem__, step.messages))].append(message)
+    for burst in bursts:
+        yield burst, heaviest[burst.line, burst.tokens].popleft()
 
 
 def _contexts(context: Context) -> list[Sequence[Message]]:
@@ -94,7 +105,8 @@ def _contexts(context: Context) -> list[Sequence[Message]]:
     compactions = sorted(context.transcript.compactions)
     earlier: list[list[Message]] = [[] for _ in compactions]
     for message in context.transcript.history:
-        if (number := bisect_right(compactions, message.line)) < len(compactions):
+        number = bisect_right(compactions, message.line)
+        if number < len(compactions):
             earlier[number].append(message)
     return [*filter(None, earlier), context.transcript.messages]
 
@@ -102,7 +114,8 @@ def _contexts(context: Context) -> list[Sequence[Message]]:
 def _areas(spans: list[Sequence[Message]], sizes: dict[Message, int], top: float) -> dict[str, str]:
     kinds = [kind for kind in _STACK if any(message.kind == kind for message in sizes)]
     points = {kind: ["0,100"] for kind in kinds}
-    stride, start = -(-len(sizes) // _COLUMNS), 0
+    stride = ceil(len(sizes) / _COLUMNS)
+    start = 0
     for span in spans:
         so_far: Counter[str] = Counter()
         for offset in range(0, len(span), stride):
@@ -117,7 +130,7 @@ def _areas(spans: list[Sequence[Message]], sizes: dict[Message, int], top: float
     return {kind: " ".join([*points[kind], "100,100"]) for kind in reversed(kinds)}
 
 
-def _round_step(highest: int) -> int:
+def _grid_step(highest: int) -> int:
     """1, 2 or 5 times a power of ten, which gives two to five grid lines."""
     steps = (digit * 10**power for power in range(len(str(highest)) + 1) for digit in (1, 2, 5))
     return int(next(step for step in steps if 5 * step >= highest))

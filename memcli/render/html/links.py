@@ -15,29 +15,44 @@ _NUMBER = re.compile(r"(\d+(?:,\d{3})*)")
 
 class Links:
     def __init__(self, listed: Sequence[ListedMessage]) -> None:
+        self._listed = listed
         self.of_message = {entry.message: entry.number for entry in listed if entry.message}
-        self.of_line: dict[int, int] = {}
+        self._of_line: dict[int, int] = {}
         """Zero for a line with several messages, which has no one place to link to."""
         self._by_step: dict[int, list[ListedMessage]] = {}
         for entry in (entry for entry in listed if entry.message):
-            self.of_line[entry.row.line] = 0 if entry.row.line in self.of_line else entry.number
+            self._of_line[entry.row.line] = 0 if entry.row.line in self._of_line else entry.number
             self._by_step.setdefault(entry.row.step, []).append(entry)
 
     def of_findings(self, findings: Sequence[Finding], leaks: Sequence[Leak]) -> list[int]:
         """The entry of each, or zero. A credential is looked for by its value: a message can span many lines."""
-        values: dict[int, list[Leak]] = {}
-        for leak in {leak.value: leak for leak in reversed(leaks)}.values():
-            values.setdefault(leak.line, []).append(leak)
+        first_leaks: dict[str, Leak] = {}
+        for leak in leaks:
+            first_leaks.setdefault(leak.value, leak)
+        unclaimed = list(first_leaks.values())
         numbers = []
         for finding in findings:
-            number = self.of_line.get(finding.line, 0)
-            waiting = [leak for leak in values.get(finding.line, ()) if finding.message.endswith(leak.kind)]
-            if finding.rule == "secret" and waiting and not number:
-                leak = min(waiting, key=leaks.index)
-                values[finding.line].remove(leak)
-                number = next((own for message, own in self.of_message.items() if leak.value in message.text), 0)
+            number = self._of_line.get(finding.line, 0)
+            if finding.rule == "secret" and not number:
+                number = self._of_leak(finding, unclaimed)
             numbers.append(number)
         return numbers
+
+    def _of_leak(self, finding: Finding, unclaimed: list[Leak]) -> int:
+        """The findings of one line come in the order of its leaks, so each claims the first that fits it."""
+        for leak in unclaimed:
+            if leak.line == finding.line and finding.message.endswith(leak.kind):
+                unclaimed.remove(leak)
+                return next((number for message, number in self.of_message.items() if leak.value in message.text), 0)
+        return 0
+
+    def meant_by(self, finding: Finding, number: int) -> ListedMessage | str:
+        """What the steps in a finding's message should lead to, for `steps_in`. `number` is its own entry, or zero."""
+        if finding.rule == "burst":
+            return ""
+        if number:
+            return self._listed[number - 1]
+        return "call" if finding.rule == "loop" else ""
 
     def steps_in(self, text: str, meant: ListedMessage | str = "") -> Markup:
         """The text, with each step that it mentions as a link to one of that step's messages.

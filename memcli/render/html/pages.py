@@ -17,7 +17,6 @@ from memcli.analysis.previews import as_typed, preview
 from memcli.analysis.tasks import Task, final_answer
 from memcli.analysis.weights import LEVELS
 from memcli.checks.rules.table import CheckInput
-from memcli.model import Message
 from memcli.operations.check import CheckSettings, apply_rules, redactor
 from memcli.operations.inspect import Inspection, inspect
 from memcli.pruning.engine import Pruned
@@ -25,7 +24,7 @@ from memcli.pruning.report import PruneReport
 from memcli.pruning.settings import PruneSettings
 from memcli.reading import FileTranscript
 from memcli.render.figures import Figure, description, figures, money
-from memcli.render.html.entries import PAGE_CHARS, entries
+from memcli.render.html.entries import PAGE_CHARS, Redact, entries
 from memcli.render.html.growth import growth_chart
 from memcli.render.html.links import Links
 from memcli.render.text import count, printable, short_number
@@ -76,7 +75,7 @@ def _prune_figures(report: PruneReport) -> list[Figure]:
     return found
 
 
-def _page(template: str, report: Inspection, context: Context, pruned: Pruned | None, **values: Any) -> str:
+def _page(template_name: str, report: Inspection, context: Context, pruned: Pruned | None, **values: Any) -> str:
     given = CheckInput(context)
     redact = redactor(given)
     findings = apply_rules(given, CheckSettings().rules, redact)
@@ -89,29 +88,18 @@ def _page(template: str, report: Inspection, context: Context, pruned: Pruned | 
     # A request is redacted before it is shortened, so that no credential is left half shown.
     requests = (task.request and preview(redact(as_typed(task.request))) for task in context.tasks)
     tasks = [row._replace(request=request) for row, request in zip(report.tasks, requests, strict=True)]
-    style, script = (
-        files(__package__).joinpath("templates", name).read_text("utf-8") for name in ("page.css", "page.js")
-    )
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(number="{:,}".format, percent="{:.0%}".format, short=short_number, count=count)
-    environment.filters.update(money=money, redact=redact, steps=links.steps_in, file_name=os.path.basename)
-    page = environment.get_template(template).render(
+    shown = findings[:_MOST_FINDINGS]
+    style, script = _asset("page.css"), _asset("page.js")
+    template = _environment(redact, links).get_template(template_name)
+    page = template.render(
         title=PurePath(report.source).name,
         description=description(report),
         report=replace(report, tasks=tasks),
         prune=pruned and pruned.report,
         chart=growth_chart(context, links.of_message, [finding for finding in findings if finding.rule == "burst"]),
-        findings=list(
-            zip(findings[:_MOST_FINDINGS], links.of_findings(findings[:_MOST_FINDINGS], given.leaks), strict=True)
-        ),
-        answers=[links.of_message.get(answer, 0) if answer else 0 for answer in map(_answer_to, context.tasks)],
-        more_findings=len(findings[_MOST_FINDINGS:]),
+        findings=list(zip(shown, links.of_findings(shown, given.leaks), strict=True)),
+        answers=[_entry_of_answer(task, links) for task in context.tasks],
+        more_findings=len(findings) - len(shown),
         entries=listed,
         links=links,
         kinds=list(dict.fromkeys([*report.by_kind, *(entry.row.kind for entry in listed)])),
@@ -127,8 +115,29 @@ def _page(template: str, report: Inspection, context: Context, pruned: Pruned | 
     return printable(page)
 
 
-def _answer_to(task: Task) -> Message | None:
-    return next(filter(None, map(final_answer, reversed(task.steps))), None)
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("templates", name).read_text("utf-8")
+
+
+def _environment(redact: Redact, links: Links) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number="{:,}".format, percent="{:.0%}".format, short=short_number, count=count)
+    environment.filters.update(money=money, redact=redact, steps=links.steps_in, file_name=os.path.basename)
+    return environment
+
+
+def _entry_of_answer(task: Task, links: Links) -> int:
+    """The number of the task's last answer in the list, or zero."""
+    for step in reversed(task.steps):
+        if answer := final_answer(step):
+            return links.of_message.get(answer, 0)
+    return 0
 
 
 def _hash(code: str) -> str:

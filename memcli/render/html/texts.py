@@ -1,7 +1,6 @@
 """A message's text as a page shows it: readable arguments, and what a prune kept of it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from memcli.jsonfile.values import compact, parse
@@ -22,16 +21,22 @@ def readable_call(text: str) -> str:
 
 
 def _arguments(text: str) -> str:
-    with suppress(ValueError, RecursionError):
-        if text.startswith("{") and isinstance(value := parse(text), dict):
-            return "\n".join(line for name, own in value.items() for line in _fields(name, own, 0))
-    return ""
+    if not text.startswith("{"):
+        return ""
+    try:
+        arguments = parse(text)
+    except (ValueError, RecursionError):
+        return ""
+    if not isinstance(arguments, dict):
+        return ""
+    return "\n".join(line for name, value in arguments.items() for line in _fields(name, value, 0))
 
 
 def _fields(name: str, value: object, depth: int) -> Iterator[str]:
     if value and depth < _DEEPEST and isinstance(value, dict | list):
-        for key, own in value.items() if isinstance(value, dict) else enumerate(value, 1):
-            yield from _fields(f"{name}.{key}", own, depth + 1)
+        members = value.items() if isinstance(value, dict) else enumerate(value, 1)
+        for key, member in members:
+            yield from _fields(f"{name}.{key}", member, depth + 1)
     else:
         text = value if isinstance(value, str) else compact(value)
         yield f"{name}:\n{text}" if "\n" in text else f"{name}: {text}"
@@ -68,7 +73,8 @@ def first_chars(marked: Sequence[Stretch], chars: int) -> list[Stretch]:
 def fair_share(lengths: Sequence[int], room: int) -> int | None:
     """The length to which the longest texts must be held for all to fit. None if they fit whole."""
     for done, length in enumerate(sorted(lengths)):
-        if length > (share := room // (len(lengths) - done)):
+        share = room // (len(lengths) - done)
+        if length > share:
             return share
         room -= length
     return None
