@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from memcli.checks.policy import ActionTier
     from memcli.errors import BudgetError, InputError, MemcliError, NotFoundError, StoreError, UsageError
     from memcli.loop.manager import MemoryManager, MemoryStats
-    from memcli.loop.pruner import Pruner
+    from memcli.loop.pruner import Pruner, PrunerStats
+    from memcli.loop.window import PruneEvent
     from memcli.memory.facts.fact import Fact
     from memcli.memory.facts.stored import Facts
     from memcli.model.messages import Message, Part
@@ -56,8 +57,10 @@ __all__ = [
     "NotFoundError",
     "Part",
     "PermissionBoundary",
+    "PruneEvent",
     "PruneResult",
     "Pruner",
+    "PrunerStats",
     "Request",
     "RestoreResult",
     "ScratchpadStep",
@@ -97,7 +100,8 @@ _MODULES = {
     "checks.policy": ("ActionTier",),
     "errors": ("BudgetError", "InputError", "MemcliError", "NotFoundError", "StoreError", "UsageError"),
     "loop.manager": ("MemoryManager", "MemoryStats"),
-    "loop.pruner": ("Pruner",),
+    "loop.pruner": ("Pruner", "PrunerStats"),
+    "loop.window": ("PruneEvent",),
     "memory.facts.fact": ("Fact",),
     "memory.facts.stored": ("Facts",),
     "model.messages": ("Message", "Part"),

@@ -14,7 +14,7 @@ from memcli.analysis.wording import only_announces
 from memcli.errors import UsageError
 from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
-from memcli.model.markers import HEADINGS, split_notes, steps_behind
+from memcli.model.markers import FACTS_HEADING, HEADINGS, split_notes, steps_behind
 from memcli.system.patterns import searcher
 
 _RECENT_STEPS = 3
@@ -74,6 +74,7 @@ class Protection:
     pins: Sequence[str] = ()
     keep_first: int = 0
     keep_last: int = 1
+    keeps_first_task: bool = True
 
     def __post_init__(self) -> None:
         if min(self.keep_first, self.keep_last) < 0:
@@ -221,12 +222,15 @@ def _protected(transcript: Transcript, protection: Protection) -> Iterator[tuple
     messages, steps = transcript.messages, transcript.steps
     yield from ((m, _ALWAYS_CRITICAL[m.kind]) for m in messages if m.kind in _ALWAYS_CRITICAL)
     typed = [message for message in messages if message.kind == "task"]
-    yield from each(typed[:1], "first task")
+    first = typed[:1] if protection.keeps_first_task else []
+    yield from each(first, "first task")
     # A message that is all markup is a slash command or some client's preamble, and the request follows it.
-    if typed and _is_markup(typed[0]):
-        following = messages[messages.index(typed[0]) + 1 :][:1]
+    if first and _is_markup(first[0]):
+        following = messages[messages.index(first[0]) + 1 :][:1]
         yield from each((message for message in following if message.kind == "task"), "first task")
     yield from each(typed[-1:], "latest user message")
+    with_facts = [m for m in messages if m.role == "user" and any(p.text.startswith(FACTS_HEADING) for p in m.parts)]
+    yield from each(with_facts[-weights.PROTECTED_FACT_NOTICES :], "remembered facts")
     # A scheduled session may have no other request.
     prompts = [message for message in messages if message.kind == "task" or message.scripted]
     yield from each((m for m in prompts[-1:] if m.kind == "notice"), "latest scheduled prompt")

@@ -11,6 +11,9 @@ Level = Literal["critical", "high", "medium", "low", "temp"]
 LEVELS: tuple[Level, ...] = ("critical", "high", "medium", "low", "temp")
 """Each has a fifth of the range of scores, from 1 down to 0."""
 
+PROTECTED_FACT_NOTICES = 3
+"""How many of the newest notices of facts no prune may cut. The Pruner does not repeat what they say."""
+
 
 class Purpose(NamedTuple):
     """What a part of a message is for."""

@@ -2,89 +2,152 @@
 
 import dataclasses
 import hashlib
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from memcli.loop.window import Window
+from memcli.loop.background import LOCK
 from memcli.objects import record_of
+
+T = TypeVar("T")
 
 _MOST_HISTORIES = 1000
 _MOST_BYTES = 2**28
 _ATTACHMENTS = ("artifact", "metadata")
 """Frameworks keep an application's own objects under these names. They are not sent, and may be huge or circular."""
+_COMPARED_AT_ONCE = 64
 
 
-class Seen(NamedTuple):
-    """One message of a history."""
+class _History(NamedTuple, Generic[T]):
+    """Each list has an item for each message."""
 
-    snapshot: Any
-    digest: bytes
-    total_bytes: int
-    """Of the history up to here."""
-    window: Window
-    """What to send if the history ends here."""
+    key: Hashable
+    snapshots: list[Any]
+    digests: list[bytes]
+    states: list[T]
+    total_bytes: list[int]
+    """Of the history up to that message."""
 
-    @classmethod
-    def of(cls, message: Any, record: bytes, window: Window, earlier: Sequence[Self]) -> Self:
-        total_bytes = len(record) + (earlier[-1].total_bytes if earlier else 0)
-        return cls(_snapshot(message), _digest(record), total_bytes, window)
+    def start(self, length: int) -> "_History[T]":
+        return _History(
+            self.key, self.snapshots[:length], self.digests[:length], self.states[:length], self.total_bytes[:length]
+        )
+
+    @property
+    def size(self) -> int:
+        return self.total_bytes[-1] if self.total_bytes else 0
 
 
-class Histories:
+class Histories(Generic[T]):
     """Only a cache: what it forgets is worked out again, with the same result. No list that it holds is changed."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._newest_first: list[list[Seen]] = []
+        self._newest_first: list[_History[T]] = []
 
-    def longest_start(self, messages: Sequence[Any]) -> tuple[list[Seen], int]:
+    def states(
+        self, key: Hashable, messages: Sequence[Any], step: Callable[[list[T], bytes], T]
+    ) -> tuple[list[T], int]:
+        """The state after each message, and how many of them were known under this key.
+
+        `step` works out a state from those before it and the message's record.
+        """
+        contents = list(map(_contents, messages))
+        known, shared = self._longest_start(key, messages, contents)
+        if shared == len(messages):
+            return known.states[:shared], shared
+        history = known.start(shared)
+        try:
+            for place in range(shared, len(messages)):
+                record = record_of(messages[place])
+                history.states.append(step(history.states, record))
+                history.snapshots.append(_snapshot(contents[place]))
+                history.digests.append(_digest(record))
+                history.total_bytes.append(history.size + len(record))
+        finally:  # If a step fails, the retry starts from there.
+            if len(history.states) > shared:
+                # Loops often rewrite their last message, to move a cache breakpoint or to drop a reminder.
+                self._keep(history, known if shared >= len(known.states) - 1 else None)
+        return history.states, shared
+
+    def _longest_start(self, key: Hashable, messages: Sequence[Any], contents: list[Any]) -> tuple[_History[T], int]:
         """The history that starts most like these messages, and how many they share."""
-        digest_at = cache(lambda index: _digest(record_of(messages[index])))
-        best: tuple[list[Seen], int] = [], 0
+        digest_at = cache(lambda place: _digest(record_of(messages[place])))
+        best: _History[T] = _History(key, [], [], [], [])
+        most_shared = 0
         for history in self._newest_first:
-            if (shared := _shared(history, messages, digest_at)) > best[1]:
-                best = history, shared
-            if shared in (len(history), len(messages)):
+            if history.key != key:
+                continue
+            shared = _shared(history, contents, digest_at)
+            if shared > most_shared:
+                best, most_shared = history, shared
+            if shared in (len(history.states), len(messages)):
                 break
-        return best
+        return best, most_shared
 
-    def keep(self, history: list[Seen], instead_of: list[Seen] | None) -> None:
-        with self._lock:
-            kept, room = [history], _MOST_BYTES - history[-1].total_bytes
+    def _keep(self, history: _History[T], instead_of: _History[T] | None) -> None:
+        with LOCK:
+            kept, room = [history], _MOST_BYTES - history.size
             for other in self._newest_first:
-                if other is not instead_of and len(kept) < _MOST_HISTORIES and other[-1].total_bytes <= room:
+                if other is not instead_of and len(kept) < _MOST_HISTORIES and other.size <= room:
                     kept.append(other)
-                    room -= other[-1].total_bytes
+                    room -= other.size
             self._newest_first = kept
 
 
-def _shared(history: list[Seen], messages: Sequence[Any], digest_at: Callable[[int], bytes]) -> int:
-    for index, (seen, message) in enumerate(zip(history, messages, strict=False)):
-        try:
-            is_equal = bool(seen.snapshot == message)
-        except (ValueError, TypeError, RuntimeError):  # A tool's artifact can be an array, which has no truth value.
-            is_equal = False
-        if not is_equal and seen.digest != digest_at(index):
-            return index
-    return min(len(history), len(messages))
+def _shared(history: _History[T], contents: list[Any], digest_at: Callable[[int], bytes]) -> int:
+    length = min(len(history.states), len(contents))
+    for start in range(0, length, _COMPARED_AT_ONCE):
+        end = min(start + _COMPARED_AT_ONCE, length)
+        if _are_equal(history.snapshots[start:end], contents[start:end]):
+            continue
+        for place in range(start, end):
+            if not _are_equal(history.snapshots[place], contents[place]) and history.digests[place] != digest_at(place):
+                return place
+    return length
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    try:
+        return bool(one == other)
+    except (ValueError, TypeError, RuntimeError):  # An application's own value can be an array, with no truth value.
+        return False
+
+
+def _contents(message: Any) -> Any:
+    """An object's fields, which compare several times faster than the object itself."""
+    if type(message) is dict or not hasattr(message, "__pydantic_extra__"):
+        return message
+    return _Fields(type(message), vars(message), message.__pydantic_extra__)
+
+
+class _Fields(NamedTuple):
+    of_class: type
+    declared: dict[str, Any]
+    extra: dict[str, Any] | None
 
 
 def _snapshot(value: Any) -> Any:
     """A copy that shows later changes in place. It shares the texts, so comparing with it does not read them."""
+    if isinstance(value, _Fields):
+        return _Fields(value.of_class, _snapshot_of_fields(value.declared), _snapshot(value.extra))
     if isinstance(value, Mapping):
         return {key: _snapshot(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(_snapshot, value))
+    if isinstance(value, list):
+        return list(map(_snapshot, value))
+    if isinstance(value, tuple):
+        return tuple(map(_snapshot, value))
     if (hasattr(value, "model_dump") or dataclasses.is_dataclass(value)) and not isinstance(value, type):
         with suppress(TypeError):  # An object with slots has no `vars`.
-            fields = {name: item for name, item in vars(value).items() if name not in _ATTACHMENTS}
-            vars(twin := copy(value)).update(_snapshot(fields))
+            twin = copy(value)
+            vars(twin).update(_snapshot_of_fields(vars(value)))
             return twin
     return value
+
+
+def _snapshot_of_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: item if name in _ATTACHMENTS else _snapshot(item) for name, item in fields.items()}
 
 
 def _digest(record: bytes) -> bytes:

@@ -1,12 +1,11 @@
 """An agent loop's working memory: steps go in, and messages within a budget come out."""
 
-import asyncio
 import os
 import sys
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import count
@@ -20,7 +19,7 @@ from memcli.errors import NotTranscriptError, UsageError
 from memcli.formats.steps import HEADER, step_records
 from memcli.jsonfile.values import Json, as_dict, compact_bytes, try_parse
 from memcli.memory.archive import archive_cuts
-from memcli.memory.store import Store
+from memcli.memory.store import Location, Store
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
 from memcli.model.markers import SCRATCHPAD_HEADING
 from memcli.model.transcript import group_steps
@@ -29,16 +28,14 @@ from memcli.pruning import engine
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import AnyStrategy, choose_strategies
 from memcli.reading import FileTranscript, load
-from memcli.system.awaiting import awaited, in_thread, is_in_loop
+from memcli.system.awaiting import awaited, finish, in_thread
 from memcli.system.files import atomic_write
-from memcli.tools.calling import AgentTools
+from memcli.tools.calling import library_tools
 
 S = TypeVar("S", bound=Step)
 
 _SAVED_OPTIONS = ("max_tokens", "target_tokens", "tokenizer", "scope")
 _NONE_OPEN = sys.maxsize
-_CALLBACKS: set[asyncio.Task[None]] = set()
-"""Those that are still running. A loop holds its tasks only weakly."""
 
 
 class MemoryStats(NamedTuple):
@@ -68,6 +65,7 @@ class MemoryManager:
         model: str | None = None,
         tokenizer: str | None = None,
         scope: str | None = None,
+        store: Location | None = None,
     ) -> None:
         if max_tokens is None and target_tokens is not None:
             raise UsageError("target_tokens needs a max_tokens that is at least as large")
@@ -78,7 +76,7 @@ class MemoryManager:
         """Each is called with every step that is added, before any pruning. They may be async."""
         self._scope, self._lock = scope, threading.RLock()
         self._settings = PruneSettings(
-            store=Store.default(scope),
+            store=Store.default(scope, store),
             strategies=choose_strategies(strategy),
             best_effort=True,
             archive=archive,
@@ -116,8 +114,7 @@ class MemoryManager:
     @property
     def tools(self) -> list[Callable[..., str]]:
         """`recall` and `show`, for the agent to get back what was cut in this scope."""
-        tools = AgentTools(self._settings.store)
-        return [tools.recall, tools.show] if self._settings.archive else []
+        return library_tools(lambda: self._settings.store) if self._settings.archive else []
 
     @property
     def action_count(self) -> int:
@@ -138,8 +135,7 @@ class MemoryManager:
             held = self._append(step)
             results = [callback(held) for callback in self.step_callbacks]
         for result in results:  # Without the lock, since one may wait for a thread that uses the manager.
-            if isinstance(result, Awaitable):
-                _start(result)
+            finish(result)
         self._keep_within_limits()
         return held
 
@@ -229,7 +225,7 @@ class MemoryManager:
                 return
             transcript = self._transcript()
             headings = self._heading_tokens(transcript.messages)
-            limits = Limits(*(max((limit or 0) - headings, 0) for limit in (self.max_tokens, self.target_tokens)))
+            limits = Limits(max(self.max_tokens - headings, 0), max((self.target_tokens or 0) - headings, 0))
             pruned, error = shrink(transcript, limits, self._settings, self._tokens)
             self._take(pruned.after.transcript)
         if error and error.protected:  # With no-pruning, being over the maximum is what was asked for.
@@ -281,17 +277,6 @@ def _prunable(message: Message) -> Message:
         return message
     parts = message.parts or (Part("text", ""),)  # An empty reply.
     return replace(message, parts=tuple(replace(part, path=("parts", at)) for at, part in enumerate(parts)))
-
-
-def _start(callback: Awaitable[object]) -> None:
-    async def finish() -> None:
-        await callback
-
-    if is_in_loop():
-        _CALLBACKS.add(task := asyncio.create_task(finish()))
-        task.add_done_callback(_CALLBACKS.discard)
-    else:
-        asyncio.run(finish())
 
 
 def _saved_options(header: Json, given: dict[str, Any]) -> dict[str, Any]:

@@ -7,28 +7,49 @@ arrives at the same output as one that saw every turn.
 import json
 import logging
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from memcli.analysis.tokens import Tokens
-from memcli.errors import BudgetError, InputError, UsageError
-from memcli.formats.common.format import Format, Log, Sample
-from memcli.formats.table import FORMATS
-from memcli.jsonfile.document import Document
+from memcli.errors import BudgetError, InputError
+from memcli.formats.common.format import Format
 from memcli.jsonfile.source import Source
-from memcli.jsonfile.values import Json, parse
+from memcli.jsonfile.values import Json
+from memcli.loop.outage import Outage
+from memcli.loop.records import format_after, read_records
+from memcli.loop.summarizer import NoSummaryError
 from memcli.model import Message
 from memcli.objects import json_of, message_like, rebuilt, record_of
 from memcli.operations.limits import Limits, shrink
+from memcli.pruning.engine import Pruned
 from memcli.pruning.settings import PruneSettings
+from memcli.pruning.strategies.summarize import Summarize
+from memcli.pruning.strategies.weighted import Balanced
 from memcli.reading import FileTranscript, read_one
 
 _LOG = logging.getLogger("memcli")
-_LASTING = ("system prompt", "tool definitions", "first task", "keep_first")
+_LASTING = ("system prompt", "tool definitions", "keep_first")
 """What is protected for these reasons stays so, whatever follows."""
 _PLACE = "memcli_place"
 """A key that each record carries through a prune, to tell which message it came from."""
+
+
+class PruneEvent(NamedTuple):
+    """One prune by a Pruner."""
+
+    scope: str
+    tokens_before: int
+    tokens_after: int
+    is_repeat: bool
+    """Whether later messages follow it. A Pruner that is new to a history works out its earlier prunes again."""
+    report: dict[str, Any]
+    """What `prune --report` writes."""
+
+
+class Added(dict[str, Any]):
+    """The record of a message of ours in a history. It becomes a message of the caller's kind only if it is sent."""
 
 
 class Kept(NamedTuple):
@@ -48,7 +69,7 @@ class Window(NamedTuple):
     start: int = 0
     end: int = 0
     tokens: int = 0
-    """Exact after a prune. Since then it can only have come to be too high."""
+    """An upper bound on the tokens held. It is exact right after a prune."""
     format: Format | None = None
     open_calls: frozenset[str | None] = frozenset()
     is_reply: bool = False
@@ -65,12 +86,15 @@ class Window(NamedTuple):
     def messages(self, history: Sequence[Any]) -> list[Any]:
         """The caller's own objects where they are unchanged. All others are new, so the caller may change them."""
 
-        def message(source: int | None, new: Json | None, old: Json | None) -> Any:
-            if source is None:
-                return message_like(history, new or {})
-            return rebuilt(history[source], old, new)
+        examples = _examples(history)
 
-        return [*(message(*kept) for kept in self.kept), *history[self.start : self.end]]
+        def message(source: int | None, new: Json | None, old: Json | None) -> Any:
+            given = None if source is None else history[source]
+            if given is None or isinstance(given, Added):
+                return message_like(examples, dict(new or given or {}))
+            return rebuilt(given, old, new) if new else given
+
+        return [message(*entry) for entry in self.entries]
 
 
 @dataclass(frozen=True)
@@ -79,15 +103,14 @@ class Windows:
     settings: PruneSettings
     tokens: Tokens
     model: str | None
+    outage: Outage
+    on_prune: Callable[[PruneEvent], None]
 
-    def after(self, window: Window, record: bytes, history: Sequence[Any]) -> Window:
+    def after(self, history: Sequence[Any], earlier: Sequence[Window], record: bytes) -> Window:
         """With one more message. It is pruned only where the model would be asked next."""
-        spec = _format_of(record, window.format) or self._read(list(map(record_of, history))).spec
-        if spec.insert is None:
-            raise UsageError(
-                f"the {spec.name} format is read-only; convert it with memcli.prune(..., to='openai-chat')"
-            )
-        spec.read(Document(Source.of_bytes(record, "messages")), log := Log(False))
+        window = earlier[-1] if earlier else Window()
+        spec = format_after(window.format, record, history)
+        log = read_records(spec, [record])
         if fault := next((fault for fault in log.faults if fault.code == "unreadable-line"), None):
             raise InputError(f"messages[{window.end}]: {fault.message.removeprefix('unreadable line: ')}")
         if window.is_whole_reply and any(map(_opens_reply, log.messages[:1])):
@@ -115,7 +138,7 @@ class Windows:
         if not window.excess:
             window = self._within_limits(window, history)
         if window.excess:
-            warnings.warn(str(window.excess), RuntimeWarning, stacklevel=3)
+            warnings.warn(str(window.excess), RuntimeWarning, stacklevel=4)
         return window.messages(history)
 
     def _within_limits(self, window: Window, history: Sequence[Any]) -> Window:
@@ -126,7 +149,10 @@ class Windows:
         transcript, tokens = self._read(records), self.tokens.fresh()
         if (before := tokens.total(transcript.messages)) <= self.limits.most:
             return window._replace(tokens=before)
-        pruned, error = shrink(transcript, self.limits, self.settings, tokens)
+        pruned, error = self.outage.either(
+            partial(self._shrink, transcript, self.settings, tokens),
+            partial(self._shrink, transcript, _without_summaries(replace(self.settings, archive=False)), tokens),
+        )
         kept = []
         for number in range(len(pruned.document.starts)):
             new = json.loads(pruned.document.raw(number))
@@ -136,7 +162,18 @@ class Windows:
                 entry, old = entries[place], json.loads(records[place])
                 kept.append(entry if new == old else Kept(entry.source, new, entry.old or old))
         _LOG.info("pruned from %d to %d tokens at message %d", before, pruned.after.total, window.end)
+        is_repeat = window.end < len(history)
+        report = pruned.report.to_json()
+        self.on_prune(PruneEvent(self.settings.store.scope, before, pruned.after.total, is_repeat, report))
         return window._replace(kept=tuple(kept), start=window.end, tokens=pruned.after.total, excess=error)
+
+    def _shrink(
+        self, transcript: FileTranscript, settings: PruneSettings, tokens: Tokens
+    ) -> tuple[Pruned, BudgetError | None]:
+        try:
+            return shrink(transcript, self.limits, settings, tokens)
+        except NoSummaryError:
+            return shrink(transcript, self.limits, _without_summaries(settings), tokens)
 
     def _read(self, records: list[bytes]) -> FileTranscript:
         lines = [b'%s, "%s": %d}' % (record[:-1], _PLACE.encode(), place) for place, record in enumerate(records)]
@@ -146,13 +183,14 @@ class Windows:
         return read_one(Source.of_bytes(data, "messages"))
 
 
-def _format_of(record: bytes, known: Format | None) -> Format | None:
-    """Plain messages suit several formats, so any message can show that the history is of a more particular one."""
-    sample = Sample([parse(record)], {})
-    found = next((spec for spec in FORMATS.values() if spec is known or spec.detect(sample)), None)
-    # Alone, an item such as an MCP server's list of tools shows nothing, and it would go uncounted.
-    is_item = found is FORMATS["openai-chat"] and "type" in sample.keys and "role" not in sample.keys
-    return FORMATS["openai-responses"] if is_item else found
+def _without_summaries(settings: PruneSettings) -> PruneSettings:
+    return replace(settings, strategies=[Balanced() if isinstance(s, Summarize) else s for s in settings.strategies])
+
+
+def _examples(history: Sequence[Any]) -> list[Any]:
+    """One of the caller's messages of each class."""
+    by_class = dict(zip(map(type, history), history, strict=True))
+    return [message for message in by_class.values() if not isinstance(message, Added)]
 
 
 def _opens_reply(message: Message) -> bool:

@@ -30,6 +30,7 @@ RECORD = "[record] "
 QUOTE = "> "
 """Opens each line that a note quotes under a record."""
 BRIEF_HEADING = f"{SCRATCHPAD_HEADING} Remembered facts:"
+FACTS_HEADING = f"{HEADINGS['notice']} Remembered facts for the request below:"
 CONTINUATION = "[memcli: the conversation continues]"
 """Stands in the user's role between two replies that must not be merged."""
 

@@ -1,9 +1,11 @@
 """The maximum and the target of a running loop, and the prune that leads from the one to the other."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from memcli.analysis.importance import Protection
 from memcli.analysis.tokens import Tokens
 from memcli.errors import BudgetError, UsageError
 from memcli.memory.archive import archive_cuts
@@ -20,6 +22,7 @@ from memcli.system.quantities import parse_tokens
 _SLACK_TOKENS = 2 * MARKER_TOKENS
 """An excerpt's marker, and what joining its pieces can add."""
 _CAUSES_LISTED = 4
+_BESIDE_STEPS = 50
 
 
 class Limits(NamedTuple):
@@ -27,6 +30,8 @@ class Limits(NamedTuple):
 
     most: int
     target: int
+    beside: int = 0
+    """The tokens that were taken off both, for what is sent beside the messages."""
 
     @classmethod
     def of(cls, max_tokens: int | str, target_tokens: int | str | None) -> Self:
@@ -35,6 +40,22 @@ class Limits(NamedTuple):
         if target > most:
             raise UsageError("target_tokens needs a max_tokens that is at least as large")
         return cls(most, target)
+
+    def less(self, tokens: int) -> Self:
+        """The room beside so many tokens. They are rounded up, so that a date in a system prompt moves no prune."""
+        step = max(self.most // _BESIDE_STEPS, 1)
+        beside = math.ceil(tokens / step) * step
+        most = max(self.most - beside, 0)
+        return type(self)(most, max(self.target - beside, min(self.target, most // 4)), beside)
+
+    @property
+    def halfway(self) -> int:
+        return (self.most + self.target) // 2
+
+    @property
+    def maximum_in_words(self) -> str:
+        less = f" less {self.beside:,} for what is sent beside the messages" if self.beside else ""
+        return f"max_tokens={self.most + self.beside:,}{less}" if self.most else f"max_tokens{less}"
 
 
 def shrink(
@@ -46,13 +67,13 @@ def shrink(
     """
     view, cuts = _view(transcript, settings, tokens), []
     may_cut = not all(isinstance(strategy, NoPruning) for strategy in settings.strategies)
-    if may_cut and view.least_tokens > limits.most:
-        unprotected = _view(transcript, replace(settings, keep_last=0), tokens)
-        excerpts = _Excerpts(_rooms(view, unprotected.editable - view.editable, limits))
-        first = engine.prune(unprotected, replace(settings, strategies=[excerpts]))
-        view, cuts = _view(first.after.transcript, settings, tokens), first.cuts
+    for find_excess in (_long_first_task, _huge_results) if may_cut else ():
+        if excess := find_excess(view, limits):
+            first = engine.prune(excess.view, replace(settings, strategies=[_Excerpts(excess.rooms)]))
+            view = _view(first.after.transcript, settings, tokens)
+            cuts += first.cuts
     least = view.least_tokens if may_cut else view.context.total
-    error = _out_of_reach(view, limits.most, may_cut) if least > limits.most else None
+    error = _out_of_reach(view, limits, may_cut) if least > limits.most else None
     if error and not settings.best_effort:
         raise error
     # If a large new result puts the target out of reach, aim halfway between it and the maximum.
@@ -68,9 +89,10 @@ def _view(transcript: Transcript, settings: PruneSettings, tokens: Tokens) -> Vi
     return replace(settings.view_of(transcript, tokens), document=None)
 
 
-def _out_of_reach(view: View, most: int, may_cut: bool) -> BudgetError:
+def _out_of_reach(view: View, limits: Limits, may_cut: bool) -> BudgetError:
+    most = limits.most
     if not may_cut:
-        problem = f"{view.context.total:,} tokens are over max_tokens={most:,}, and no-pruning cuts nothing"
+        problem = f"{view.context.total:,} tokens are over {limits.maximum_in_words}, and no-pruning cuts nothing"
         return BudgetError(problem, budget=most, tokens=view.context.total)
     causes: dict[str, int] = {}
     for message, size in view.context.sizes.items():
@@ -81,22 +103,53 @@ def _out_of_reach(view: View, most: int, may_cut: bool) -> BudgetError:
         causes["markers and what is needed in place"] = rest
     largest = sorted(causes, key=causes.__getitem__, reverse=True)[:_CAUSES_LISTED]
     details = ", ".join(f"{cause} {causes[cause]:,}" for cause in largest)
-    problem = f"cannot get within max_tokens={most:,}: {view.least_tokens:,} tokens are protected ({details})"
+    problem = f"cannot get within {limits.maximum_in_words}: {view.least_tokens:,} tokens are protected ({details})"
     return BudgetError(problem, budget=most, tokens=view.least_tokens, protected=causes)
 
 
-def _rooms(view: View, kept_as_new: set[Part], limits: Limits) -> dict[Part, int]:
-    """The tokens that each result may keep. They share half of the free room, and small ones stay whole.
+class _Excess(NamedTuple):
+    """Protected texts that have to be shortened after all."""
 
-    The older steps of `keep_last` are touched only if the newest is not the cause.
-    """
-    context = view.context
-    sizes = {part: context.tokens.of_part(part) for part in kept_as_new if part.kind == "result"}
-    newest = {part for step in context.transcript.steps[-1:] for message in step.messages for part in message.parts}
-    if view.least_tokens - sum(sizes[part] for part in newest & sizes.keys()) <= sum(limits) // 2:
-        sizes = {part: size for part, size in sizes.items() if part in newest}
+    view: View
+    """One in which they are not protected."""
+    rooms: dict[Part, int]
+    """The tokens that each may keep."""
+
+
+def _long_first_task(view: View, limits: Limits) -> _Excess | None:
+    """Once the user has gone on, a first message that fills the context must not end the conversation for good."""
+    if view.least_tokens <= limits.halfway:
+        return None
+    unprotected, sizes = _freed(view, replace(view.context.protection, keeps_first_task=False))
+    if sum(sizes.values()) <= limits.target // 2:
+        return None
+    return _Excess(unprotected, _shares(sizes, limits.target // 4))
+
+
+def _huge_results(view: View, limits: Limits) -> _Excess | None:
+    """They share half of the free room. Older steps of `keep_last` are touched only if the newest is not the cause."""
+    if view.least_tokens <= limits.most:
+        return None
+    unprotected, sizes = _freed(view, replace(view.context.protection, keep_last=0))
+    sizes = {part: size for part, size in sizes.items() if part.kind == "result"}
+    newest = {
+        part for step in view.context.transcript.steps[-1:] for message in step.messages for part in message.parts
+    }
+    of_newest = {part: size for part, size in sizes.items() if part in newest}
+    if view.least_tokens - sum(of_newest.values()) <= limits.halfway:
+        sizes = of_newest
     fixed = view.least_tokens - sum(sizes.values())
-    room = max((limits.target - fixed) // 2, (limits.most - fixed) // 4, 0)
+    return _Excess(unprotected, _shares(sizes, max((limits.target - fixed) // 2, (limits.most - fixed) // 4, 0)))
+
+
+def _freed(view: View, protection: Protection) -> tuple[View, dict[Part, int]]:
+    """The view with less protection, and the size of each part that can be edited only in that."""
+    unprotected = replace(view, context=replace(view.context, protection=protection))
+    return unprotected, {part: view.context.tokens.of_part(part) for part in unprotected.editable - view.editable}
+
+
+def _shares(sizes: dict[Part, int], room: int) -> dict[Part, int]:
+    """Small parts stay whole, and the others get equal shares of the rest."""
     for left, size in zip(range(len(sizes), 0, -1), sorted(sizes.values()), strict=True):
         if size > room // left:
             return {part: room // left for part in sizes if sizes[part] >= size}
@@ -106,7 +159,7 @@ def _rooms(view: View, kept_as_new: set[Part], limits: Limits) -> dict[Part, int
 
 @dataclass(frozen=True)
 class _Excerpts(Strategy):
-    """Keep the start and the end of each result: what it is, and how it ended."""
+    """Keep the start and the end of each text: what it is, and how it ended."""
 
     name = "excerpts"
     rooms: dict[Part, int]

@@ -52,6 +52,12 @@ class AgentTools:
             return Reply(_error_text(error), is_error=True)
 
 
+def library_tools(current_store: Callable[[], Store], *, with_notes: bool = False) -> list[Tool]:
+    """The tools for a framework, which ask at each call whose they are."""
+    examples = AgentTools(Store(Path(), "")).all
+    return [_in_current_scope(tool, current_store) for tool in examples if with_notes or tool.__name__ in READ_ONLY]
+
+
 def definition_of(tool: Tool) -> dict[str, Any]:
     """Its `name`, its `description`, and its `parameters` as JSON Schema."""
     description, _, arguments = inspect.cleandoc(tool.__doc__ or "").partition("\n\nArgs:\n")
@@ -76,6 +82,15 @@ def _check(arguments: Any, tool: Tool) -> None:
     errors = Draft202012Validator(schema).iter_errors(arguments)
     if faults := [": ".join([*map(str, error.path), error.message]) for error in errors]:
         raise UsageError(f"`{tool.__name__}` takes {', '.join(schema['properties'])}. {'; '.join(faults)}")
+
+
+def _in_current_scope(example: Tool, current_store: Callable[[], Store]) -> Tool:
+    @wraps(example)
+    def run(*arguments: Any, **options: Any) -> str:
+        tool: Tool = getattr(AgentTools(current_store()), example.__name__)
+        return tool(*arguments, **options)
+
+    return _with_mistakes_as_text(run)
 
 
 def _with_mistakes_as_text(tool: Tool) -> Tool:

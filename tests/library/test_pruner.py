@@ -210,16 +210,19 @@ def test_an_async_summarizer_runs_on_the_callers_loop():
     assert asyncio.run(main()) == Pruner(4000, summarizer=summarize, archive=False)(whole(14))
 
 
-def test_a_failed_summarizer_can_be_tried_again():
-    replies = iter([None, "All went well."])
+@pytest.mark.parametrize("failing", [lambda: 1 / 0, lambda: None, lambda: " "], ids=["raises", "no text", "blank"])
+def test_a_failed_summarizer_gives_way_to_balanced_on_every_server(failing, prunes):
+    asked = []
 
     def summarize(prompt):
-        return next(replies) or 1 / 0
+        asked.append(prompt)
+        return failing() if len(asked) == 1 else "All went well."
 
-    pruner = Pruner(4000, summarizer=summarize)
-    with pytest.raises(ZeroDivisionError):
-        pruner(whole(14))
-    assert "All went well." in json.dumps(pruner(whole(14)))
+    assert Pruner(4000, summarizer=summarize)(whole(14)) == Pruner(4000)(whole(14))
+    assert [record.levelname for record in prunes].count("WARNING") == 1
+    assert Pruner(4000, summarizer=summarize)(whole(14)) == Pruner(4000)(whole(14))
+    assert len(asked) == 1
+    assert "All went well." in json.dumps(Pruner(4000, summarizer=summarize)(whole(24)))
 
 
 @pytest.mark.parametrize("keep_last", [0, 1, 3])

@@ -51,6 +51,10 @@ class Contents(NamedTuple):
     """The one that matters most comes first."""
     for_tools: bool = False
     """Whether the reader may have the note tool, and so is told when to use it and what it can withdraw."""
+    is_numbered: bool = False
+    """Whether the reader has that tool, and needs only the numbers."""
+    is_ranked: bool = False
+    """Whether the facts are already in the order in which they get room."""
     cleared: str = ""
     """The log of the session that the user has just cleared."""
     unread: int = 0
@@ -105,7 +109,11 @@ def within_tokens(contents: Contents, tokens: int | None) -> str:
 
 def _entries(contents: Contents) -> list[_Entry]:
     """In the order in which they get room: the user's facts and sentences, one session, the notes, other sessions."""
-    facts = sorted(_in_force(contents.facts), key=_place, reverse=True)
+    is_numbered = contents.for_tools or contents.is_numbered
+    facts = list(_in_force(contents.facts))
+    if contents.is_ranked:
+        return [_fact_entry(fact, is_numbered=is_numbered) for fact in facts]
+    facts.sort(key=_place, reverse=True)
     stored = [fact for fact in facts if author_of(fact) == "user"]
     stored.sort(key=lambda fact: (not fact.pinned, KINDS.index(fact.kind)))
     users = [*stored, *(fact for fact in facts if author_of(fact) == "marked")]
@@ -115,9 +123,9 @@ def _entries(contents: Contents) -> list[_Entry]:
         for number, session in enumerate(contents.sessions)
     ]
     return [
-        *(_fact_entry(fact, is_numbered=contents.for_tools) for fact in users),
+        *(_fact_entry(fact, is_numbered=is_numbered) for fact in users),
         *sessions[:1],
-        *(_fact_entry(fact, is_numbered=contents.for_tools) for fact in others),
+        *(_fact_entry(fact, is_numbered=is_numbered) for fact in others),
         *sessions[1:],
     ]
 

@@ -63,14 +63,27 @@ def command_extractor(command: str) -> Extractor:
             for m in transcript.messages
         )
         answer = ask(command, "\n".join([_PROMPT, *lines, ""]), _COMMAND_SECONDS)
-        # Models wrap their answers in code fences and remarks.
-        whole = _json_in(answer[answer.find("[") : answer.rfind("]") + 1])
-        values = [value for value in map(_json_in, answer.splitlines()) if isinstance(value, dict)] or whole
-        if answer and not (isinstance(values, list) and all(isinstance(value, dict) for value in values)):
+        values = objects_in(answer)
+        if values is None:
             raise MemcliError(f"{command!r} did not answer with JSON objects: {answer[:80]!r}")
-        return [{**value, "kind": value["kind"] if value.get("kind") in KINDS else None} for value in values or ()]
+        return [{**value, "kind": value["kind"] if value.get("kind") in KINDS else None} for value in values]
 
     return extract
+
+
+def objects_in(answer: str) -> list[Json] | None:
+    """The JSON objects in a model's answer, which may wrap them in code fences and remarks. None if it is garbled."""
+    if not answer.strip():
+        return []
+    whole = _json_in(answer[answer.find("[") : answer.rfind("]") + 1])
+    if whole and isinstance(whole, list) and all(isinstance(value, dict) for value in whole):
+        return whole
+    if by_line := [value for value in map(_json_in, answer.splitlines()) if isinstance(value, dict)]:
+        return by_line
+    single = _json_in(answer[answer.find("{") : answer.rfind("}") + 1])
+    if isinstance(single, dict):
+        return [single]
+    return [] if whole == [] else None
 
 
 def _json_in(text: str) -> Any:

@@ -57,6 +57,11 @@ class Fact(NamedTuple):
             return "expired"
         return "folded" if self.folded_into else "current"
 
+    @property
+    def holds(self) -> bool:
+        """Whether it is still true, on its own or inside a summary."""
+        return self.status in ("current", "folded")
+
     def to_json(self) -> dict[str, Any]:
         return {**self._asdict(), "status": self.status}
 

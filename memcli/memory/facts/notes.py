@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from memcli.errors import NotFoundError, UsageError
-from memcli.memory.database import Connection, storable
+from memcli.memory.database import Connection, retried, storable
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import BY_AGENT, Fact, author_of, fact_from, plain
 from memcli.memory.facts.forgotten import is_phrase, repeats
@@ -19,6 +19,7 @@ class Change(NamedTuple):
     ended: list[Fact]
 
 
+@retried
 def change_notes(store: Store, text: str = "", key: str = "", withdraw: str = "") -> Change:
     """End what `withdraw` names, and add `text` as a note. If either is refused, nothing changes."""
     scopes = scopes_of(store)
@@ -46,12 +47,12 @@ def _own_key(key: str) -> str:
 
 
 def _stands(fact: Fact) -> bool:
-    return fact.status in ("current", "folded") and author_of(fact) != "guess"
+    return fact.holds and author_of(fact) != "guess"
 
 
 def _named(db: Connection, scopes: table.Scopes, name: str) -> list[Fact]:
     """By number, by key, by the whole text, or by words that only one text holds."""
-    facts = [fact for fact in table.within(db, scopes) if fact.status in ("current", "folded")]
+    facts = [fact for fact in table.within(db, scopes) if fact.holds]
     found = (
         [fact for fact in facts if str(fact.id) == name.removeprefix("#")]
         or [fact for fact in facts if fact.key == _own_key(name)]

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from memcli.errors import UsageError
-from memcli.memory.database import storable
+from memcli.memory.database import retried, storable
 from memcli.memory.facts import table
 from memcli.memory.facts.brief import Contents, within_tokens
 from memcli.memory.facts.fact import Fact, fact_from
@@ -27,6 +27,7 @@ class StoredFacts:
     def __repr__(self) -> str:
         return f"Facts({self.scope!r})"
 
+    @retried
     def remember(
         self,
         text: str,
@@ -93,12 +94,15 @@ class StoredFacts:
             return read_log(self._store, os.fspath(transcript))[1]
         return checkpoint(self._store, loaded(transcript), extractor, dry_run=dry_run)
 
-    def brief(self, budget: int | str | None = None) -> str:
+    def brief(self, budget: int | str | None = None, *, query: str | None = None) -> str:
         """What was meant to last, and the latest sessions that were read, for a prompt and within `budget` tokens.
 
-        Empty if there is nothing to say.
+        With a `query` it is only the rules, and the facts that bear on that. Empty if there is nothing to say.
         """
-        contents = Contents(lasting_facts(self._store), latest(History(self._store).sessions()))
+        if query is None:
+            contents = Contents(lasting_facts(self._store), latest(History(self._store).sessions()))
+        else:
+            contents = contents_for(query, self._store)
         return within_tokens(contents, None if budget is None else parse_tokens(budget))
 
 
@@ -112,6 +116,16 @@ class Facts(StoredFacts):
 def lasting_facts(store: Store) -> list[Fact]:
     with store.open() as db:
         return table.lasting(db, scopes_of(store))
+
+
+def contents_for(query: str, store: Store) -> Contents:
+    """The rules, and the facts that bear on a query."""
+    from memcli.memory.facts.relevance import bearing_on, rules_among, standing
+
+    facts = standing(StoredFacts(store).history())
+    rules, bearing = rules_among(facts), bearing_on(facts, query)
+    pinned = [fact for fact in rules if fact.pinned]
+    return Contents(list(dict.fromkeys([*pinned, *bearing, *rules])), is_ranked=True)
 
 
 def brief_within(facts: Sequence[Fact], tokens: int | None) -> str:
