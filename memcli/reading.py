@@ -83,8 +83,10 @@ def _read_as(spec: Format, document: Document, strict: bool, history: bool) -> F
         raise too_deep(name, document.lines[-1] if document.lines else 1) from None
     mark_answers(log)
     faults = sorted([*document.faults, *log.faults], key=lambda fault: fault.line)
-    if strict and (bad := next((fault for fault in faults if fault.code == "unreadable-line"), None)):
-        raise InputError(f"{name}:{bad.line}: {bad.message}")
+    if strict:
+        for fault in faults:
+            if fault.code == "unreadable-line":
+                raise InputError(f"{name}:{fault.line}: {fault.message}")
     if not log.messages:
         raise NotTranscriptError(f"{_place(document)}: holds no messages when read as {spec.title}")
     if takes_detail(log.session.model or spec.default_model):
@@ -137,7 +139,7 @@ def _detect(document: Document) -> Format:
             if spec.plain_messages != "throughout" or has_calls(sample):
                 return spec
             # Messages with no calls suit several formats, so read on until a call shows which it is.
-            plain = next(one for one in FORMATS.values() if one is plain or one is spec)
+            plain = next(known for known in FORMATS.values() if known is plain or known is spec)  # The earlier one.
     if plain:
         return plain
     if not document.starts:
@@ -147,15 +149,16 @@ def _detect(document: Document) -> Format:
 
 
 def _require_fit(spec: Format, document: Document) -> None:
-    """Raises if the file looks like something else than the format that was named, which leaves most of it unread."""
+    """Raises if the file looks like another format than the one named, and most of it would go unread."""
     try:
-        if (detected := _detect(document)) is spec:
+        detected = _detect(document)
+        if detected is spec:
             return
         hint, held = f"it looks like {detected.name}", _understood(detected, document)
     except NotTranscriptError as error:
         texts = {text for _, _, record in document.records() for _, text in strings(record)}
-        # Ids, dates and base64 have no spaces.
-        hint, held = str(error).removeprefix(f"{_place(document)}: "), sum(len(text) for text in texts if " " in text)
+        held = sum(len(text) for text in texts if " " in text)  # Ids, dates and base64 have no spaces.
+        hint = str(error).removeprefix(f"{_place(document)}: ")
     if _understood(spec, document) < _LEAST_READ * held:
         raise NotTranscriptError(f"{_place(document)}: most of it goes unread as {spec.title}; {hint}")
 
@@ -187,6 +190,7 @@ class ReadSettings:
 
 
 def read_one(source: Source, format: str | None = None) -> FileTranscript:
-    if not isinstance(document := split(source), Document):
+    document = split(source)
+    if not isinstance(document, Document):
         raise UsageError(f"{source.name}: holds several conversations, where one is needed")
     return read(document, format)

@@ -5,7 +5,7 @@ from memcli.formats.common.format import Format, Sample
 from memcli.formats.common.message_list import CHAT_FIELDS, add_results, insert_message, read_message_list
 from memcli.jsonfile.values import Json, as_dict, as_str
 
-_OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document", "compaction")
+_TELLTALE_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document", "compaction")
 
 
 def detect(sample: Sample) -> bool:
@@ -14,12 +14,12 @@ def detect(sample: Sample) -> bool:
     if sample.envelope.get("system"):
         return any(map(role_of, sample.records))
     with_blocks = (record for record in sample.records if isinstance(record.get("content"), list) and role_of(record))
-    return any(_is_own(as_dict(block)) for record in with_blocks for block in record["content"])
+    return any(_is_telltale(as_dict(block)) for record in with_blocks for block in record["content"])
 
 
-def _is_own(block: Json) -> bool:
+def _is_telltale(block: Json) -> bool:
     block_type = as_str(block.get("type"))
-    return (block_type.endswith(_OWN_BLOCKS) and block_type != "input_image") or "cache_control" in block
+    return (block_type.endswith(_TELLTALE_BLOCKS) and block_type != "input_image") or "cache_control" in block
 
 
 FORMAT = Format(

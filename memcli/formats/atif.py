@@ -27,12 +27,12 @@ def read(document: Document, log: Log) -> None:
     ]
     # Some writers put a result in a system step of its own, before or after the step with its call.
     called = {call.call_id for step, _ in steps for call in _calls(step) if call.call_id}
-    apart: dict[str | None, list[Message]] = {
-        result.call_id: messages_of("tool", [result], origin)
-        for step, origin in steps
-        for result in _results(step)
-        if _source(step) == "system" and result.call_id in called
-    }
+    apart: dict[str | None, list[Message]] = {}
+    for step, origin in steps:
+        if _source(step) == "system":
+            for result in _results(step):
+                if result.call_id in called:
+                    apart[result.call_id] = messages_of("tool", [result], origin)
     log.messages += tools_message(agent.get("tool_definitions"), Origin(document.first_line, None))
     for step, origin in steps:
         if _source(step) == "agent":
@@ -64,17 +64,20 @@ def _reply(step: Json, origin: Origin, apart: dict[str | None, list[Message]]) -
     if any(result.call_id is None for result in results):  # One screen of output can answer several calls.
         calls = [Part("call", call.text, call.path, call.tool) for call in calls]
         results = [Part("result", result.text, result.path, failed=result.failed) for result in results]
-    return [
-        *messages_of("assistant", _said(step) + calls, origin),
-        *(message for result in results for message in messages_of("tool", [result], origin)),
-        *(message for call in calls for message in apart.pop(call.call_id, ())),
-    ]
+    messages = messages_of("assistant", _said(step) + calls, origin)
+    for result in results:
+        messages += messages_of("tool", [result], origin)
+    for call in calls:
+        messages += apart.pop(call.call_id, ())
+    return messages
 
 
 def _other(step: Json, origin: Origin, called: set[str]) -> list[Message]:
     results = list(_results(step))
-    if _source(step) == "user" or not results:
-        return messages_of("user" if _source(step) == "user" else "system", _said(step), origin)
+    if _source(step) == "user":
+        return messages_of("user", _said(step), origin)
+    if not results:
+        return messages_of("system", _said(step), origin)
     events = [Part("text", r.text, r.path) for r in results if r.call_id not in called and r.text.strip()]
     return messages_of("user", _said(step) + events, origin, "notice") if events else []
 

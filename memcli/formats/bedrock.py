@@ -10,15 +10,16 @@ from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
 from memcli.model import JsonPath, Part
 
 _MEDIA = ("image", "document", "video", "audio")
-_OWN_KEYS = frozenset({"text", "toolUse", "toolResult", "reasoningContent", "cachePoint", "guardContent", *_MEDIA})
+_BLOCK_KEYS = frozenset({"text", "toolUse", "toolResult", "reasoningContent", "cachePoint", "guardContent", *_MEDIA})
 
 
 def detect(sample: Sample) -> bool:
-    return any("type" not in block and not _OWN_KEYS.isdisjoint(block) for block in blocks_in(sample, "content"))
+    return any("type" not in block and not _BLOCK_KEYS.isdisjoint(block) for block in blocks_in(sample, "content"))
 
 
 def _part(block: Json, path: JsonPath) -> Part | None:
-    key, *others = [key for key, value in block.items() if value is not None] or [""]
+    keys = [key for key, value in block.items() if value is not None]
+    key, others = keys[0] if keys else "", keys[1:]
     if "toolUse" in others or "toolResult" in others:
         return unknown_part(block)
     body = as_dict(block.get(key))
@@ -48,7 +49,9 @@ def _part(block: Json, path: JsonPath) -> Part | None:
 
 
 def _result_item(item: Json) -> Part:
-    return Part("text", as_text(item["json"])) if "json" in item else _part(item, ()) or Part("text", "")
+    if "json" in item:
+        return Part("text", as_text(item["json"]))
+    return _part(item, ()) or Part("text", "")
 
 
 def _rewrite(part: Part, old: Any, text: str) -> Any:

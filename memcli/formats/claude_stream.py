@@ -32,7 +32,8 @@ def read(document: Document, log: Log) -> None:
         kind, message = record.get("type"), as_dict(record.get("message"))
         session, is_subagents = as_str(record.get("session_id")), bool(record.get("parent_tool_use_id"))
         if kind in ("assistant", "user"):
-            origin = Origin(line, index, (), as_str(message.get("id")) or None if kind == "assistant" else None)
+            reply_id = as_str(message.get("id")) if kind == "assistant" else ""
+            origin = Origin(line, index, reply_id=reply_id or None)
             if not is_subagents:
                 log.messages += _messages(record, message, origin)
             elif log.wants_history:  # It has a context of its own, but its calls were made all the same.
@@ -70,20 +71,29 @@ def _with_totals(requests: list[Request], totals: Json) -> list[Request]:
     """A reply is printed before its output is counted, and some requests are not printed. The totals have the rest."""
     for name, usage in totals.items():
         model = name.partition("[")[0]  # As in `claude-opus-4-6[1m]`.
-        if not (total := request_of(usage, 0, model)):
+        total = request_of(usage, 0, model)
+        if not total:
             continue
-        passes = (one for request in requests for one in request.passes or [request])
-        seen = [one for one in passes if _AROUND_NAME.sub("", one.model) == _AROUND_NAME.sub("", model)]
-        fields = ("input", "output", "cache_read", "cache_write")
-        missing = (max(getattr(total, field) - sum(getattr(one, field) for one in seen), 0) for field in fields)
-        prompt, output, read, written = missing
-        rest = Request(0, max(prompt, read + written), output, read, written, model, measured=False)
-        if requests and (rest.input or rest.output):
-            last = requests[-1]
-            requests[-1] = last._replace(passes=(*(last.passes or [last._replace(line=0)]), rest))
-        elif not requests:
+        rest = _unprinted(total, requests)
+        if not requests:
             requests.append(rest)
+        elif rest.input or rest.output:
+            last = requests[-1]
+            passes = last.passes or (last._replace(line=0),)
+            requests[-1] = last._replace(passes=(*passes, rest))
     return requests
+
+
+def _unprinted(total: Request, requests: list[Request]) -> Request:
+    """What a model's `total` holds beyond the `requests` that were printed."""
+    model = _AROUND_NAME.sub("", total.model)
+    passes = (one for request in requests for one in request.passes or [request])
+    seen = [one for one in passes if _AROUND_NAME.sub("", one.model) == model]
+    output = max(total.output - sum(one.output for one in seen), 0)
+    read = max(total.cache_read - sum(one.cache_read for one in seen), 0)
+    written = max(total.cache_write - sum(one.cache_write for one in seen), 0)
+    prompt = max(total.input - sum(one.input for one in seen), read + written)
+    return Request(0, prompt, output, read, written, total.model, measured=False)
 
 
 FORMAT = Format("claude-stream", "Claude Code stream-json", detect, read)

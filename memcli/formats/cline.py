@@ -35,9 +35,9 @@ _TYPED = re.compile(r"<(feedback|answer|user_message)>")
 
 
 def detect(sample: Sample) -> bool:
-    """With real result blocks, its history is a valid one of Anthropic's, and is read as that."""
+    """A history with real result blocks is a valid one of Anthropic's, and is read as that instead."""
     texts = [as_str(block.get("text")) for block in blocks_in(sample, "content") if block.get("type") == "text"]
-    if any((heading := _HEADING.match(text)) and "_" in heading[1] for text in texts):
+    if any(heading and "_" in heading[1] for heading in map(_HEADING.match, texts)):
         return True
     return any(text.startswith(_INJECTED[0]) for text in texts) and not has_calls(sample)
 
@@ -67,10 +67,13 @@ def _with_calls(text: str) -> Iterator[Part]:
     while call := _CALL.search(text, start):
         if prose := text[start : call.start()].strip():
             yield Part("text", prose)
-        if (end := text.find(closing := f"</{call[1]}>", call.end())) >= 0:
+        closing = f"</{call[1]}>"
+        end = text.find(closing, call.end())
+        if end >= 0:
             start = end + len(closing)
         else:  # It was cut short, and must not hide the next.
-            start = end = following.start() if (following := _CALL.search(text, call.end())) else len(text)
+            following = _CALL.search(text, call.end())
+            start = end = following.start() if following else len(text)
         yield call_part(None, call[1], _arguments(text[call.end() : end]), ())
     if prose := text[start:].strip():
         yield Part("text", prose)
@@ -78,17 +81,26 @@ def _with_calls(text: str) -> Iterator[Part]:
 
 def _arguments(body: str) -> Json:
     arguments, start = {}, 0
-    while (tag := _TAG.match(body, start)) and (end := body.find(f"</{tag[1]}>", tag.end())) >= 0:
-        arguments[tag[1]], start = body[tag.end() : end].strip(), end + len(f"</{tag[1]}>")
-    return arguments | ({"rest": rest} if (rest := body[start:].strip()) else {})
+    while tag := _TAG.match(body, start):
+        closing = f"</{tag[1]}>"
+        end = body.find(closing, tag.end())
+        if end < 0:
+            break
+        arguments[tag[1]] = body[tag.end() : end].strip()
+        start = end + len(closing)
+    if rest := body[start:].strip():
+        arguments["rest"] = rest
+    return arguments
 
 
 def _with_results(parts: list[Part], waiting: list[Part]) -> Iterator[Part]:
     """A heading opens a result, whose body is the rest of its block or else the next block."""
     blocks = iter(parts)
     for part in blocks:
-        if part.kind == "text" and (heading := _HEADING.match(part.text)):
-            body = Part("text", rest) if (rest := part.text[heading.end() :]) else next(blocks, Part("text", ""))
+        heading = _HEADING.match(part.text) if part.kind == "text" else None
+        if heading:
+            rest = part.text[heading.end() :]
+            body = Part("text", rest) if rest else next(blocks, Part("text", ""))
             call = next((call for call in waiting if call.tool == heading[1]), waiting[0] if waiting else None)
             waiting[:] = [other for other in waiting if other is not call]
             result = joined_result(call.call_id if call else None, [body], None, body.text.startswith(_REFUSED) or None)
@@ -100,11 +112,14 @@ def _with_results(parts: list[Part], waiting: list[Part]) -> Iterator[Part]:
 
 
 def _typed_apart(part: Part) -> list[Part]:
+    """A result that passes on what the user typed becomes two parts: the result, and the user's words."""
     heading = _HEADING.match(part.text) if part.kind == "result" else None
     if not (heading and heading[1] in _FRAMED_TOOLS and part.text.startswith(_RELAYING, heading.end())):
         return [part]
-    part = refusal(part) if part.text.startswith(_REFUSED, heading.end()) else part
-    if not (tag := _TYPED.search(part.text, heading.end())):
+    if part.text.startswith(_REFUSED, heading.end()):
+        part = refusal(part)
+    tag = _TYPED.search(part.text, heading.end())
+    if not tag:
         return [part]
     typed, _, after = part.text[tag.end() :].partition(f"</{tag[1]}>")
     rest = replace(part, text=(part.text[: tag.start()] + after).strip())

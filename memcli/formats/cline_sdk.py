@@ -19,7 +19,8 @@ from memcli.model import JsonPath, Kind, Message, Part, Request
 VERSION = 1
 _AGENTS = ("lead", "subagent", "teammate")
 _TYPED = re.compile(r"\s*<(user_input|user_command)\b[^<>]*>(?:\s*<mode_notice>.*?</mode_notice>)?(.*)</\1>", re.DOTALL)
-_EPOCH, _LAST_MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), 10**14
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_MILLISECOND = 10**14
 
 
 def detect(sample: Sample) -> bool:
@@ -29,7 +30,8 @@ def detect(sample: Sample) -> bool:
 
 def read(document: Document, log: Log) -> None:
     envelope = document.envelope
-    if (found := as_count(envelope.get("version"))) > VERSION:
+    found = as_count(envelope.get("version"))
+    if found > VERSION:
         raise InputError(f"{document.source.name}: Cline messages version {found} needs a newer memcli")
     if prompt := as_str(envelope.get("system_prompt")):
         log.messages += messages_of("system", [Part("text", prompt)], Origin(document.first_line, None))

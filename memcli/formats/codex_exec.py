@@ -27,7 +27,8 @@ def read(document: Document, log: Log) -> None:
     for index, line, record in document.records():
         kind = record.get("type")
         if kind == "thread.started":  # Each run numbers its items from 0, and a job may append several to one file.
-            run, log.session = run + 1, Session(as_str(record.get("thread_id")))
+            run += 1
+            log.session = Session(as_str(record.get("thread_id")))
         elif kind == "turn.started":
             reply += 1
         elif kind in _ITEM_EVENTS:
@@ -35,10 +36,12 @@ def read(document: Document, log: Log) -> None:
             key = (as_id(item.get("id")) or f"line_{line}") + (f"_{run}" if run > 1 else "")
             if key not in replies:  # A reply is taken to end with its call.
                 replies[key] = str(reply)
-                reply += item.get("type") not in ("agent_message", "reasoning")
+                if item.get("type") not in ("agent_message", "reasoning"):
+                    reply += 1
             said[key] = _messages(item, key, kind == "item.completed", Origin(line, index, (), replies[key]))
-        elif kind == "turn.completed" and (request := request_of(record.get("usage"), line)):
-            billed[log.session.id] = request._replace(measured=False)  # The thread's total so far.
+        elif kind == "turn.completed":
+            if request := request_of(record.get("usage"), line):
+                billed[log.session.id] = request._replace(measured=False)  # The thread's total so far.
         elif unread := unread_record(record, Origin(line, index)):
             said[f"line_{line}"] = unread
     log.messages = [message for messages in said.values() for message in messages]
@@ -53,11 +56,14 @@ def _messages(item: Json, call_id: str, is_done: bool, origin: Origin) -> list[M
         return messages_of("assistant", [part] if text.strip() else [], origin)
     if kind == "error":  # A warning for whoever runs the job.
         return []
-    if not (exchange := _exchange(item)):
+    exchange = _exchange(item)
+    if not exchange:
         return messages_of("assistant", [unknown_part(item, kind)], origin)
     tool, arguments, output = exchange
     failed = item.get("status") in ("failed", "declined") or bool(item.get("exit_code"))
-    result = result_part(call_id, output or as_str(item.get("status")) * failed, ("item",), failed)
+    if not output:
+        output = as_str(item.get("status")) if failed else ""
+    result = result_part(call_id, output, ("item",), failed)
     messages = messages_of("assistant", [call_part(call_id, tool, arguments, ("item",))], origin)
     return messages + messages_of("tool", [result], origin) if is_done or kind == "todo_list" else messages
 

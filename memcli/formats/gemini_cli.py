@@ -89,7 +89,8 @@ def _parts(content: Any) -> list[Part]:
     parts = []
     for item in content if isinstance(content, list) else [content]:
         block = {"text": item} if isinstance(item, str) else as_dict(item)
-        if (text := as_str(block.get("text"))).strip() and not block.get("thought"):
+        text = as_str(block.get("text"))
+        if text.strip() and not block.get("thought"):
             parts.append(Part("text", text))
         elif "inlineData" in block or "fileData" in block:
             parts.append(media_part(block))
@@ -99,11 +100,11 @@ def _parts(content: Any) -> list[Part]:
 
 
 def _result(call: Json, position: int) -> Part:
-    items = _own_items(as_list(call["result"]), call.get("id"))
+    items = _items_for(as_list(call["result"]), call.get("id"))
     answers = [as_dict(as_dict(item).get("functionResponse")).get("response") for item in items]
-    texts = [as_text(as_dict(a).get("error") or as_dict(a).get("output", a)) for a in answers if a]
+    responses = [as_dict(answer).get("error") or as_dict(answer).get("output", answer) for answer in answers if answer]
     others = _parts(items or call["result"])
-    text = "\n".join([*texts, *(part.text for part in others if part.text)])
+    text = "\n".join([*map(as_text, responses), *(part.text for part in others if part.text)])
     # A command that exits with an error still counts as a success of the tool, so then the text decides.
     failed = True if call.get("status") in ("error", "cancelled") else None
     result = result_part(call.get("id"), text, ("toolCalls", position, "result"), failed)
@@ -111,14 +112,15 @@ def _result(call: Json, position: int) -> Part:
     return replace(result, media_tokens=sum(part.media_tokens for part in others))
 
 
-def _own_items(items: list[Any], call_id: Any) -> list[Any]:
+def _items_for(items: list[Any], call_id: Any) -> list[Any]:
     """Each of several parallel calls may list the results of all. Other parts belong to the response before them."""
-    own, is_own = [], True
+    found, is_for_call = [], True
     for item in items:
         if response := as_dict(as_dict(item).get("functionResponse")):
-            is_own = response.get("id") in (call_id, None)
-        own += [item] * is_own
-    return own or items
+            is_for_call = response.get("id") in (call_id, None)
+        if is_for_call:
+            found.append(item)
+    return found or items
 
 
 def _request(entry: Json, line: int) -> Request | None:

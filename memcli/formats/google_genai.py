@@ -38,15 +38,16 @@ _ABOUT_PART = re.compile(r"^thought|metadata$|^media_?(?:resolution|processing)$
 
 
 def detect(sample: Sample) -> bool:
-    own = Sample([record for record in sample.records if "content" not in record], {})
-    return any("type" not in block and not _KINDS.keys().isdisjoint(block) for block in blocks_in(own, "parts"))
+    contents = Sample([record for record in sample.records if "content" not in record], {})
+    return any("type" not in block and not _KINDS.keys().isdisjoint(block) for block in blocks_in(contents, "parts"))
 
 
 def read(document: Document, log: Log) -> None:
     waiting: list[Part] = []
 
     def read_record(record: Json, line: int, index: int) -> list[Message]:
-        role, parts = role_of(record) if record.get("role") else "user", _SPELLING.parts(record)
+        role = role_of(record) if record.get("role") else "user"
+        parts = _SPELLING.parts(record)
         if role == "assistant":
             waiting[:] = [part for part in parts if part.kind == "call"]
         else:
@@ -127,13 +128,16 @@ def _is_error(response: Any) -> bool:
 def _rewrite(part: Part, old: Any, text: str) -> Any:
     if part.kind == "media":
         return {"text": text}
-    return {"error" if _is_error(old) else next(iter(old)) if len(old) == 1 else "output": text}
+    if _is_error(old):
+        return {"error": text}
+    key = next(iter(old)) if len(old) == 1 else "output"
+    return {key: text}
 
 
 def _result_block(call: Part, text: str) -> Json:
     key = "function_response" if call.path and "function_call" in call.path else "functionResponse"
-    own_id = {} if call.call_id == call.tool else {"id": call.call_id}
-    return {key: {**own_id, "name": call.tool, "response": {"output": text}}}
+    given_id = {} if call.call_id == call.tool else {"id": call.call_id}
+    return {key: {**given_id, "name": call.tool, "response": {"output": text}}}
 
 
 _SPELLING = Spelling(

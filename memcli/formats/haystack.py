@@ -14,8 +14,8 @@ _CALL_KEYS = frozenset({"tool_call", "tool_call_result"})
 
 def detect(sample: Sample) -> bool:
     """Its text blocks are also Bedrock's, whose messages have no `meta`."""
-    own = _CALL_KEYS | {"text"} if "meta" in sample.keys else _CALL_KEYS
-    return any("type" not in block and not own.isdisjoint(block) for block in blocks_in(sample, "content"))
+    keys = _CALL_KEYS | {"text"} if "meta" in sample.keys else _CALL_KEYS
+    return any("type" not in block and not keys.isdisjoint(block) for block in blocks_in(sample, "content"))
 
 
 def _part(block: Json, path: JsonPath) -> Part:

@@ -21,10 +21,11 @@ def detect(sample: Sample) -> bool:
 
 def read(document: Document, log: Log) -> None:
     records = list(document.records())
-    dates = [date for _, _, record in records if (date := as_str(record.get("date")))]
+    dates = [as_str(record.get("date")) for _, _, record in records if as_str(record.get("date"))]
     seen: set[tuple[str, str]] = set()
-    # The API lists the newest first unless it is told otherwise.
-    for index, line, record in reversed(records) if dates and dates[0] > dates[-1] else records:
+    if dates and dates[0] > dates[-1]:  # The API lists the newest first unless it is told otherwise.
+        records.reverse()
+    for index, line, record in records:
         origin = Origin(line, index, (), as_str(record.get("id")) or None, as_str(record.get("date")) or None)
         log.messages += _messages(record, origin, seen)
         log.requests += _requests(record, line)

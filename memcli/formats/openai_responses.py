@@ -16,10 +16,11 @@ def detect(sample: Sample) -> bool:
 
 
 def _stored(request: Json) -> str:
+    """The id of the stored response or conversation that the request continues, if any."""
     conversation = request.get("conversation")
-    return as_str(request.get("previous_response_id") or as_dict(conversation).get("id")) or (
-        as_str(conversation) if "model" in request else ""
-    )
+    if stored := as_str(request.get("previous_response_id") or as_dict(conversation).get("id")):
+        return stored
+    return as_str(conversation) if "model" in request else ""
 
 
 def _is_item(record: Json) -> bool:

@@ -22,7 +22,19 @@ _UNSENT = ("step-start", "step-finish", "snapshot", "patch", "agent", "retry", "
 _INLINED = ("text/plain", "application/x-directory")
 """The client puts such attachments in a text part of their own."""
 _REFUSED = ("The user rejected permission", "Error: The user rejected permission")
-_OWN_TOOLS = ("apply_patch", "bash", "edit", "glob", "grep", "list", "multiedit", "patch", "read", "webfetch", "write")
+_BUILT_IN_TOOLS = (
+    "apply_patch",
+    "bash",
+    "edit",
+    "glob",
+    "grep",
+    "list",
+    "multiedit",
+    "patch",
+    "read",
+    "webfetch",
+    "write",
+)
 """The client words the errors of these itself, where a server's tool can say anything."""
 
 
@@ -31,16 +43,17 @@ def detect(sample: Sample) -> bool:
 
 
 def read(document: Document, log: Log) -> None:
-    first_lines: dict[str, int] = {}
-    tails: dict[str, str] = {}
-    """By the message that asked for a compaction, the first message that it keeps."""
+    record_of: dict[str, int] = {}
+    tails: dict[str, str] = {}  # By the message that asked for a compaction, the first message that it keeps.
     for index, line, record in document.records():
         info, blocks = as_dict(record.get("info")), list(map(as_dict, as_list(record.get("parts"))))
-        first_lines[own_id := as_str(info.get("id"))] = index
-        tails[own_id] = "".join(as_str(block.get("tail_start_id")) for block in blocks)
+        message_id = as_str(info.get("id"))
+        record_of[message_id] = index
+        tails[message_id] = "".join(as_str(block.get("tail_start_id")) for block in blocks)
         origin = Origin(line, index)
         if info.get("summary") is True and info.get("finish") and not info.get("error"):
-            start = first_lines.get(tails.get(as_str(info.get("parentID"))) or "-", index)
+            tail = tails.get(as_str(info.get("parentID")))
+            start = record_of.get(tail, index) if tail else index
             kept = [message for message in log.messages if (message.record or 0) >= start]
             log.messages = [message for message in log.messages if (message.record or 0) < start]
             log.compact(line)
@@ -68,7 +81,8 @@ def _said(blocks: list[Json], is_prompt: bool = False) -> Iterator[Part]:
         elif kind == "tool":
             yield call_part(block.get("callID"), block.get("tool"), as_dict(block.get("state")).get("input"), ())
         elif kind == "file":
-            yield from [] if block.get("mime") in _INLINED else [media_part(block)]
+            if block.get("mime") not in _INLINED:
+                yield media_part(block)
         elif kind not in _UNSENT:
             yield unknown_part(block, kind)
 
@@ -84,7 +98,7 @@ def _results(blocks: list[Json], origin: Origin) -> Iterator[Message]:
             parts = [Part("text", "[Old tool result content cleared]")]
         failed = state["status"] == "error" or bool(as_dict(state.get("metadata")).get("exit"))
         result = joined_result(block.get("callID"), parts, None, failed)
-        if state["status"] == "error" and block.get("tool") in _OWN_TOOLS and result.text.startswith(_REFUSED):
+        if state["status"] == "error" and block.get("tool") in _BUILT_IN_TOOLS and result.text.startswith(_REFUSED):
             result = refusal(result, result.text.partition("with the following feedback:")[2])
         yield from messages_of("tool", [result], origin)
 
@@ -94,7 +108,8 @@ def _requests(info: Json, line: int) -> list[Request]:
     read, written = (as_count(as_dict(tokens.get("cache")).get(key)) for key in ("read", "write"))
     prompt, output = as_count(tokens.get("input")) + read + written, as_count(tokens.get("output"))
     # Older versions count reasoning as a share of the output, which their total shows.
-    output += 0 if tokens.get("total") == prompt + output else as_count(tokens.get("reasoning"))
+    if tokens.get("total") != prompt + output:
+        output += as_count(tokens.get("reasoning"))
     return [Request(line, prompt, output, read, written, as_str(info.get("modelID")))] if prompt or output else []
 
 

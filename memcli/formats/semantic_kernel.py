@@ -18,7 +18,8 @@ def detect(sample: Sample) -> bool:
 
 def _part(block: Json, path: JsonPath) -> Part | None:
     kind = block.get("content_type")
-    name = block.get("name") or "-".join(filter(None, map(as_str, map(block.get, ("plugin_name", "function_name")))))
+    pieces = (as_str(block.get("plugin_name")), as_str(block.get("function_name")))
+    name = block.get("name") or "-".join(filter(None, pieces))
     if kind == "text":
         return Part("text", as_str(block.get("text")), (*path, "text"))
     if kind == "function_call":

@@ -34,13 +34,16 @@ def read(document: Document, log: Log) -> None:
     log.messages += envelope_messages(document.envelope, document.first_line)
     for index, line, record in document.records():
         speaker, value = _speaker(record), record.get("value")
-        if (role := _SPEAKERS.get(speaker)) is None:
+        role = _SPEAKERS.get(speaker)
+        if role is None:
             log.faults.append(unreadable(line, f"a turn from the unknown speaker {speaker[:40]!r}"))
             continue
         if role == "tool":
             parts = [result_part(None, value, ("value",))]
+        elif speaker == "function_call":
+            parts = _json_calls(value) or parts_of(value, ("value",))
         else:
-            parts = (_json_calls(value) if speaker == "function_call" else []) or parts_of(value, ("value",))
+            parts = parts_of(value, ("value",))
         log.messages += messages_of(role, parts + unread_fields(record), Origin(line, index))
     log.messages = mark_text_calls(log.messages)
 

@@ -59,7 +59,8 @@ def read(document: Document, log: Log) -> None:
     for index, line, record in document.records():
         origin = Origin(line, index, timestamp=as_str(record.get("timestamp")) or None)
         if _is_header(record):
-            if (found := as_count(record.get("version"))) > VERSION:
+            found = as_count(record.get("version"))
+            if found > VERSION:
                 raise InputError(f"{document.source.name}:{line}: step file version {found} needs a newer memcli")
         elif not _is_step(record):
             expected = f"`type` action with `thought` or a list of `calls`, or {', '.join(_TEXT_STEPS)} with `text`"
@@ -131,7 +132,8 @@ def _text_record(role: Role, kind: Kind, text: str) -> Json:
 
 
 def _call_record(call: TurnCall, is_last: bool) -> Json:
-    record: Json = {**({"id": call.id} if call.id else {}), "tool": call.tool, "arguments": call.arguments}
+    record: Json = {"id": call.id} if call.id else {}
+    record |= {"tool": call.tool, "arguments": call.arguments}
     if call.result is not None:
         record["error" if call.failed else "observation"] = call.result
     elif call.id is None and not is_last:  # No result was due, but here the call would look unanswered.
@@ -144,10 +146,11 @@ def _call_record(call: TurnCall, is_last: bool) -> Json:
 
 
 def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
-    for (call, message, _, _), text, _ in results:
+    for result in results:
+        call, message = result.exchange.call, result.exchange.call_message
         assert message.record is not None
         calls = [part for part in message.parts if part.kind == "call"]
-        changes.edit(message.record)["calls"][calls.index(call)]["observation"] = text
+        changes.edit(message.record)["calls"][calls.index(call)]["observation"] = result.text
 
 
 FORMAT = Format(

@@ -22,24 +22,24 @@ from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, as_text
 from memcli.model import JsonPath, Message, Part
 
-_OWN_TYPES = ("tool-call", "tool-result", "tool-approval-request", "tool-approval-response")
-_OWN_KEYS = frozenset({"providerOptions", "mediaType"})
+_TOOL_TYPES = ("tool-call", "tool-result", "tool-approval-request", "tool-approval-response")
+_TELLTALE_KEYS = frozenset({"providerOptions", "mediaType"})
 _MEDIA = ("image", "file", "media")
 """Each also with a suffix, such as `image-url`."""
 _BREAKPOINT_KEYS = ("cacheControl", "cache_control", "cachePoint")
 
 
 def detect(sample: Sample) -> bool:
-    return {"providerOptions", "content"} <= sample.keys or any(map(_is_own, blocks_in(sample, "content")))
+    return {"providerOptions", "content"} <= sample.keys or any(map(_is_telltale, blocks_in(sample, "content")))
 
 
-def _is_own(block: Json) -> bool:
+def _is_telltale(block: Json) -> bool:
     kind = block.get("type")
-    if kind in _OWN_TYPES:
+    if kind in _TOOL_TYPES:
         return "toolCallId" in block or "approvalId" in block
     if kind == "custom":
         return "." in as_str(block.get("kind"))
-    return (kind == "reasoning" and "text" in block) or (kind is not None and not _OWN_KEYS.isdisjoint(block))
+    return (kind == "reasoning" and "text" in block) or (kind is not None and not _TELLTALE_KEYS.isdisjoint(block))
 
 
 def read(document: Document, log: Log) -> None:
@@ -71,9 +71,9 @@ def _part(block: Json, path: JsonPath) -> Part:
         return Part("thinking", as_str(block.get("text")), path if signed else None, signed=signed)
     if kind == "reasoning-file":  # Like reasoning, it can only go with its reply.
         return media_part(block)
-    if kind == "custom":  # The provider's own. A compaction stands for all that came before it.
+    if kind == "custom":  # The provider's present. A compaction stands for all that came before it.
         return fixed_part() if "compaction" in as_str(block.get("kind")) else Part("opaque", "")
-    if kind in _OWN_TYPES:  # An approval, which the SDK acts on and leaves out of the request.
+    if kind in _TOOL_TYPES:  # An approval, which the SDK acts on and leaves out of the request.
         return Part("opaque", "")
     return media_part(block, path) if kind.partition("-")[0] in _MEDIA else unknown_part(block, kind)
 
@@ -99,7 +99,8 @@ def _rewrite(part: Part, old: Any, text: str) -> Any:
     options = {"providerOptions": old["providerOptions"]} if "providerOptions" in old else {}
     if part.kind == "media":
         return {"type": "text", "text": text, **options}
-    _keep_breakpoint({"content": old.get("value")} if old["type"] == "content" else {}, options)
+    if old["type"] == "content":
+        _keep_breakpoint({"content": old.get("value")}, options)
     return {"type": "error-text" if old["type"].startswith("error") else "text", "value": text, **options}
 
 
@@ -116,8 +117,8 @@ def _keep_breakpoint(removed: Json, heir: Json) -> None:
     for holder in (*items, *outputs, *blocks, removed):
         for provider, options in as_dict(as_dict(holder).get("providerOptions")).items():
             if kept := {key: value for key, value in as_dict(options).items() if key in _BREAKPOINT_KEYS}:
-                own = as_dict(heir.get("providerOptions"))
-                heir["providerOptions"] = own | {provider: as_dict(own.get(provider)) | kept}
+                present = as_dict(heir.get("providerOptions"))
+                heir["providerOptions"] = present | {provider: as_dict(present.get(provider)) | kept}
 
 
 _SPELLING = Spelling("content", _part, lambda text: {"type": "text", "text": text}, _result_block)

@@ -22,8 +22,8 @@ from memcli.model import Message, Part, Role
 
 
 def detect(sample: Sample) -> bool:
-    is_own = (block.get("type") == "text" and "text" in block for block in blocks_in(sample, "parts"))
-    return "role" in sample.keys and ("toolInvocations" in sample.keys or any(is_own))
+    are_texts = (block.get("type") == "text" and "text" in block for block in blocks_in(sample, "parts"))
+    return "role" in sample.keys and ("toolInvocations" in sample.keys or any(are_texts))
 
 
 def read(document: Document, log: Log) -> None:
@@ -31,7 +31,8 @@ def read(document: Document, log: Log) -> None:
 
 
 def _messages(record: Json, origin: Origin) -> Iterator[Message]:
-    if not (role := role_of(record)):
+    role = role_of(record)
+    if not role:
         return
     # Version 4 could do without parts.
     invocations = ({"type": "tool-invocation", "toolInvocation": one} for one in as_list(record.get("toolInvocations")))

@@ -19,7 +19,7 @@ class Changes:
         self.edited: dict[int, Json] = {}
         self.dropped: set[int] = set()
         self.inserted: defaultdict[int, list[Json]] = defaultdict(list)
-        """The new records before each record. Those at the record count go after the last."""
+        """The new records to go before each record. Those under the index past the last record go at the end."""
 
     def edit(self, index: int) -> Json:
         """The record's value, to be changed in place."""
@@ -72,8 +72,9 @@ class Changes:
         raw = self.document.raw(like)
         escape = raw.isascii() and _ESCAPED.search(raw) is not None
         if indented := _INDENTED.match(raw):
-            margin = raw[raw.rindex(b"\n") + 1 : -1]
+            margin = raw[raw.rindex(b"\n") + 1 : -1]  # What stands before the closing brace.
+            newline = b"\r\n" if b"\r" in indented[0] else b"\n"
             text = dumps_exactly(value, ensure_ascii=escape, indent=indented[1][len(margin) :].decode())
-            return encode(text).replace(b"\n", (b"\r\n" if b"\r" in indented[0] else b"\n") + margin)
+            return encode(text).replace(b"\n", newline + margin)
         separators = (", ", ": ") if _SPACED.match(raw) else (",", ":")
         return encode(dumps_exactly(value, ensure_ascii=escape, separators=separators))

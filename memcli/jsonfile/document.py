@@ -22,7 +22,7 @@ PlacedValue = tuple[int, int, int, Any]
 
 
 class Document:
-    """Of JSON Lines it remembers where records are, not what they hold, so bookkeeping costs almost no memory."""
+    """For JSON Lines it remembers where each record is, not what it holds, so bookkeeping costs almost no memory."""
 
     def __init__(self, source: Source, parsed: list[PlacedValue] | None = None, first_line: int = 1) -> None:
         """`parsed` is for JSON that had to be read whole. Without it, the source has one record a line."""
@@ -59,9 +59,10 @@ class Document:
         for number, offset, line in self.source.lines():
             if line.startswith(b"{") and line.endswith(b"}\n"):  # Nearly every line, and no need to copy it.
                 body, start, end = line, offset, offset + len(line) - 1
-            elif not (body := line.strip()) or body.startswith(COMMENTS):
-                continue
             else:
+                body = line.strip()
+                if not body or body.startswith(COMMENTS):
+                    continue
                 start = offset + line.index(body[:1])
                 end = start + len(body)
             try:
@@ -83,9 +84,9 @@ class Document:
             if found:
                 self.faults.append(Fault("joined-records", line, f"{len(found)} records on one line"))
                 return found
-        # A writer that was killed and started again leaves a whole record straight after a torn one.
-        start = body.rfind(body[: body.find(b":") + 1], 1) if body.startswith(b'{"') and not found else -1
-        if start > 0 and body[start - 1] not in b"[:, " and isinstance(value := try_parse(body[start:]), dict):
+        start = 0 if found else _restart_in(body)
+        value = try_parse(body[start:]) if start else None
+        if isinstance(value, dict):
             found.append((offset + start, offset + len(body), line, value))
             cause = "the start of the line is not JSON"
         self.faults.append(unreadable(line, cause))
@@ -96,6 +97,20 @@ class Document:
             return parse(data)
         except RecursionError:
             raise too_deep(self.source.name, line) from None
+
+
+def _restart_in(line: bytes) -> int:
+    """Where a second record starts that opens with the same key as the line does, or else 0.
+
+    A writer that was killed and started again leaves a whole record straight after a torn one.
+    """
+    if not line.startswith(b'{"'):
+        return 0
+    first_key = line[: line.find(b":") + 1]
+    start = line.rfind(first_key, 1)
+    if start < 0 or line[start - 1] in b"[:, ":  # After one of these, it is a value inside the first record.
+        return 0
+    return start
 
 
 def unreadable(line: int, cause: str) -> Fault:

@@ -13,6 +13,7 @@ from memcli.jsonfile.spans import Scanner, Span
 from memcli.jsonfile.values import Json, as_dict, parse, try_parse
 
 _SAMPLE_LINES = 20
+_SNIFFED_BYTES = 4096
 
 
 class Containers(NamedTuple):
@@ -27,10 +28,12 @@ class Containers(NamedTuple):
     def path_in(self, value: Json) -> tuple[str, ...]:
         """Empty if `value` is not a conversation's object."""
         keys = self.lists if any(key in value for key in self.record_keys) else self.lists + self.loose_lists
-        for path in ((), *((key,) for key in self.wrappers if key in value)):
-            holder = as_dict(value[path[0]]) if path else value
+        holders: list[tuple[tuple[str, ...], Json]] = [((), value)]
+        holders += [((key,), as_dict(value[key])) for key in self.wrappers if key in value]
+        for path, holder in holders:
             lists = [key for key in keys if isinstance(holder.get(key), list)]
-            if found := [key for key in lists if holder[key] and isinstance(holder[key][0], dict)] or lists[:1]:
+            of_objects = [key for key in lists if holder[key] and isinstance(holder[key][0], dict)]
+            if found := of_objects or lists:
                 return (*path, found[0])
         return ()
 
@@ -56,30 +59,41 @@ class DatasetRow(NamedTuple):
         return document
 
 
+class _Line(NamedTuple):
+    number: int
+    start: int
+    data: bytes
+
+
 def split_by(keys: Containers, source: Source, first_line: int = 1) -> Document | Iterator[DatasetRow]:
     """The file's one conversation, or a stream of them if it is a dataset."""
     lines = _content_lines(source)
-    if (first := next(lines, None)) is None:
+    first = next(lines, None)
+    if first is None:
         raise NotTranscriptError(f"{source.name}: empty, so there is no transcript to read")
-    _, start, head = first
-    is_json = head.lstrip().startswith((b"{", b"["))
-    if not (is_json and head.rstrip().endswith((b"{", b"["))) and (second := next(lines, None)):
+    is_json = first.data.lstrip().startswith((b"{", b"["))
+    is_spread_over_lines = is_json and first.data.rstrip().endswith((b"{", b"["))
+    second = None if is_spread_over_lines else next(lines, None)
+    if second:
         # The first lines may be damaged. But if one of them opens a list, the next are its items.
-        sample = [first] if head.startswith(b"[{") else chain([first, second], islice(lines, _SAMPLE_LINES))
-        values = (try_parse(row[2]) for row in sample if row is first or not row[2][:1].isspace())
+        sample = [first] if first.data.startswith(b"[{") else chain([first, second], islice(lines, _SAMPLE_LINES))
+        values = (try_parse(line.data) for line in sample if line is first or not line.data[:1].isspace())
         value = next((value for value in values if value and isinstance(value, dict | list)), None)
         if keys.is_conversation(value):
-            return (DatasetRow(line.rstrip(), source.name, n, at, keys) for n, at, line in _content_lines(source))
+            rows = _content_lines(source)
+            return (DatasetRow(row.data.rstrip(), source.name, row.number, row.start, keys) for row in rows)
         if value is not None:
             return Document(source)
     if not is_json:
-        cause = "binary data, not" if b"\0" in source.read(0, 4096) else "not JSON or JSON Lines, so not"
+        cause = "binary data, not" if b"\0" in source.read(0, _SNIFFED_BYTES) else "not JSON or JSON Lines, so not"
         raise NotTranscriptError(f"{source.name}: {cause} a transcript")
-    return _whole(source, keys, start, first_line)
+    return _whole(source, keys, first.start, first_line)
 
 
-def _content_lines(source: Source) -> Iterator[tuple[int, int, bytes]]:
-    return (row for row in source.lines() if not row[2].isspace() and not row[2].startswith(COMMENTS))
+def _content_lines(source: Source) -> Iterator[_Line]:
+    for number, start, data in source.lines():
+        if not data.isspace() and not data.startswith(COMMENTS):
+            yield _Line(number, start, data)
 
 
 def _whole(source: Source, keys: Containers, start: int, first_line: int) -> Document | Iterator[DatasetRow]:
@@ -90,6 +104,7 @@ def _whole(source: Source, keys: Containers, start: int, first_line: int) -> Doc
     data = source.read(0, source.size)
     try:
         values = Scanner(data, {*keys.lists, *keys.loose_lists, *keys.wrappers}).values(start)
+        # Only the first value is looked into, so what is inside the others need not stay in memory.
         span, *others = chain(islice(values, 1), (Span(other.start, other.end) for other in values))
         return _arranged(source, keys, data, span, others, first_line)
     except ValueError as error:
@@ -102,6 +117,7 @@ def _whole(source: Source, keys: Containers, start: int, first_line: int) -> Doc
 def _arranged(
     source: Source, keys: Containers, data: bytes, span: Span, others: list[Span], line: int
 ) -> Document | Iterator[DatasetRow]:
+    """What the outermost values of a file make: `span` is the first of them, and `others` are the rest."""
     is_array = not others and data.startswith(b"[", span.start)
     spans = _items(span) if is_array else [span, *others]
     first: Any = parse(data[spans[0].start : spans[0].end]) if spans else None
@@ -117,9 +133,8 @@ def _arranged(
         spans, values = _items(span), first
     else:
         values = (parse(data[start:end]) for start, end, _ in spans)
-    document = Document(
-        source, [(*at, value) for at, value in zip(_placed(data, spans, line), values, strict=True)], line
-    )
+    placed = zip(_placed(data, spans, line), values, strict=True)
+    document = Document(source, [(start, end, number, value) for (start, end, number), value in placed], line)
     document.is_list, document.envelope = is_array or bool(path), envelope
     return document
 

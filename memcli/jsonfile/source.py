@@ -23,7 +23,7 @@ STDIN = "-"
 CHUNK_BYTES = limits.MEGABYTE
 _BLOCK_BYTES = 2**17
 _ZSTD_BYTES = 2**10
-"""Read at a time. They can stand for 32 MB."""
+"""How much of a zstd file is read at a time. So few bytes can already expand to 32 MB."""
 _IN_MEMORY_BYTES = 16 * limits.MEGABYTE
 
 
@@ -91,7 +91,8 @@ class Source:
 
     def lines(self) -> Iterator[tuple[int, int, bytes]]:
         """Each line's number, offset and bytes. Only the newline byte ends a line."""
-        number, offset = 0, 3 if self.read(0, 3) == codecs.BOM_UTF8 else 0
+        number = 0
+        offset = len(codecs.BOM_UTF8) if self.read(0, len(codecs.BOM_UTF8)) == codecs.BOM_UTF8 else 0
         while offset < self.size:
             # A block at a time, because the caller may read elsewhere between two lines.
             lines = io.BytesIO(self.read(offset, offset + _BLOCK_BYTES)).readlines()
@@ -157,9 +158,8 @@ class Source:
     def _within_limit(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         size = 0
         for chunk in chunks:
-            if (size := size + len(chunk)) > max(
-                limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self._saved.tell()
-            ):
+            size += len(chunk)
+            if size > max(limits.FREE_EXPANSION_BYTES, limits.MAX_EXPANSION * self._saved.tell()):
                 raise InputError(f"{self.name}: decompresses past the limit of {limits.MAX_EXPANSION} times its size")
             yield chunk
 
@@ -167,7 +167,9 @@ class Source:
 def _encoding(head: bytes) -> str:
     """A codec that keeps the byte order mark as a character, so that text encodes back to the same bytes."""
     name = json.detect_encoding(head).removesuffix("-sig")
-    return f"{name}-{'le' if head[0] == 0xFF else 'be'}" if name in ("utf-16", "utf-32") else name
+    if name not in ("utf-16", "utf-32"):
+        return name
+    return f"{name}-le" if head.startswith(codecs.BOM_LE) else f"{name}-be"
 
 
 def _chunks(stream: IO[bytes]) -> Iterator[bytes]:

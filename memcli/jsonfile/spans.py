@@ -27,10 +27,11 @@ class Scanner:
 
     def values(self, start: int = 0) -> Iterator[Span]:
         """Values that follow one another, with nothing but white space between them."""
-        while (start := self._skip(start)) < len(self._text):
+        start = self._skip(start)
+        while start < len(self._text):
             span = self._opened(start)
             yield span
-            start = span.end
+            start = self._skip(span.end)
 
     def _opened(self, start: int) -> Span:
         closing = {"[": "]", "{": "}"}.get(self._text[start : start + 1])
@@ -39,7 +40,8 @@ class Scanner:
         inside: dict[str | int, Span] = {}
         at = self._skip(start + 1)
         while not self._text.startswith(closing, at):
-            at = self._past(",", at) if inside else at
+            if inside:
+                at = self._past(",", at)
             if closing == "]":
                 inside[len(inside)] = span = self._value(at)
             else:

@@ -14,6 +14,10 @@ Json = dict[str, Any]
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER_TAG = "memcli-number-6f1d0c47b2e9:"
 _TAGGED = re.compile(f'"{_NUMBER_TAG}([-+.eE0-9]+)"')
+_MAX_COUNT = 2**53
+"""Above this, a float no longer holds every whole number."""
+_MAX_COUNT_DIGITS = 15
+_MAX_ID = 2**63
 
 
 def parse(data: bytes | str) -> Any:
@@ -82,24 +86,31 @@ def as_str(value: Any) -> str:
 
 
 def as_count(value: Any) -> int:
-    """Data frames write whole numbers as 12.0, and some loggers as "12"."""
-    if type(value) is not int:
-        is_number = value.isdecimal() and len(value) < 16 if type(value) is str else type(value) is float
-        return int(float(value)) if is_number and 0 <= float(value) < 2**53 else 0
-    return value if 0 <= value < 2**53 else 0
+    """A whole number that is not negative, or else 0. Data frames write 12 as 12.0, and some loggers as "12"."""
+    if type(value) is int:
+        return value if 0 <= value < _MAX_COUNT else 0
+    if type(value) is float:
+        return int(value) if 0 <= value < _MAX_COUNT else 0
+    if type(value) is str and value.isdecimal() and len(value) <= _MAX_COUNT_DIGITS:
+        return int(value)
+    return 0
 
 
 def as_id(value: Any) -> str:
-    """Some logs number their calls."""
-    return value if isinstance(value, str) else str(value) if type(value) is int and abs(value) < 2**63 else ""
+    """An id as text, or else nothing. Some logs number their calls."""
+    if isinstance(value, str):
+        return value
+    return str(value) if type(value) is int and abs(value) < _MAX_ID else ""
 
 
 def as_text(value: Any) -> str:
     """A string as it is, and any other value as the JSON that a model would be shown."""
-    return value if isinstance(value, str) else "" if value is None else compact(value)
+    if isinstance(value, str):
+        return value
+    return "" if value is None else compact(value)
 
 
-class _Spelling:
+class _VerbatimNumber:
     """A number such as 10.10 or 1e400, which a float would not give back."""
 
     def __init__(self, text: str) -> None:
@@ -108,7 +119,9 @@ class _Spelling:
 
 def loads_exactly(data: bytes | str) -> Any:
     """For JSON that will be edited and written back. orjson would turn a 30-digit integer into a float."""
-    return json.loads(data, parse_float=lambda text: float(text) if repr(float(text)) == text else _Spelling(text))
+    return json.loads(
+        data, parse_float=lambda text: float(text) if repr(float(text)) == text else _VerbatimNumber(text)
+    )
 
 
 def dumps_exactly(value: Any, **style: Any) -> str:

@@ -19,7 +19,8 @@ def chat_messages(messages: Iterable[Message]) -> list[dict[str, Any]]:
         if message.kind == "scratchpad" and not text.startswith(SCRATCHPAD_HEADING):
             text = f"{SCRATCHPAD_HEADING}\n{text}"
         if message.role == "assistant" and (text or calls):
-            if not (reply_id and reply_id == message.reply_id and out[-1]["role"] == "assistant"):
+            continues_reply = reply_id and reply_id == message.reply_id and out[-1]["role"] == "assistant"
+            if not continues_reply:
                 out.append({"role": "assistant", "content": None})
             reply, reply_id = out[-1], message.reply_id
             reply["content"] = "\n".join(filter(None, [reply["content"], text])) or None

@@ -2,10 +2,15 @@
 
 from memcli.model.markers import GAP
 
+_MARGIN = 4
+"""Only this many times the wanted length is looked at, which leaves room for white space that is folded away."""
+
 
 def clip(text: str, chars: int) -> str:
-    """Its opening as one line, cut between words. It ends in a gap if anything is left out."""
-    line = " ".join(text[: 4 * chars].split())
-    if len(line) <= chars and not text[4 * chars :].strip():
+    """The opening of `text` as one line, cut between words. It ends in a gap if anything is left out."""
+    end = _MARGIN * chars
+    line = " ".join(text[:end].split())
+    if len(line) <= chars and not text[end:].strip():
         return line
-    return f"{line[: chars + 1].rpartition(' ')[0] or line[:chars]} {GAP}"
+    whole_words = line[: chars + 1].rpartition(" ")[0]
+    return f"{whole_words or line[:chars]} {GAP}"

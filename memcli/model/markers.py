@@ -9,7 +9,7 @@ from memcli.model.messages import Kind, Message
 GAP = "[…]"
 """Stands for text left out of an excerpt."""
 UNMARKED_CHARS = 150
-"""So short a remark of the agent's, beside a call, only announces it and may go without a gap."""
+"""A remark of the agent's that is this short, and stands beside a call, only announces it. It may go without a gap."""
 
 ERROR_PREFIX = "Error: "
 SCRATCHPAD_HEADING = "[memcli scratchpad]"
@@ -20,9 +20,10 @@ HEADINGS: dict[Kind, str] = {
 }
 """The first line of a text that memcli has written in a format with no other way to say what it is."""
 NO_RESULT = "[memcli: no result was recorded]"
-SHOW, RECALL = "memcli show ", "memcli recall "
+SHOW = "memcli show "
+RECALL = "memcli recall "
 OUR_TOOL = re.compile(r"(?:^|memcli\w*?_)(?:show|recall)$")
-"""The names under which agents have those two as tools."""
+"""The names under which agents have `show` and `recall` as tools."""
 SAVED = f", saved intact: {SHOW}"
 """The long way to give a reference. The first release used it in every marker."""
 RECORD = "[record] "
@@ -74,7 +75,9 @@ class Note(NamedTuple):
 
 def cut_marker(amount: str, ref: str | None, retrieval: Retrieval | None = "command", *, is_first: bool = False) -> str:
     """Ends an excerpt. `amount` is "media" or a count with its unit. Without a ref nothing is promised."""
-    return f"[{amount} cut{SAVED + ref if ref and is_first and retrieval == 'command' else _way_back(ref, retrieval)}]"
+    if ref and is_first and retrieval == "command":
+        return f"[{amount} cut{SAVED}{ref}]"
+    return f"[{amount} cut{_way_back(ref, retrieval)}]"
 
 
 def digest_marker(steps: int, verb: str, ref: str | None, retrieval: Retrieval | None = "command") -> str:
@@ -83,12 +86,12 @@ def digest_marker(steps: int, verb: str, ref: str | None, retrieval: Retrieval |
 
 
 def legend(ref: str | None, retrieval: Retrieval | None, explanation: str) -> str:
-    """Its reference is the way back for every gap that has no marker of its own."""
+    """Explains the gaps of a pruned conversation. `ref` is the way back for every gap that has no marker."""
     return f"{LEGEND_OPENING}{explanation} {GAP} is a gap{_way_back(ref, retrieval) if ref else '.'}]"
 
 
 def explanation(retrieval: Retrieval | None, tool_prefix: str = "") -> str:
-    """For the legend."""
+    """The sentence of the legend that tells the agent how to get cut text back."""
     if retrieval == "tools":
         return f" The `{tool_prefix}show` tool opens a ref; `{tool_prefix}recall` searches what was cut."
     return f" `{SHOW}REF` prints what was cut; `{RECALL}WORDS` searches it." if retrieval else ""
@@ -99,11 +102,13 @@ def notice(text: str) -> str:
 
 
 def _way_back(ref: str | None, retrieval: Retrieval | None) -> str:
-    return f": {SHOW if retrieval == 'command' else 'show ref '}{ref}" if ref else " by memcli"
+    if not ref:
+        return " by memcli"
+    return f": {SHOW}{ref}" if retrieval == "command" else f": show ref {ref}"
 
 
 def split_notes(result: str) -> tuple[str, list[Note]]:
-    """A result's own text, and the notes after it. Each is a paragraph."""
+    """What the tool returned, and the notes that memcli put after it. Each note is a paragraph."""
     notes: list[Note] = []
     end = len(result)
     while _may_end_in_marker(result, end):
@@ -132,12 +137,12 @@ def steps_behind(digest: str) -> int:
 
 
 def requests_record(count: int) -> str:
-    """Lest steps that are gone be taken for the agent's alone."""
+    """The line of a note that counts the user's messages among the removed steps, which are not all the agent's."""
     return f"{RECORD}Among them, messages from the user: {count}"
 
 
 def requests_behind(text: str) -> int:
-    """How many of the user's messages its notes, or a notice, tell of."""
+    """How many of the user's messages were removed, according to the notes or the notice in `text`."""
     return sum(map(int, _REQUESTS.findall(text)))
 
 
@@ -150,7 +155,7 @@ def is_summary(digest: str) -> bool:
 
 
 def digest_body(digest: str) -> str:
-    """Without its marker and the legend."""
+    """The text of a digest without its marker and the legend."""
     marker = find_digest(digest)
     body = without_notes(digest)[marker.end() if marker else 0 :].lstrip("\n")
     return body.partition("\n")[2].lstrip("\n") if body.startswith(LEGEND_OPENING) else body
@@ -184,18 +189,21 @@ def shows_prune(message: Message) -> bool:
 
 
 def _may_end_in_marker(text: str, end: int) -> bool:
-    """A quick test, for the text up to `end`. Nearly every text fails it."""
-    return text.endswith("]", 0, end) or text.startswith((RECORD, QUOTE), text.rfind("\n", 0, end) + 1, end)
+    """A quick test of whether the text up to `end` could end in a marker or a note. Nearly every text fails it."""
+    if text.endswith("]", 0, end):
+        return True
+    last_line = text.rfind("\n", 0, end) + 1
+    return text.startswith((RECORD, QUOTE), last_line, end)
 
 
 def without_marker(text: str) -> str:
-    """An excerpt ends in a gap in place of its marker, and has no notes."""
+    """The text without its notes, and with a plain gap in place of a cut marker at its end."""
     marker = find_cut(text)
     return text[: marker.start()] + GAP if marker else without_notes(text)
 
 
 def archived_note(ref: str | None, tool_prefix: str = "") -> str:
-    """Follows a client's own summary."""
+    """The notice that follows a client's own summary, and tells the agent where the full history is."""
     whole = f" Its `{tool_prefix}show` tool opens all of it with ref {ref}." if ref else ""
     search = f"memcli's `{tool_prefix}recall` tool searches the full history."
     return f"{HEADINGS['notice']} The summary leaves things out. {search}{whole}"

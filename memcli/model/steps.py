@@ -56,7 +56,8 @@ class Step:
     @property
     def text(self) -> str:
         """What the step's speaker wrote."""
-        return "\n".join(text for m in self.messages if m.kind != "notice" and (text := m.prose))
+        texts = (message.prose for message in self.messages if message.kind != "notice")
+        return "\n".join(filter(None, texts))
 
     def to_messages(self) -> list[dict[str, Any]]:
         """The step as OpenAI chat messages."""
@@ -113,9 +114,11 @@ class ActionStep(Step):
             call_id = call.id or f"call_{number}"
             parts.append(Part("call", _as_text(call.arguments), tool=call.name, call_id=call_id))
             failed = call.error is not None
-            if (text := call.error if failed else call.observation) is not None:
-                answer = _as_text(text) if asks_user(call.name) and not failed else ""
-                result = Part("result", _as_text(text), call_id=call_id, failed=failed, user_words=answer)
+            outcome = call.error if failed else call.observation
+            if outcome is not None:
+                text = _as_text(outcome)
+                answer = text if asks_user(call.name) and not failed else ""
+                result = Part("result", text, call_id=call_id, failed=failed, user_words=answer)
                 results.append(Message("tool", "result", (result,), timestamp=timestamp))
         kind: Kind = "call" if parts and parts[-1].kind == "call" else "reply"
         self._fill([Message("assistant", kind, tuple(parts), timestamp=timestamp), *results], step_number)

@@ -89,31 +89,37 @@ _STEP_TYPES: dict[Kind, type[Step]] = {
 }
 
 
+_Group = tuple[type[Step], list[Message]]
+"""A step in the making: its class and its messages so far."""
+
+
 def group_steps(messages: Sequence[Message]) -> list[Step]:
     """A result joins the step that made its call; a notice joins the step before it, or else the next.
 
     A tool that the provider runs may answer many replies later. All of those replies are then one step.
     """
-    groups: list[tuple[type[Step], list[Message]]] = []
-    caller: dict[str | None, list[Message]] = {}
-    leading: list[Message] = []
-    hosted: dict[str | None, int] = {}
-    """The group of each call of the present turn that the provider runs."""
+    groups: list[_Group] = []
+    group_of_call: dict[str | None, list[Message]] = {}
+    leading: list[Message] = []  # Notices that wait for a step to join.
+    hosted: dict[str | None, int] = {}  # The position in `groups` of each open call that the provider runs.
     for message in messages:
         step_type = _STEP_TYPES.get(message.kind, ActionStep)
         last_type, last = groups[-1] if groups else (None, [])
         if message.kind == "notice":
-            (leading if last_type in (None, SystemPromptStep) else last).append(message)
+            if last_type in (None, SystemPromptStep):
+                leading.append(message)
+            else:
+                last.append(message)
             continue
         if message.kind == "result":
             call_id = next((part.call_id for part in message.parts if part.kind == "result"), None)
-            group = caller.get(call_id) or (last if last_type is ActionStep else None)
+            group = group_of_call.get(call_id) or (last if last_type is ActionStep else None)
         elif step_type is ActionStep:
             same_reply = last_type is ActionStep and message.reply_id and message.reply_id == last[-1].reply_id
             group = last if same_reply else None
             results = {part.call_id for part in message.parts if part.kind == "result"} if hosted else ()
             if due := [hosted.pop(call_id) for call_id in results if call_id in hosted]:
-                group = _joined(groups, min(due), caller)
+                group = _joined(groups, min(due), group_of_call)
                 hosted = {call_id: min(at, *due) for call_id, at in hosted.items()}
         else:
             hosted.clear()
@@ -121,12 +127,13 @@ def group_steps(messages: Sequence[Message]) -> list[Step]:
         if group is None:
             group = []
             groups.append((step_type, group))
-        group += (*leading, message)
+        group += leading
+        group.append(message)
         leading.clear()
         if message.kind == "call":
             for part in message.parts:
                 if part.tool:
-                    caller[part.call_id] = group
+                    group_of_call[part.call_id] = group
                     if part.path is None and part.call_id:
                         hosted[part.call_id] = len(groups) - 1
                 elif hosted and part.kind == "result":
@@ -136,25 +143,23 @@ def group_steps(messages: Sequence[Message]) -> list[Step]:
     return [step_type._of(group, number) for number, (step_type, group) in enumerate(groups, 1)]
 
 
-def _joined(
-    groups: list[tuple[type[Step], list[Message]]], first: int, caller: dict[str | None, list[Message]]
-) -> list[Message]:
-    """Make one group of that at `first` and all later ones."""
+def _joined(groups: list[_Group], first: int, group_of_call: dict[str | None, list[Message]]) -> list[Message]:
+    """Merge the group at position `first` and all later ones into one."""
     joined = groups[first][1]
     for _, group in groups[first + 1 :]:
         joined += group
-        caller.update((part.call_id, joined) for message in group for part in message.parts if part.tool)
+        group_of_call.update((part.call_id, joined) for message in group for part in message.parts if part.tool)
     del groups[first + 1 :]
     return joined
 
 
 def newest_step(transcript: Transcript) -> Step | None:
-    """Where the agent stopped. Instructions that a client appends do not count."""
+    """The step at which the agent stopped. Instructions that a client appends do not count."""
     return next((step for step in reversed(transcript.steps) if not isinstance(step, SystemPromptStep)), None)
 
 
 def every_message(transcript: Transcript) -> list[Message]:
-    """Those that are still sent and those that are not, each once, in the order of the file."""
+    """The messages that are still sent and those that are not, each once, in the order of the file."""
     messages = (
         message for message in (*transcript.history, *transcript.messages) if message.line not in transcript._copies
     )

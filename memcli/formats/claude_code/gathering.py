@@ -7,6 +7,7 @@ from memcli.formats.claude_code.tree import Node, Tree
 
 _Children = dict[str | None, list[Node]]
 _RANKS = {"reply": 0, "result": 1}
+_LAST_RANK = 2
 
 
 def gather(tree: Tree) -> list[Node]:
@@ -24,7 +25,10 @@ def gather(tree: Tree) -> list[Node]:
         if reply and (node.kind == "prompt" or (node.kind == "reply" and not _same_reply(node, reply[0]))):
             live += _completed(reply, beside)
             reply = []
-        (reply if reply or node.kind == "reply" else live).append(node)
+        if reply or node.kind == "reply":
+            reply.append(node)
+        else:
+            live.append(node)
     return live + _completed(reply, beside)
 
 
@@ -33,13 +37,15 @@ def _same_reply(node: Node, other: Node) -> bool:
 
 
 def _completed(reply: list[Node], beside: _Children) -> list[Node]:
-    if beside and reply and (found := _off_chain(reply, beside)):
+    """The records of one reply, with those from beside the chain, in the order that they are sent."""
+    found = _off_chain(reply, beside) if beside and reply else None
+    if found:
         reply = sorted([*reply, *found], key=attrgetter("record"))
-    return sorted(reply, key=lambda node: _RANKS.get(node.kind, 2)) if len(reply) > 2 else reply
+    return sorted(reply, key=lambda node: _RANKS.get(node.kind, _LAST_RANK)) if len(reply) > 2 else reply
 
 
 def _off_chain(reply: list[Node], beside: _Children) -> list[Node]:
-    """Takes from `beside`, so that no record is looked at twice."""
+    """The records of this reply that are not on the chain. They are taken out of `beside`, so none is seen twice."""
     first = reply[0]
     found = [node for node in beside.pop(first.parent, ()) if _same_reply(node, first)]
     answered = {call_id for node in reply if node.kind == "result" for call_id in node.call_ids}
@@ -48,7 +54,8 @@ def _off_chain(reply: list[Node], beside: _Children) -> list[Node]:
     for node in pending:
         for child in beside.pop(node.uuid, ()):
             if child.kind == "context":
-                found += _notices(child, beside) if calls else ()
+                if calls:
+                    found += _notices(child, beside)
             elif child.kind == "result":
                 if calls.issuperset(child.call_ids) and answered.isdisjoint(child.call_ids):
                     answered.update(child.call_ids)
@@ -66,7 +73,7 @@ def _off_chain(reply: list[Node], beside: _Children) -> list[Node]:
 
 
 def _notices(top: Node, beside: _Children) -> list[Node]:
-    """A side branch of what hooks and tools added. One that anybody went on from was abandoned."""
+    """A side branch of what hooks and tools added. If it holds a prompt or a reply, it was abandoned instead."""
     branch = [top]
     for node in branch:
         branch += beside.pop(node.uuid, ())

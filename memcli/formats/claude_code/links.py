@@ -67,17 +67,21 @@ def relink(changes: Changes, log: Log) -> None:
     for index in (changes.edited.keys() | tree.pointers) - changes.dropped:
         record = changes.edited.get(index) or changes.document.value(index)
         for key in _POINTER_KEYS:
-            if (target := as_str(record.get(key))) in gone:
+            target = as_str(record.get(key))
+            if target in gone:
                 changes.edit(index)[key] = ancestry.survivor(target)
     if tree.boundary and tree.preserved:
-        old = tree.preserved.uuids
-        new = [item for known in old for item in (*(note["uuid"] for note in notes.get(known, ())), known)]
-        if (new := [item for item in new if item not in gone]) != old:
-            _set_preserved(changes.edit(tree.boundary.record)["compactMetadata"], new, gone)
+        uuids = []
+        for preserved in tree.preserved.uuids:
+            uuids += [note["uuid"] for note in notes.get(preserved, ())]
+            if preserved not in gone:
+                uuids.append(preserved)
+        if uuids != tree.preserved.uuids:
+            _set_preserved(changes.edit(tree.boundary.record)["compactMetadata"], uuids, gone)
 
 
 def _drop_queueing(changes: Changes, tree: Tree) -> None:
-    """Once a queued message is cut, its queueing would read as that of another one, which was never logged."""
+    """Drop the queue's records of a message that is cut. They would read as another message, which was never logged."""
     for holder, records in tree.queueing.items():
         if holder in changes.dropped or holder in changes.edited:
             changes.dropped.update(records)
@@ -99,7 +103,8 @@ def _keep_billed(changes: Changes, tree: Tree) -> None:
     for index, request in tree.billed:
         if index not in changes.dropped:
             continue
-        if request.measured and (heir := last_left.get(reply_ids.get(index))) is not None:
+        heir = last_left.get(reply_ids.get(index))
+        if request.measured and heir is not None:
             source, record = changes.document.value(index), changes.edit(heir)
             record["message"]["usage"] = source["message"].get("usage")
             if overwritten := notes_of(source).get("usage"):

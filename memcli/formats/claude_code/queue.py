@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import deque
 from dataclasses import replace
+from operator import itemgetter
 from typing import NamedTuple
 
 from memcli.formats.common.format import Log
@@ -20,8 +21,9 @@ _QUEUED = re.compile(
     r"\s*</system-reminder>\s*",
     re.DOTALL,
 )
-_LATEST_HOLDER = 20
-"""A message that is logged at all is logged soon after it leaves the queue."""
+_HOLDERS_SEARCHED = 20
+"""How far to look for a queued message after it leaves the queue. If it is logged at all, it is logged soon."""
+_TAIL_CHARS = 30
 
 
 def queued_words(reminder: str) -> str:
@@ -30,7 +32,7 @@ def queued_words(reminder: str) -> str:
     return queued[1] if queued else ""
 
 
-class _Entry(NamedTuple):
+class _Queued(NamedTuple):
     text: str
     is_typed: bool
     record: int
@@ -40,24 +42,24 @@ class _Entry(NamedTuple):
 class _Taken(NamedTuple):
     """A typed message that the client took out of the queue in mid-turn."""
 
-    entry: _Entry
+    entry: _Queued
     record: int
     message: Message
-    """It is no record of its own, and has the line on which it was taken."""
+    """The message has no record. Its line is the one on which it was taken."""
 
 
 class Queue:
     def __init__(self) -> None:
-        self._waiting: list[_Entry] = []
+        self._waiting: list[_Queued] = []
         self._taken: list[_Taken] = []
         self._dequeued_at = 0
         self.records_of: dict[int, list[int]] = {}
-        """By the record that holds a queued message, those of its queueing. `unlogged` fills this in."""
+        """The records that queued and took each message, by the record that holds it. `unlogged` fills this in."""
 
     def add(self, record: Json, index: int, line: int) -> None:
         operation, text = record.get("operation"), as_str(record.get("content"))
         if operation == "enqueue":
-            self._waiting.append(_Entry(text, _is_typed(text), index, line))
+            self._waiting.append(_Queued(text, _is_typed(text), index, line))
         elif operation == "popAll":  # The user took them back to edit.
             self._waiting = [entry for entry in self._waiting if not entry.is_typed]
         elif entry := self._next(text):
@@ -69,7 +71,7 @@ class Queue:
                 message = Message("user", "task", parts, line, timestamp=as_str(record.get("timestamp")) or None)
                 self._taken.append(_Taken(entry, index, message))
 
-    def _next(self, text: str) -> _Entry | None:
+    def _next(self, text: str) -> _Queued | None:
         """Most versions do not say which entry they take. What the user typed goes ahead of any notice."""
         if text:
             return next((entry for entry in self._waiting if entry.text == text), None)
@@ -81,21 +83,24 @@ class Queue:
             self._waiting.clear()
 
     def unlogged(self, log: Log) -> list[Message]:
-        """Newer versions log a queued message again. Some add it to a result, which is then marked as holding it."""
+        """The queued messages that the file does not hold otherwise.
+
+        Newer versions log a queued message again. Some add it to a result, which is marked here as holding it.
+        """
         if not self._taken:
             return []
         holders = [
-            (messages, position)
+            (message.line, messages, position)
             for messages in (log.history, log.messages)
             for position, message in enumerate(messages)
-            if message.kind == "task" or (message.role != "assistant" and any(map(_last_reminder, message.parts)))
+            if _may_hold_queued(message)
         ]
-        holders.sort(key=lambda holder: holder[0][holder[1]].line)
-        lines = [messages[position].line for messages, position in holders]
+        holders.sort(key=itemgetter(0))
+        lines = [line for line, _, _ in holders]
         unlogged = []
         for entry, record, message in self._taken:
-            end = bisect_left(lines, message.line) + _LATEST_HOLDER
-            for messages, position in holders[bisect_left(lines, entry.line) : end]:
+            end = bisect_left(lines, message.line) + _HOLDERS_SEARCHED
+            for _, messages, position in holders[bisect_left(lines, entry.line) : end]:
                 if holder := _holding(messages[position], entry.text.strip()):
                     messages[position] = holder
                     self.records_of.setdefault(holder.record or 0, []).extend((entry.record, record))
@@ -103,6 +108,10 @@ class Queue:
             else:
                 unlogged.append(message)
         return unlogged
+
+
+def _may_hold_queued(message: Message) -> bool:
+    return message.kind == "task" or (message.role != "assistant" and any(map(_last_reminder, message.parts)))
 
 
 def _is_typed(text: str) -> bool:
@@ -115,7 +124,7 @@ def _is_typed(text: str) -> bool:
 
 def _last_reminder(part: Part) -> str:
     text = without_notes(part.text)
-    return text[text.rfind(_REMINDER_START) :] if _REMINDER_END in text[-30:] else ""
+    return text[text.rfind(_REMINDER_START) :] if _REMINDER_END in text[-_TAIL_CHARS:] else ""
 
 
 def _holding(message: Message, words: str) -> Message | None:
@@ -132,7 +141,7 @@ def _holding(message: Message, words: str) -> Message | None:
 
 
 def with_queued(messages: list[Message], queued: list[Message]) -> list[Message]:
-    """Each goes where it was taken, but never into a reply or between a call and its result."""
+    """Put each queued message where it was taken, but never into a reply or between a call and its result."""
     waiting, merged = deque(queued), []
     replies: set[str | None] = set()
     open_calls: set[str | None] = set()
@@ -145,5 +154,5 @@ def with_queued(messages: list[Message], queued: list[Message]) -> list[Message]
         if is_new_reply:
             replies.add(message.reply_id)
             open_calls.clear()
-        open_calls ^= {part.call_id for part in message.parts if part.call_id}
+        open_calls ^= {part.call_id for part in message.parts if part.call_id}  # A call adds, its result removes.
     return merged if open_calls else [*merged, *waiting]

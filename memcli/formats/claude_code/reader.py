@@ -36,7 +36,7 @@ class _Reader:
         self._log = log
         self._tree = Tree()
         self._said: dict[int, list[Message]] = {}
-        """By record. Those before a compaction are forgotten, and read again if they turn out to be live."""
+        """The messages of each record. Those before a compaction are forgotten, and read again if they are live."""
         self._billed: dict[object, tuple[int, Request]] = {}
         self._queue = Queue()
         self._titles: dict[str, str] = {}
@@ -64,13 +64,12 @@ class _Reader:
         self._tree.add(node)
         if record_type not in _SPEAKING_TYPES:
             return
-        self._newest, self._rewound, self._cwd = record, False, self._cwd or as_str(record.get("cwd"))
+        self._newest, self._rewound = record, False
+        self._cwd = self._cwd or as_str(record.get("cwd"))
         self._said[index] = messages = record_messages(record, line, index)
         node.kind = "context"
-        if self._log.compactions and (
-            record.get("rowSource") == "hook" or as_str(record.get("copyOf")) in self._tree.nodes
-        ):
-            self._log.copies.update([line] * self._log.wants_history)
+        if self._log.compactions and self._log.wants_history and self._is_copy(record):
+            self._log.copies.add(line)
         if record_type == "assistant":
             self._add_reply(node, record)
         elif record_type == "user":
@@ -85,7 +84,12 @@ class _Reader:
         if messages and messages[0].kind in ("call", "result"):
             node.call_ids = tuple([part.call_id for part in messages[0].parts if part.call_id])
         if OUR_KEY in record:
-            self._billed.update(((uuid, n), (index, r)) for n, r in enumerate(carried_requests(record, line)))
+            for number, request in enumerate(carried_requests(record, line)):
+                self._billed[uuid, number] = index, request
+
+    def _is_copy(self, record: Json) -> bool:
+        """Whether a plugin's compaction wrote this record, to repeat an earlier one."""
+        return record.get("rowSource") == "hook" or as_str(record.get("copyOf")) in self._tree.nodes
 
     def _add_bookkeeping(self, record_type: str, record: Json, index: int) -> None:
         if record_type in ("custom-title", "ai-title"):
@@ -111,7 +115,9 @@ class _Reader:
         self._log.compactions.append(node.line)
         self._tree.pointers.append(node.record)
         if not node.is_sidechain:
-            self._tree.boundary, self._compaction, self._bookmark = node, as_dict(record.get("compactMetadata")), ""
+            self._tree.boundary = node
+            self._compaction = as_dict(record.get("compactMetadata"))
+            self._bookmark = ""
         if not self._log.wants_history:
             self._said.clear()
 
@@ -131,7 +137,11 @@ class _Reader:
         if log.wants_history:
             repeated = {node.record for node in tree.repeats}
             log.history = [m for index, messages in said.items() if index not in repeated for m in messages]
-        amend_results(log, looks_refused, lambda part, tool, m: with_refusal(part, tool, document.value(m.record or 0)))
+        amend_results(
+            log,
+            looks_refused,
+            lambda part, tool, message: with_refusal(part, tool, document.value(message.record or 0)),
+        )
         if queued := self._queue.unlogged(log):
             self._place(queued)
         tree.queueing, log.branch = self._queue.records_of, _branch(self._newest)
@@ -144,7 +154,7 @@ class _Reader:
         log.note_strays(stray_lines(tree, document))
 
     def _place(self, queued: list[Message]) -> None:
-        """One that was taken before the last compaction, or on a branch that the user left, is history."""
+        """Add queued messages to the log. One from before the last compaction, or from a branch left, is history."""
         log, tree = self._log, self._tree
         start = max(log.compactions, default=tree.chain[0].line if tree.chain else 0)
         live = {node.line for node in tree.live}

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from memcli.formats.claude_code.senders import attributed
-from memcli.formats.common.content import Origin, media_tokens, messages_of, parts_of
+from memcli.formats.common.content import Origin, messages_of, parts_of
+from memcli.formats.common.media import media_part
 from memcli.formats.common.user_role import in_request, injected, kind_of
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str, strings
 from memcli.model import Kind, Message, Part
@@ -57,7 +58,11 @@ def record_messages(record: Json, line: int, index: int) -> list[Message]:
 
 
 def _user_record(record: Json, origin: Origin) -> list[Message]:
-    kind: Kind | None = "summary" if record.get("isCompactSummary") else "notice" if record.get("isMeta") else None
+    kind: Kind | None = None
+    if record.get("isCompactSummary"):
+        kind = "summary"
+    elif record.get("isMeta"):
+        kind = "notice"
     messages = messages_of("user", parts_of(as_dict(record.get("message")).get("content"), _CONTENT_PATH), origin, kind)
     if not messages or messages[-1].kind == "result":
         return messages
@@ -69,7 +74,7 @@ def _user_record(record: Json, origin: Origin) -> list[Message]:
 
 
 def _queued_prompt(parts: list[Part], attachment: Json, record: Json, origin: Origin) -> Message:
-    """What is sent may frame the prompt in the client's words."""
+    """A prompt that was typed in mid-turn. `parts` are what is sent, and may frame it in the client's words."""
     texts = [part.text for part in parts_of(attachment.get("prompt"), ()) if part.kind == "text"]
     if texts and all(kind_of(text) != "task" for text in texts):
         return Message("user", "notice", tuple(parts), *origin)
@@ -89,11 +94,10 @@ def _framed(part: Part, words: str) -> Part:
 def _attachment(record: Json, origin: Origin) -> list[Message]:
     attachment = as_dict(record.get("attachment"))
     name = as_str(attachment.get("type"))
-    parts = [
-        part
-        for position, item in enumerate(as_list(record.get("rendered")))
-        for part in parts_of(as_dict(item).get("content"), ("rendered", position, "content"))
-    ] or _rebuilt(name, attachment)
+    parts = []
+    for position, item in enumerate(as_list(record.get("rendered"))):
+        parts += parts_of(as_dict(item).get("content"), ("rendered", position, "content"))
+    parts = parts or _rebuilt(name, attachment)
     if not parts:
         return []
     if name in _RESENT:
@@ -109,11 +113,13 @@ def _rebuilt(name: str, attachment: Json) -> list[Part]:
     """Older files hold only the fields of an attachment, which the client wraps in wording of its own."""
     if name in _UNSENT or (name == "hook_success" and attachment.get("hookEvent") not in _SPEAKING_HOOKS):
         return []
-    if (content := as_dict(attachment.get("content"))).get("type") in ("image", "pdf"):
-        return [Part("media", "", media_tokens=media_tokens(content))]
+    content = as_dict(attachment.get("content"))
+    if content.get("type") in ("image", "pdf"):
+        return [Part("media", "", media_tokens=media_part(content).media_tokens)]
     # The base64 of a pasted image lies under `source`.
     texts = (text for key in _TEXT_KEYS for path, text in strings(attachment.get(key)) if "source" not in path)
-    return [Part("text", text)] if (text := "\n".join(texts)).strip() else []
+    whole = "\n".join(texts)
+    return [Part("text", whole)] if whole.strip() else []
 
 
 def without_thinking(messages: list[Message]) -> list[Message]:

@@ -11,6 +11,7 @@ _WORDING = re.compile(
     r"|Permission for this (?:tool use|action) was denied|Denied by user)"
 )
 _BEFORE_WORDS = re.compile(r"the user said:\s*")
+_OPENING_CHARS = 500
 _AFTER_WORDS = re.compile(r"</tool_use_error>|\s*<system-reminder>|\n\nNote: The user's next message")
 _CLIENTS_OWN_WORDS = "The user wants to clarify"
 _SELF_CONTAINED = ("AskUserQuestion", "Edit", "EnterPlanMode", "ExitPlanMode", "MultiEdit", "NotebookEdit", "Write")
@@ -27,7 +28,7 @@ def with_refusal(result: Part, tool: str, record: Json) -> Part:
     """For a result that `looks_refused`. It is returned unchanged if the record leaves any doubt."""
     if not _is_from_user(tool, record):
         return result
-    opening = _BEFORE_WORDS.search(result.text, 0, 500)
+    opening = _BEFORE_WORDS.search(result.text, 0, _OPENING_CHARS)
     words = _AFTER_WORDS.split(result.text[opening.end() :])[0] if opening else ""
     return refusal(result, "" if words.startswith(_CLIENTS_OWN_WORDS) else words)
 

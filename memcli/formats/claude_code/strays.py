@@ -8,8 +8,10 @@ _MESSAGES = ("prompt", "reply", "result")
 
 def stray_lines(tree: Tree, document: Document) -> list[int]:
     live = set(tree.live)
-    if tree.faults or not tree.chain or len(tree.nodes) <= 2 * sum(node.kind in _MESSAGES for node in live):
-        return []  # A broken link is a reason, and is reported as such. Otherwise there can be too few to matter.
+    if tree.faults or not tree.chain:  # A broken link is a reason, and is reported as such.
+        return []
+    if len(tree.nodes) <= 2 * sum(node.kind in _MESSAGES for node in live):  # Too few are left out to matter.
+        return []
     start = tree.boundary.record if tree.boundary else -1
     session = document.value(tree.chain[-1].record).get("sessionId")
     explained: set[str | None] = set()
@@ -27,4 +29,5 @@ def stray_lines(tree: Tree, document: Document) -> list[int]:
             strays[node.uuid] = node
     # Some logs write their history again under new uuids.
     sent = {name for node in live for name in (node.reply_id, *node.call_ids) if name}
-    return [n.line for n in strays.values() if n.kind in _MESSAGES and sent.isdisjoint((n.reply_id, *n.call_ids))]
+    messages = (node for node in strays.values() if node.kind in _MESSAGES)
+    return [node.line for node in messages if sent.isdisjoint((node.reply_id, *node.call_ids))]

@@ -69,7 +69,8 @@ class Tree:
             node = self.nodes.get(tail)
             if not node or not node.parent or node.parent in trail:
                 return []
-            tail, trail[node.parent] = node.parent, None
+            tail = node.parent
+            trail[tail] = None
         return list(reversed(trail))
 
     @cached_property
@@ -83,7 +84,8 @@ class Tree:
 
     def _copied_results(self) -> dict[str, str]:
         """A plugin's compaction logs again what it keeps, but each result still names the first copy of its call."""
-        if not (boundary := self.boundary):
+        boundary = self.boundary
+        if not boundary:
             return {}
         later = [node for node in self.nodes.values() if node.record > boundary.record]
         calls = {call_id for node in later if node.kind == "reply" for call_id in node.call_ids}
@@ -127,7 +129,8 @@ class Tree:
 
     def _bridge(self, orphan: Node, chain: dict[str, Node]) -> Node | None:
         # The first record of a file that continues another has no parent here, and loses nothing.
-        if not (earlier := self._before.get(orphan.uuid)):
+        earlier = self._before.get(orphan.uuid)
+        if not earlier:
             return None
         bridged = earlier.uuid not in chain and _seconds_between(earlier, orphan) <= _BRIDGE_SECONDS
         effect = "the client may lose" if bridged else "the client loses"

@@ -1,4 +1,4 @@
-"""A fork holds no history of its own making, only a byte offset into its parent's file."""
+"""The history that a fork inherits. Its file holds only the parent's id, and a byte offset into the parent's file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +14,10 @@ def inherited_records(base: Json) -> Iterator[Json]:
     """The records that a `history_base` stands for, oldest first. Raises LookupError where the client would fail."""
     ancestors: dict[str, tuple[Document, int]] = {}
     try:
-        while base and (thread := as_str(base.get("thread_id"))) not in ancestors:
+        while base:
+            thread = as_str(base.get("thread_id"))
+            if thread in ancestors:
+                break
             document, end = Document(Source.open(_find(thread))), as_count(base.get("end_byte_offset"))
             if document.source.size < end:
                 raise LookupError(f"the file of its parent session {thread} has shrunk")

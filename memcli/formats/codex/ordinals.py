@@ -4,7 +4,7 @@ from memcli.formats.common.format import Log
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.formats.common.response_items import text_item
 from memcli.jsonfile.changes import Changes
-from memcli.jsonfile.values import Json, at
+from memcli.jsonfile.values import Json, as_dict, at
 from memcli.model import Message
 
 
@@ -23,19 +23,25 @@ def renumber(changes: Changes, log: Log) -> None:
     taken: int | None = None
     for index in range(min(changes.inserted, default=0), len(changes.document.starts)):
         for record in changes.inserted.get(index, ()):
-            if isinstance(ordinal := record.get("ordinal"), int):
-                record["ordinal"] = taken = ordinal if taken is None else max(ordinal, taken + 1)
+            ordinal = record.get("ordinal")
+            if isinstance(ordinal, int):
+                taken = ordinal if taken is None else max(ordinal, taken + 1)
+                record["ordinal"] = taken
         if taken is None or index in changes.dropped:
             continue
-        record = changes.document.value(index)
-        if isinstance(record, dict) and isinstance(ordinal := record.get("ordinal"), int):
-            taken = taken + 1 if ordinal <= taken else None
-            if taken is not None:
-                changes.edit(index)["ordinal"] = taken
+        ordinal = as_dict(changes.document.value(index)).get("ordinal")
+        if not isinstance(ordinal, int):
+            continue
+        if ordinal > taken:
+            taken = None
+        else:
+            taken += 1
+            changes.edit(index)["ordinal"] = taken
 
 
 def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
     path = end.before.path
+    # Inside a record, each goes in at the same position and pushes the others back.
     for result in results[::-1] if path else results:
         insert(changes, result.as_note(), end.before)
         if path:

@@ -59,8 +59,10 @@ class _RolloutReader:
         log, record_type, payload = self._log, record.get("type"), as_dict(record.get("payload"))
         if self._replayed_until:
             now = _moment(origin.timestamp)
-            is_copy = now and now - self._replayed_until < _REPLAY_GAP
-            self._replayed_until = max(now, self._replayed_until) if now and is_copy else None
+            if now and now - self._replayed_until < _REPLAY_GAP:
+                self._replayed_until = max(now, self._replayed_until)
+            else:
+                self._replayed_until = None
         if record_type == "session_meta":
             # An older fork replays its parent, header included.
             if self._rollout.header is None:
@@ -124,7 +126,8 @@ class _RolloutReader:
         self._is_scripted = is_scripted(meta)
         if text := as_str(as_dict(meta.get("base_instructions")).get("text")):
             self._instructions = messages_of("system", [Part("text", text)], origin._replace(record=None))
-        if not (base := as_dict(meta.get("history_base"))):
+        base = as_dict(meta.get("history_base"))
+        if not base:
             self._replayed_until = _moment(origin.timestamp) if meta.get("forked_from_id") else None
             return
         try:
@@ -134,10 +137,13 @@ class _RolloutReader:
             self._rollout.missing_parent = str(error)
             message = f"this fork's earlier history is not counted: {error}"
             log.faults.append(Fault("broken-link", origin.line, message))
-        log.messages, log.history, log.compactions, self._reply_line = list(map(_fixed, log.messages)), [], [], 0
+        log.messages = [_fixed(message) for message in log.messages]
+        log.history, log.compactions = [], []
+        self._reply_line = 0
 
     def _add_count(self, record: Json, info: Json, origin: Origin) -> None:
-        if not (usage := as_dict(info.get("last_token_usage"))):
+        usage = as_dict(info.get("last_token_usage"))
+        if not usage:
             return
         self._rollout.last_count = origin.record
         log, line = self._log, self._reply_line or origin.line
@@ -151,19 +157,18 @@ class _RolloutReader:
             log.requests.append(request._replace(measured=bool(self._reply_line)))
             self._totals.add(total)
             self._reply_line = 0
-        elif OUR_KEY in record and log.requests and (estimate := request_of(usage, line)):
-            log.requests[-1] = log.requests[-1]._replace(estimate=estimate.input)
+        elif OUR_KEY in record and log.requests:
+            estimate = request_of(usage, line)
+            if estimate:
+                log.requests[-1] = log.requests[-1]._replace(estimate=estimate.input)
 
     def _compact(self, payload: Json, origin: Origin) -> None:
         log, history = self._log, payload.get("replacement_history")
         earlier = log.messages
         log.compact(origin.line)
         # The model's reply to the request for a summary is logged too, and is no answer to the user.
-        if (
-            earlier
-            and earlier[-1].kind == "reply"
-            and as_str(payload.get("message")).endswith(earlier[-1].text or "\0")
-        ):
+        reply = earlier[-1].text if earlier and earlier[-1].kind == "reply" else ""
+        if reply and as_str(payload.get("message")).endswith(reply):
             log.copies.add(earlier[-1].line)
         self._reply_line, self._turn_starts = 0, []
         if not isinstance(history, list):
@@ -176,16 +181,20 @@ class _RolloutReader:
             self._extend(self._read(as_dict(item), path, origin._replace(path=path)))
 
     def _roll_back(self, turns: int) -> None:
-        if undone := self._turn_starts[-turns:] if turns else []:
-            log = self._log
-            if log.wants_history:
-                log.history += log.messages[undone[0] :]
-            del log.messages[undone[0] :], self._turn_starts[-turns:]
-            self._reply_line = 0
+        if not turns or not self._turn_starts:
+            return
+        log, start = self._log, self._turn_starts[-turns:][0]
+        if log.wants_history:
+            log.history += log.messages[start:]
+        del log.messages[start:]
+        del self._turn_starts[-turns:]
+        self._reply_line = 0
 
     def _extend(self, messages: list[Message]) -> None:
-        self._turn_starts += (at for at, m in enumerate(messages, len(self._log.messages)) if m.kind == "task")
-        self._log.messages += messages
+        for message in messages:
+            if message.kind == "task":
+                self._turn_starts.append(len(self._log.messages))
+            self._log.messages.append(message)
 
 
 def _moment(timestamp: str | None) -> datetime | None:

@@ -26,7 +26,7 @@ def is_scripted(meta: Json) -> bool:
 
 
 def attributed(prompt: Message, item: Json) -> Message:
-    """`prompt` reads like a request. Newer versions say what each of its parts is, and older ones wrap their own."""
+    """`prompt`, with the client's parts marked. Newer versions label each part; older ones wrap theirs in tags."""
     kinds = as_list(as_dict(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds"))
     if _AUTOMATION.match(prompt.prose):
         return replace(prompt, kind="notice", scripted=True)

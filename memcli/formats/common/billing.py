@@ -11,6 +11,9 @@ from memcli.model import Request
 OUR_KEY = "memcli"
 """Holds what memcli must remember in a record. Clients ignore unknown keys there, but not inside a block."""
 _LITELLM_WRITES = "cache_creation_token_details"
+_SIDE_RUNS = ("advisor_message", "compaction")
+_COUNTS = 4
+"""Every row of carried usage starts with the input, the output, the cache reads and the cache writes."""
 
 
 def request_of(usage: Any, line: int, model: Any = "") -> Request | None:
@@ -24,42 +27,61 @@ def request_of(usage: Any, line: int, model: Any = "") -> Request | None:
 
 
 def _counted(usage: Json, line: int, model: str) -> Request:
+    if "input" in usage:
+        return _pi_request(usage, line, model)
+    if "inputTokens" in usage:
+        return _bedrock_request(usage, line, model)
+    return _anthropic_or_openai_request(usage, line, model)
+
+
+def _pi_request(usage: Json, line: int, model: str) -> Request:
+    """pi reports cached tokens beside the input."""
+    read, written = as_count(usage.get("cacheRead")), as_count(usage.get("cacheWrite"))
+    prompt, output = as_count(usage["input"]) + read + written, as_count(usage.get("output"))
+    hour = as_count(usage.get("cacheWrite1h"))
+    return Request(line, prompt, output, read, written, model, cache_write_1h=min(hour, written))
+
+
+def _bedrock_request(usage: Json, line: int, model: str) -> Request:
+    """Bedrock reports cached tokens beside the input."""
+    read = as_count(usage.get("cacheReadInputTokens"))
+    written = as_count(usage.get("cacheWriteInputTokens") or usage.get("cacheCreationInputTokens"))
+    details = map(as_dict, as_list(usage.get("cacheDetails")))
+    hour = sum(as_count(detail.get("inputTokens")) for detail in details if detail.get("ttl") == "1h")
+    prompt, output = as_count(usage["inputTokens"]), as_count(usage.get("outputTokens"))
+    # Frameworks that pass on OpenAI's figures under these names give it away by their total.
+    includes_cached = as_count(usage.get("totalTokens")) == prompt + output and prompt >= read + written
+    if not includes_cached:
+        prompt += read + written
+    return Request(line, prompt, output, read, written, model, cache_write_1h=min(hour, written))
+
+
+def _anthropic_or_openai_request(usage: Json, line: int, model: str) -> Request:
+    """Anthropic reports cached tokens beside the input, and OpenAI as a share of it. Proxies mix their names."""
     get = usage.get
-    # Anthropic, Bedrock and pi report cached tokens beside the input; OpenAI reports them as a share of it.
-    if "input" in usage:  # pi
-        read, written, hour = as_count(get("cacheRead")), as_count(get("cacheWrite")), as_count(get("cacheWrite1h"))
-        prompt, output = as_count(get("input")) + read + written, as_count(get("output"))
-    elif "inputTokens" in usage:
-        read = as_count(get("cacheReadInputTokens"))
-        written = as_count(get("cacheWriteInputTokens") or get("cacheCreationInputTokens"))
-        hour = sum(
-            as_count(d.get("inputTokens")) for d in map(as_dict, as_list(get("cacheDetails"))) if d.get("ttl") == "1h"
-        )
-        prompt, output = as_count(get("inputTokens")), as_count(get("outputTokens"))
-        # Frameworks that pass on OpenAI's figures under these names give it away by their total.
-        prompt += 0 if as_count(get("totalTokens")) == prompt + output and prompt >= read + written else read + written
-    else:
-        read, written = as_count(get("cache_read_input_tokens")), as_count(get("cache_creation_input_tokens"))
-        by_lifetime = written and (get("cache_creation") or as_dict(get("prompt_tokens_details")).get(_LITELLM_WRITES))
+    read, written = as_count(get("cache_read_input_tokens")), as_count(get("cache_creation_input_tokens"))
+    hour = 0
+    if written:
+        by_lifetime = get("cache_creation") or as_dict(get("prompt_tokens_details")).get(_LITELLM_WRITES)
         hour = as_count(as_dict(by_lifetime).get("ephemeral_1h_input_tokens"))
-        if "prompt_tokens" in usage:
-            prompt, output = as_count(get("prompt_tokens")), as_count(get("completion_tokens"))
-        else:
-            prompt, output = as_count(get("input_tokens")) + read + written, as_count(get("output_tokens"))
-        if not (read and written):
-            details = as_dict(get("prompt_tokens_details") or get("input_tokens_details"))
-            read = read or as_count(details.get("cached_tokens") or get("cached_input_tokens"))
-            written = written or as_count(details.get("cache_write_tokens") or get("cache_write_input_tokens"))
+    if "prompt_tokens" in usage:
+        prompt, output = as_count(get("prompt_tokens")), as_count(get("completion_tokens"))
+    else:
+        prompt, output = as_count(get("input_tokens")) + read + written, as_count(get("output_tokens"))
+    if not (read and written):
+        details = as_dict(get("prompt_tokens_details") or get("input_tokens_details"))
+        read = read or as_count(details.get("cached_tokens") or get("cached_input_tokens"))
+        written = written or as_count(details.get("cache_write_tokens") or get("cache_write_input_tokens"))
     return Request(line, prompt, output, read, written, model, cache_write_1h=min(hour, written))
 
 
 def _with_iterations(request: Request, iterations: list[Json]) -> Request:
-    """Anthropic's totals add up the model's own runs, and leave out those of an advisor or a compaction."""
-    is_own = [item.get("type") not in ("advisor_message", "compaction") for item in iterations]
-    if is_own == [True]:
+    """Anthropic's totals add up the main model's runs, and leave out those of an advisor or a compaction."""
+    if len(iterations) == 1 and iterations[0].get("type") not in _SIDE_RUNS:
         return request
     passes = [_counted(item, request.line, as_str(item.get("model")) or request.model) for item in iterations]
-    first = next((one for one, own in zip(passes, is_own, strict=True) if own and one.input), None)
+    main_passes = (one for one, item in zip(passes, iterations, strict=True) if item.get("type") not in _SIDE_RUNS)
+    first = next((one for one in main_passes if one.input), None)
     if first is None:
         return request._replace(passes=(request, *passes))
     return request._replace(input=first.input, passes=tuple(passes))
@@ -104,7 +126,10 @@ def overwrite_usage(record: Json, holder: Json, key: str, estimate: Json) -> Non
 def recorded_request(record: Json, usage: Any, line: int, model: Any) -> Request | None:
     """Like `request_of`, for a record whose `usage` may have been overwritten."""
     request = request_of(usage, line, model)
-    if OUR_KEY not in record or "usage" not in (notes := as_dict(record[OUR_KEY])):
+    if OUR_KEY not in record:
+        return request
+    notes = as_dict(record[OUR_KEY])
+    if "usage" not in notes:
         return request
     billed = request_of(notes["usage"], line, model)
     return billed._replace(estimate=request.input) if billed and request else billed
@@ -119,7 +144,8 @@ def carry_billed(changes: Changes, lost: Iterable[tuple[int, Request]], fallback
     anchors = sorted(index for index, records in changes.inserted.items() if records)
     for index, request in lost:
         if anchors:
-            carrier = changes.inserted[anchors[max(bisect_right(anchors, index) - 1, 0)]][0]
+            anchor = anchors[max(bisect_right(anchors, index) - 1, 0)]  # The nearest before it, or else the first.
+            carrier = changes.inserted[anchor][0]
         else:
             carrier = changes.edit(fallback)
         notes = notes_of(carrier)
@@ -132,13 +158,18 @@ def _row(request: Request) -> list[Any]:
     """Four counts; then, if there are any, the one-hour cache writes and each pass as its model and its row."""
     row: list[Any] = [request.input, request.output, request.cache_read, request.cache_write]
     if request.cache_write_1h or request.passes:
-        row += [request.cache_write_1h, *([one.model, *_row(one)] for one in request.passes)]
+        row.append(request.cache_write_1h)
+        row += [[one.model, *_row(one)] for one in request.passes]
     return row
 
 
 def _from_row(row: list[Any], line: int, model: str) -> Request:
-    prompt, output, read, written, hour = map(as_count, [*row, 0][:5])
-    passes = tuple(_from_row(one[1:6], line, as_str(one[0])) for one in map(as_list, row[5:]) if len(one) > 4)
+    prompt, output, read, written = map(as_count, row[:_COUNTS])
+    extras = row[_COUNTS:]
+    hour = as_count(extras[0]) if extras else 0
+    # A pass is its model and a row. It has no passes itself, so whatever follows its one-hour writes is ignored.
+    listed = [one for one in map(as_list, extras[1:]) if len(one) > _COUNTS]
+    passes = tuple(_from_row(one[1 : _COUNTS + 2], line, as_str(one[0])) for one in listed)
     return Request(line, prompt, output, read, written, model, measured=False, cache_write_1h=hour, passes=passes)
 
 
@@ -146,4 +177,4 @@ def carried_requests(record: Json, line: int) -> list[Request]:
     """What `carry_billed` moved to this record."""
     by_model = as_dict(as_dict(record.get(OUR_KEY)).get("billed"))
     rows = ((model, as_list(row)) for model, listed in by_model.items() for row in as_list(listed))
-    return [_from_row(row, line, model) for model, row in rows if len(row) >= 4]
+    return [_from_row(row, line, model) for model, row in rows if len(row) >= _COUNTS]

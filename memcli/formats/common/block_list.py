@@ -24,7 +24,7 @@ class Spelling:
     """How one framework writes its messages."""
 
     key: str
-    """Holds the blocks."""
+    """The key of a message that holds its blocks."""
     read_block: Callable[[Json, JsonPath], Part | None]
     """None for a block that is never sent."""
     text_block: Callable[[str], Json]
@@ -61,7 +61,8 @@ class Spelling:
         changes.inserted[before.record].append({**self.head(note.role), self.key: [self.text_block(note.text)]})
 
     def add_text(self, record: Json, call: Part, text: str) -> None:
-        if not isinstance(blocks := record.get(self.key), list):
+        blocks = record.get(self.key)
+        if not isinstance(blocks, list):
             blocks = record[self.key] = []
         parts = [self.read_block(block, ()) if isinstance(block, dict) else None for block in blocks]
         if len(parts) == 1 and parts[0] and parts[0].kind == "text":  # It is blank.
@@ -74,27 +75,33 @@ class Spelling:
         if not self.results_share_a_message:
             changes.inserted[end.record] += ({**self.head("tool"), self.key: [block]} for block in blocks)
         elif end.after.kind == "result" and end.after.record is not None:
-            last = max((part.path[1] for part in end.after.parts if part.kind == "result" and part.path), default=-1)
-            changes.edit(end.after.record)[self.key][int(last) + 1 : int(last) + 1] = blocks
+            positions = [int(part.path[1]) for part in end.after.parts if part.kind == "result" and part.path]
+            after_last = max(positions, default=-1) + 1
+            changes.edit(end.after.record)[self.key][after_last:after_last] = blocks
         else:
             changes.inserted[end.record].append({**self.head("tool"), self.key: blocks})
 
     def format(self, name: str, title: str, detect: Callable[[Sample], bool], **fields: Any) -> Format:
         """`fields` are those of a Format."""
-        fields = {"read": self.read, "insert": self.insert, "add_results": self.add_results, **fields}
-        fields.setdefault("add_text", self.add_text)
-        fields.setdefault("alternation", "as-given")
-        return Format(name, title, detect, **fields)
+        defaults = {
+            "read": self.read,
+            "insert": self.insert,
+            "add_results": self.add_results,
+            "add_text": self.add_text,
+            "alternation": "as-given",
+        }
+        return Format(name, title, detect, **{**defaults, **fields})
 
 
 def blocks_in(sample: Sample, key: str) -> Iterator[Json]:
     """The blocks that the sample's messages hold under `key`."""
     if key in sample.keys:
         for record in sample.records:
-            if isinstance(blocks := record.get(key), list):
+            blocks = record.get(key)
+            if isinstance(blocks, list):
                 yield from map(as_dict, blocks)
 
 
 def has_calls(sample: Sample) -> bool:
-    """OpenAI's or Anthropic's. The latter show by their results, which some clients write in a way of their own."""
+    """Whether there are OpenAI's calls, or Anthropic's results. Cline has Anthropic's calls, but results as text."""
     return "tool_calls" in sample.keys or any("tool_use_id" in block for block in blocks_in(sample, "content"))

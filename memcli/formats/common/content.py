@@ -9,7 +9,7 @@ from memcli.formats.common.failures import looks_failed
 from memcli.formats.common.media import media_part
 from memcli.formats.common.user_role import in_request, is_interruption, is_reminder, is_scheduled, kind_of
 from memcli.jsonfile.values import Json, as_dict, as_id, as_list, as_str, as_text, compact, try_parse
-from memcli.model import JsonPath, Kind, Message, Part, Role
+from memcli.model import JsonPath, Kind, Message, Part, PartKind, Role
 from memcli.model.markers import CONTINUATION, GAP, HEADINGS, find_digest
 
 TEXT_TYPES = frozenset({"text", "input_text", "output_text"})
@@ -34,6 +34,7 @@ ROLES: dict[str, Role] = {
 _BASE64 = re.compile(r'"(?:data:[\w/.+-]+;base64,)?[\w+/=-]{1000,}"', re.ASCII)
 _MEDIA_LABEL = re.compile(r':"(?:data:)?(?:image|audio|video|media|blob|application/pdf)\b')
 _THOUGHT_SIGNATURE = re.compile(r'"thought_?signature":"', re.IGNORECASE)
+_NAME_CHARS = 60
 
 
 class Origin(NamedTuple):
@@ -49,7 +50,9 @@ class Origin(NamedTuple):
 
 def role_of(message: Json) -> Role | None:
     role = message.get("role")
-    return ROLES.get(role) or ROLES.get(role.strip().lower()) if isinstance(role, str) else None
+    if not isinstance(role, str):
+        return None
+    return ROLES.get(role) or ROLES.get(role.strip().lower())
 
 
 def parts_of(content: Any, path: JsonPath) -> list[Part]:
@@ -82,9 +85,9 @@ def block_part(block: Any, path: JsonPath) -> Part:
         return Part("thinking", as_str(block.get("thinking")), path, signed=True, flaw=flaw)
     if block_type in MEDIA_TYPES:
         source = as_dict(block.get("source"))
-        return (
-            Part("media", as_str(source.get("data")), path) if source.get("type") == "text" else media_part(block, path)
-        )
+        if source.get("type") == "text":
+            return Part("media", as_str(source.get("data")), path)
+        return media_part(block, path)
     if block_type == "compaction":
         return summary_part(block)
     if block_type == "search_result":  # Citations point into it by position, so it cannot be edited.
@@ -122,7 +125,7 @@ def fixed_part(text: str = "") -> Part:
 def unknown_part(block: Any, name: Any = None) -> Part:
     """A block that we do not understand. It is carried whole, and reported under `name`, or else by its keys."""
     name = as_str(name) or ", ".join(as_dict(block)) or type(block).__name__
-    return Part("opaque", readable(block), sealed=True, flaw=f"a block of an unknown type ({name[:60]})")
+    return Part("opaque", readable(block), sealed=True, flaw=f"a block of an unknown type ({name[:_NAME_CHARS]})")
 
 
 def summary_part(block: Json) -> Part:
@@ -175,7 +178,9 @@ def joined_result(call_id: Any, blocks: Sequence[Part], path: JsonPath | None, f
     media, detail, flaw, editable = 0, 0, "", True
     for block in blocks:
         if block.kind != "text":
-            media, detail, flaw = media + block.media_tokens, detail + block.detail_tokens, flaw or block.flaw
+            media += block.media_tokens
+            detail += block.detail_tokens
+            flaw = flaw or block.flaw
             editable = editable and block.kind == "media"
     failed = looks_failed(text) if failed is None else failed
     call_id = _id_or_none(call_id)
@@ -201,10 +206,10 @@ def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | 
         return []
     for index, part in enumerate(parts):
         if part.kind == "summary":
-            summary = Message(
-                role, "summary", (Part("text" if part.text else "opaque", part.text, sealed=True),), *origin
-            )
-            before, after = (messages_of(role, others, origin, kind) for others in (parts[:index], parts[index + 1 :]))
+            summary_kind: PartKind = "text" if part.text else "opaque"
+            summary = Message(role, "summary", (Part(summary_kind, part.text, sealed=True),), *origin)
+            before = messages_of(role, parts[:index], origin, kind)
+            after = messages_of(role, parts[index + 1 :], origin, kind)
             return [*before, summary, *after]
     if role == "assistant":
         return [Message(role, kind or _reply_kind(parts), tuple(parts), *origin)]
@@ -223,7 +228,8 @@ def messages_of(role: Role, parts: Sequence[Part], origin: Origin, kind: Kind | 
         rest = [in_request(part) for part in rest]
     interrupted = any(part.kind == "reminder" and is_interruption(part.text) for part in rest)
     if not results and rest_kind == "notice":
-        return [Message("user", "notice", tuple(rest), *origin, is_scheduled(rest[0].text), interrupted)]
+        scripted = is_scheduled(rest[0].text)
+        return [Message("user", "notice", tuple(rest), *origin, scripted=scripted, interrupted=interrupted)]
     if not results:
         return [Message("user", rest_kind, tuple(rest), *origin)]
     if rest_kind == "notice" or not any(part.kind == "text" for part in rest):
@@ -282,10 +288,9 @@ def envelope_messages(envelope: Json, line: int) -> list[Message]:
 
 def tools_message(tools: Any, origin: Origin) -> list[Message]:
     """Tool definitions, one opaque part each."""
-    tools = try_parse(tools) or tools if isinstance(tools, str) else tools  # Datasets store them as JSON text.
-    definitions = tools if isinstance(tools, list) else [tools] if tools else []
+    if isinstance(tools, str):  # Datasets store them as JSON text.
+        tools = try_parse(tools) or tools
+    if not tools:
+        return []
+    definitions = tools if isinstance(tools, list) else [tools]
     return messages_of("system", [Part("opaque", as_text(tool)) for tool in definitions], origin, "tools")
-
-
-def media_tokens(block: Json) -> int:
-    return media_part(block).media_tokens

@@ -21,7 +21,7 @@ _ONE_LINE_ERROR = re.compile(
     r"|\w*sh: .*not found|(?:file not found|(?:request|connection|command) timed out|could not connect)\b"
     r"|\[error\] |http(?:/[\d.]+)? [45]\d\d\b|make(?:\[\d+\])?: \*\*\* |[1-9]\d* failed\b).*"
 )
-"""Among other lines, these are mostly part of a log, or of a command that went on."""
+"""These count only as a whole result. Among other lines they are mostly from a log, or a command that went on."""
 _FAILED_TESTS = re.compile(r"^[= ]*(?:[1-9]\d* failed\b.* in \d|failed \((?:failures|errors)=)", re.MULTILINE)
 _ENDS_WITH_EXCEPTION = re.compile(r"^[\w.]+(?:error|exception)\b.*\s*\Z", re.MULTILINE)
 
@@ -33,7 +33,8 @@ def looks_failed(text: str) -> bool:
     if _OPENS_WITH_ERROR.match(head) or (len(text) < _EDGE_CHARS and _ONE_LINE_ERROR.fullmatch(head.strip())):
         return True
     for edge in (head, tail):
-        if ("exit" in edge or "returncode" in edge) and (code := _EXIT_CODE.search(edge)):
+        code = _EXIT_CODE.search(edge) if "exit" in edge or "returncode" in edge else None
+        if code:
             return code[1] != "0"
     if "failed" in tail and _FAILED_TESTS.search(tail):
         return True

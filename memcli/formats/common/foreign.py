@@ -7,6 +7,7 @@ from memcli.formats.common.format import Sample
 from memcli.jsonfile.values import Json, as_dict, as_list, as_str
 
 _MOST_KEYS = 8
+_KEY_CHARS = 30
 
 
 def _inner_blocks(record: Json) -> list[Json]:
@@ -37,10 +38,11 @@ _BY_RECORD: tuple[tuple[str, str, Callable[[Json], bool]], ...] = (
     ("a history of Semantic Kernel for .NET", "Items", lambda r: "Role" in r),
     ("a message of a Strands session; save `agent.messages` instead", "redact_message", lambda r: "message" in r),
 )
-"""Each with a key that its records have, which spares the test for most other files."""
+"""Each program's name, a key that its records have, and a test. The key spares most other files the test."""
 
 
 def whose(sample: Sample) -> str | None:
+    """The name of the unsupported program that wrote these records, if they are recognised."""
     is_thread = as_str(sample.envelope.get("id")).startswith("T-") and "v" in sample.envelope
     if is_thread or any("toolUseID" in block for block in blocks_in(sample, "content")):
         return "an Amp thread"
@@ -48,16 +50,22 @@ def whose(sample: Sample) -> str | None:
         return "a Genkit history"
     if any(block.get("type") in ("toolRequest", "toolResponse") for block in blocks_in(sample, "content")):
         return "a Goose session"
-    return next((name for name, key, test in _BY_RECORD if key in sample.keys and any(map(test, sample.records))), None)
+    for name, key, is_theirs in _BY_RECORD:
+        if key in sample.keys and any(map(is_theirs, sample.records)):
+            return name
+    return None
 
 
 def outline(sample: Sample) -> str:
     """What the records look like, by their keys."""
     records = _listed([key for record in sample.records for key in record])
-    blocks = _listed([key for name in ("content", "parts") for block in blocks_in(sample, name) for key in block])
+    blocks = _listed([key for block in (*blocks_in(sample, "content"), *blocks_in(sample, "parts")) for key in block])
     return f"records with {records or 'no keys'}" + (f", and blocks with {blocks}" if blocks else "")
 
 
 def _listed(keys: list[str]) -> str:
     distinct = list(dict.fromkeys(keys))
-    return ", ".join(ascii(key[:30]) for key in distinct[:_MOST_KEYS]) + (", ..." if distinct[_MOST_KEYS:] else "")
+    shown = [ascii(key[:_KEY_CHARS]) for key in distinct[:_MOST_KEYS]]
+    if len(distinct) > _MOST_KEYS:
+        shown.append("...")
+    return ", ".join(shown)

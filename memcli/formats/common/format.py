@@ -24,7 +24,7 @@ class Sample:
 
     @cached_property
     def keys(self) -> set[str]:
-        """Those that any of the records has."""
+        """The keys that any of the records has."""
         return set().union(*self.records)
 
 

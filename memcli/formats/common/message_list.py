@@ -52,7 +52,8 @@ def chat_record(record: Json, line: int, index: int, request: Json | None = None
         return messages_of(role, [result, *unread_fields(record, _CALL_KEYS)], origin)
     parts, read = parts_of(content, ("content",)), []
     if role == "assistant":
-        parts = with_calls(parts, calls := calls_of(record))
+        calls = calls_of(record)
+        parts = with_calls(parts, calls)
         read = [key for key, kind in _CALL_KEYS.items() if isinstance(record.get(key), kind)]
         if _REASONING in record and _sends_reasoning(record, bool(calls), request or {}):
             parts.insert(0, Part("thinking", record[_REASONING]))
@@ -60,14 +61,18 @@ def chat_record(record: Json, line: int, index: int, request: Json | None = None
             parts.append(unknown_part(record["recipient"], "recipient"))
         if refusal := as_str(record.get("refusal")):
             parts.append(Part("text", refusal, ("refusal",)))
-    if extras := as_dict(record.get("additional_kwargs")).get("tool_calls"):  # LlamaIndex, before it had blocks.
-        parts += [] if record.get("tool_calls") else [unknown_part(extras, "additional_kwargs.tool_calls")]
+    extras = as_dict(record.get("additional_kwargs")).get("tool_calls")  # LlamaIndex, before it had blocks.
+    if extras and not record.get("tool_calls"):
+        parts.append(unknown_part(extras, "additional_kwargs.tool_calls"))
     lacks_calls = role == "assistant" and not any(part.kind == "call" for part in parts)
     return messages_of(role, parts + unread_fields(record, read, lacks_calls=lacks_calls), origin)
 
 
 def _sends_reasoning(record: Json, has_calls: bool, request: Json) -> bool:
-    """The makers' own APIs take it back with a call, or whenever tools are defined. Other hosts tend to drop it."""
+    """Whether a reply's reasoning goes back to the model.
+
+    The makers' own APIs take it back with a call, or whenever tools are defined. Other hosts tend to drop it.
+    """
     logged = wrapped_request(record, 0)
     model = as_str(request.get("model")) or (logged.model if logged else "")
     is_wanted = (has_calls or bool(request.get("tools"))) and (not model or bool(_REASONING_MAKERS.match(model)))
@@ -88,7 +93,7 @@ def calls_of(record: Json, path: JsonPath = (), list_key: str = "tool_calls") ->
     """The calls of the message at `path`. Their fields lie under `function`, or else in the call itself."""
     calls = []
     for index, call in enumerate(map(as_dict, as_list(record.get(list_key)))):
-        holder = "function" if call.get("function") else "custom" if call.get("custom") else None
+        holder = next((key for key in ("function", "custom") if call.get(key)), None)
         function = as_dict(call[holder]) if holder else call
         key = next((key for key in ARGUMENT_KEYS if key in function), "arguments")
         place = (*path, list_key, index, holder, key) if holder else (*path, list_key, index, key)
@@ -113,22 +118,26 @@ def read_message_list(
     log.messages += envelope_messages(document.envelope, document.first_line)
     for index, line, record in document.records():
         messages = read_record(record, line, index)
-        is_message = not messages and ("content" in record or "role" in record)
-        for message in messages or ([] if is_message else unread_record(record, Origin(line, index))):
+        is_empty_message = not messages and ("content" in record or "role" in record)
+        if not messages and not is_empty_message:
+            messages = unread_record(record, Origin(line, index))
+        for message in messages:
             if message.kind == "summary" and message.parts[0].sealed:
                 compact_before(log, line)
             log.messages.append(message)
-        if is_message and not role_of(record) and record.get("role") not in _UNSENT_ROLES:
+        if is_empty_message and not role_of(record) and record.get("role") not in _UNSENT_ROLES:
             log.faults.append(unreadable(line, f"a message with the unknown role {as_text(record.get('role'))[:40]!r}"))
         if record.get("tool_calls") == []:
             log.faults.append(Fault("empty-tool-calls", line, "`tool_calls` is an empty list"))
-        if len(record) > 2 and (request := read_request(record, line)):
+        request = read_request(record, line) if len(record) > 2 else None  # Two keys are the role and the content.
+        if request:
             log.requests.append(request)
     log.messages = mark_text_calls(log.messages, results_as_user)
     log.requests = log.requests or envelope_requests(document.envelope, document.first_line)
     if log.history:
         log.history = mark_text_calls(log.history, results_as_user)
-    if log.wants_history and (response := as_dict(document.envelope.get("response"))):
+    response = as_dict(document.envelope.get("response"))
+    if log.wants_history and response:
         log.history += _logged_calls(response, document.first_line, log.messages)
     model = as_str(document.envelope.get("model") or document.envelope.get("modelId"))
     log.session = Session(model=model or (log.requests[-1].model if log.requests else ""))
@@ -138,8 +147,10 @@ def _logged_calls(response: Json, line: int, sent: list[Message]) -> list[Messag
     """A response that is logged beside its request is no part of the context, but its calls were made."""
     replies = [as_dict(as_dict(choice).get("message")) for choice in as_list(response.get("choices"))] or [response]
     known = {part.call_id for message in sent for part in message.parts} - {None}
-    parts = (part for reply in replies for message in chat_record(reply, line, 0) for part in message.parts)
-    calls = [part for part in parts if part.kind == "call" and part.call_id not in known]
+    messages = [message for reply in replies for message in chat_record(reply, line, 0)]
+    calls = [
+        part for message in messages for part in message.parts if part.kind == "call" and part.call_id not in known
+    ]
     return messages_of("assistant", calls, Origin(line, None))
 
 
@@ -173,15 +184,18 @@ def _is_blank(block: Any) -> bool:
 def add_reasoning(changes: Changes, log: Log) -> None:
     """DeepSeek and Kimi refuse a reply with no reasoning, or an empty one, among replies that have some."""
     notes = [note for notes in changes.inserted.values() for note in notes if note.get("role") == "assistant"]
+    if not notes:
+        return
     document = changes.document
-    replies = (m.record for m in log.messages if notes and m.role == "assistant" and m.record is not None)
+    replies = (m.record for m in log.messages if m.role == "assistant" and m.record is not None)
     if any(_REASONING.encode() in document.raw(at) and as_str(document.value(at).get(_REASONING)) for at in replies):
         for note in notes:
             note[_REASONING] = " "
 
 
 def keep_breakpoint(removed: Json, heir: Json) -> None:
-    if not (control := cache_control_in(removed)) or cache_control_in(heir):
+    control = cache_control_in(removed)
+    if not control or cache_control_in(heir):
         return
     if as_str(heir.get("content")).strip():
         heir["content"] = [{"type": "text", "text": heir["content"]}]
@@ -206,7 +220,9 @@ CHAT_FIELDS: dict[str, Any] = {
 
 
 def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
-    if (results[0].exchange.call.path or ("",))[0] != "content":
+    path = results[0].exchange.call.path
+    are_blocks = path and path[0] == "content"
+    if not are_blocks:
         changes.inserted[end.record] += (result.original or _tool_message(result) for result in results)
     elif end.after.kind == "result" and end.after.record is not None:
         # Anthropic wants all the results of a reply in one message.

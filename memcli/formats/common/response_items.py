@@ -43,7 +43,7 @@ class ItemReader:
         self._open_reasoning: int | None = None
 
     def read(self, item: Json, item_path: JsonPath, origin: Origin) -> list[Message]:
-        line, record, path, _, timestamp, name = origin
+        line, record, path, _, timestamp, name = origin  # `_replace` is slow, and this runs for every item.
         messages = _messages(item, item_path, Origin(line, record, path, str(self._reply), timestamp, name))
         if self._stored and messages and messages[0].kind == "result":
             messages = [replace(m, parts=tuple(with_caller(p, self._stored) for p in m.parts)) for m in messages]
@@ -89,7 +89,9 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
         return messages_of("assistant", [hosted_result(item.get("call_id"), item.get("result"))], origin)
     if item_type.endswith("_call") or item_type in ("program", "mcp_approval_request"):
         caller = as_dict(item.get("caller")).get("caller_id") or item.get("approval_request_id")
-        return messages_of("assistant", [with_caller(_call(item, item_type, path), caller), *_own_result(item)], origin)
+        return messages_of(
+            "assistant", [with_caller(_call(item, item_type, path), caller), *_inline_result(item)], origin
+        )
     if item_type == "mcp_approval_response":
         return messages_of("tool", [_verdict(item)], origin)
     if item_type.endswith("_output"):
@@ -132,7 +134,7 @@ def _result(item: Json, item_type: str, path: JsonPath) -> Part:
 
 def _shell_result(result: Part, outcomes: list[Json]) -> Part:
     """It has to stay a list of outcomes, so it can be shortened only if all its text is in one of their streams."""
-    streams = [(at, key) for at, own in enumerate(outcomes) for key in _STREAMS if as_str(as_dict(own).get(key))]
+    streams = [(at, key) for at, one in enumerate(outcomes) for key in _STREAMS if as_str(as_dict(one).get(key))]
     if len(streams) != 1 or not result.path:
         return result.seal()
     at, key = streams[0]
@@ -140,7 +142,7 @@ def _shell_result(result: Part, outcomes: list[Json]) -> Part:
     return replace(result, text=outcomes[at][key], path=(*result.path, at, key), failed=failed)
 
 
-def _own_result(item: Json) -> list[Part]:
+def _inline_result(item: Json) -> list[Part]:
     """A tool that the provider runs has its output in the call's item."""
     output = next((item[key] for key in ("output", "outputs", "results") if item.get(key)), None)
     return [Part("result", readable(output))] if output and "call_id" not in item else []

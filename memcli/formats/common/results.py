@@ -25,7 +25,8 @@ def amend_results(log: Log, may_be: Callable[[Part], bool], amend: Callable[[Par
     """Replace each result that `may_be` the user's by what `amend` makes of it, given its tool and its message."""
     for messages in (log.history, log.messages):
         results = (message for message in messages if message.kind == "result")
-        if not (doubtful := {part for message in results for part in message.parts if may_be(part)}):
+        doubtful = {part for message in results for part in message.parts if may_be(part)}
+        if not doubtful:
             continue
         calls: list[Part] = []
         reply_id = None

@@ -32,7 +32,8 @@ def mark_text_calls(messages: list[Message], always: bool = False) -> list[Messa
     marked: dict[Message, Message] = {}
     cut: list[tuple[Message, Message]] = []
     for reply, answer in pairwise(messages):
-        if reply.kind != "reply" or not (said := reply.prose):
+        said = reply.prose if reply.kind == "reply" else ""
+        if not said:
             continue
         if answer.kind == "result" and answer.parts[0].call_id is None:
             marked[reply] = _as_call(reply)
@@ -81,9 +82,9 @@ def written_calls(text: str) -> Iterator[tuple[str, Json]]:
 
 
 def _parameters(markup: str) -> Json:
-    _, *pieces = _PARAMETER.split(markup)
-    values = (piece.partition("</parameter>")[0].strip("\n") for piece in pieces[1::2])
-    return dict(zip(pieces[::2], values, strict=True))
+    pieces = _PARAMETER.split(markup)  # What precedes the first name, and then names and their values by turns.
+    names, values = pieces[1::2], pieces[2::2]
+    return {name: value.partition("</parameter>")[0].strip("\n") for name, value in zip(names, values, strict=True)}
 
 
 def _markup(text: str) -> re.Match[str] | None:
@@ -115,7 +116,8 @@ def _tool_name(text: str) -> str:
 def _was_result(said: str, excerpt: str, in_text: bool) -> bool:
     """Whether pruning has cut the opening from a result. `in_text` says that other results are plain to see."""
     ends_in_code = said.rstrip().endswith("```")
-    if (marker := find_cut(excerpt)) and marker.start() == 0:
+    marker = find_cut(excerpt)
+    if marker and marker.start() == 0:
         return in_text or ends_in_code
     return in_text and (ends_in_code or find_cut(said) is not None)
 

@@ -45,11 +45,11 @@ class Turn(NamedTuple):
 def turns_of(steps: Iterable[Step], lost: Counter[str]) -> Iterator[Turn]:
     """`lost` counts what is left out, by a description of it."""
     for step in steps:
-        pending = isinstance(step, ActionStep)
+        action = step if isinstance(step, ActionStep) else None
         for message in step.messages:
-            if isinstance(step, ActionStep) and pending and message.kind in _OF_ACTION:
-                pending = False
-                yield from _action(step, message, lost)
+            if action and message.kind in _OF_ACTION:  # The whole action is one turn, where its first message is.
+                yield from _action(action, message, lost)
+                action = None
             if message.role != "tool" and message.kind in (*_OF_ACTION, "tools"):
                 continue
             role: Role = "user" if message.role == "tool" else message.role
@@ -93,7 +93,8 @@ def _action(step: ActionStep, first: Message, lost: Counter[str]) -> Iterator[Tu
     if texts or calls:
         name = first.name if first.role == "assistant" else ""
         interrupted = any(message.interrupted for message in step.messages if message.kind in _OF_ACTION)
-        yield Turn("assistant", "call" if calls else "reply", texts, calls, first.timestamp, name, False, interrupted)
+        kind: Kind = "call" if calls else "reply"
+        yield Turn("assistant", kind, texts, calls, first.timestamp, name, interrupted=interrupted)
 
 
 def _answered(call: TurnCall, result: Part, lost: Counter[str]) -> TurnCall:

@@ -31,7 +31,11 @@ def unread_fields(record: Json, read: Container[str] = (), *, lacks_calls: bool 
     others = {key: value for key, value in record.items() if value and key not in _PLAIN_KEYS and key not in read}
     if others.get("parts") in ([{"text": record.get("content")}], [{"type": "text", "text": record.get("content")}]):
         del others["parts"]  # An app's copy of the text.
-    return [unknown_part(v, key) for key, v in others.items() if _speaks(key, v) or (lacks_calls and _holds_call(v))]
+    return [
+        unknown_part(value, key)
+        for key, value in others.items()
+        if _speaks(key, value) or (lacks_calls and _holds_call(value))
+    ]
 
 
 def unread_record(record: Json, origin: Origin) -> list[Message]:
@@ -47,10 +51,12 @@ def _speaks(key: str, value: Any) -> bool:
 
 
 def _holds_call(value: Any, within: tuple[str, ...] = ()) -> bool:
-    """A name with arguments, also `within` these keys. A tool's definition has a description or a schema too."""
+    """Whether `value`, or anything `within` these keys, is a name with arguments, and not a tool's definition."""
     pending = list(as_list(value) or [value])
     for item in map(as_dict, pending):
-        pending += (inner for key in within if key in item for inner in as_list(item[key]) or [item[key]])
+        for key in within:
+            if key in item:
+                pending += as_list(item[key]) or [item[key]]
         arguments = next((item[key] for key in ARGUMENT_KEYS if key in item), None)
         is_definition = "description" in item or "properties" in as_dict(arguments)
         if arguments is not None and not is_definition and any(as_str(item.get(key)) for key in _NAME_KEYS):

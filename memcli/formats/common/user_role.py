@@ -26,7 +26,7 @@ _REPORT_TAGS = frozenset({
 })  # fmt: skip
 """Elements that open a text of which the user typed nothing, whatever follows them."""
 _OPENING_TAG = re.compile(r"\s*<([\w-]+)[^<>]{0,1000}>")
-_CONTEXT_TAG = re.compile(rf"<(/?)({'|'.join(sorted(_CONTEXT_TAGS))})(?:\s[^<>]{{0,1000}})?>")
+_CONTEXT_TAG = re.compile(rf"<(?P<closing>/?)(?P<name>{'|'.join(sorted(_CONTEXT_TAGS))})(?:\s[^<>]{{0,1000}})?>")
 _CONTEXT_ENDINGS = tuple(f"</{tag}>" for tag in _CONTEXT_TAGS)
 
 _SLASH_COMMAND = "<command-message>"
@@ -62,11 +62,12 @@ _OPENINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
 )
 _INITIALS = tuple({opening[:4] for _, openings in _OPENINGS for opening in openings} | {"[", "<"})
 """A shortcut: nearly all that people type starts otherwise."""
+_HEAD_CHARS = 200
 
 
 def kind_of(text: str) -> Kind:
     """Anything not known to be machine text is taken as typed, so that pruning keeps it."""
-    head = text[:200].lstrip()
+    head = text[:_HEAD_CHARS].lstrip()
     if not head.startswith(_INITIALS):
         return "task"
     if find_digest(head):
@@ -102,7 +103,7 @@ def is_reminder(text: str) -> bool:
 
 
 def injected(part: Part, user_words: str = "") -> Part:
-    """A text of a request as the client's, but for `user_words`."""
+    """`part` marked as written by the client, all but the `user_words` in it."""
     return replace(part, injected=True, user_words=user_words.strip())
 
 
@@ -128,18 +129,19 @@ def in_request(part: Part) -> Part:
 def _outside_context(text: str) -> str:
     """The longest stretch that is sure to lie outside the client's elements."""
     tags = list(_CONTEXT_TAG.finditer(text))
-    closed = [tag[2] for tag in tags if tag[1]]
+    closed = [tag["name"] for tag in tags if tag["closing"]]
     if not closed or len(closed) == len(tags):  # The tags are only being talked about.
         return text
     stretches = [text[: tags[0].start()]]
-    if tags[-1][1]:
+    if tags[-1]["closing"]:
         stretches.append(text[tags[-1].end() :])
     # What an element quotes can close it early. Then it is closed twice, and nothing between the two is certain.
     if len(closed) == len(set(closed)):
         opened = ""
         for tag, following in pairwise(tags):
-            opened = opened or ("" if tag[1] else tag[2])
-            if tag[1] and tag[2] == opened:
+            if not tag["closing"]:
+                opened = opened or tag["name"]
+            elif tag["name"] == opened:
                 opened = ""
                 stretches.append(text[tag.end() : following.start()])
     return max((stretch.strip() for stretch in stretches), key=len)
@@ -148,9 +150,12 @@ def _outside_context(text: str) -> str:
 def _is_wrapped(text: str, tags: frozenset[str]) -> bool:
     """Whether `text` is nothing but elements with these tags."""
     end = 0
-    while (tag := _OPENING_TAG.match(text, end)) and tag[1] in tags:
+    while tag := _OPENING_TAG.match(text, end):
+        if tag[1] not in tags:
+            break
         closing = f"</{tag[1]}>"
-        if (found := text.find(closing, tag.end())) < 0:
+        found = text.find(closing, tag.end())
+        if found < 0:
             return False
         end = found + len(closing)
     return end > 0 and not text[end:].strip()

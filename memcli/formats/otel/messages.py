@@ -40,7 +40,8 @@ def messages_in(listed: list[Any], origin: Origin) -> list[Message]:
 
 def part_of(item: Any) -> Part:
     block = as_dict(item)
-    match kind := block.get("type"):
+    kind = block.get("type")
+    match kind:
         case "text":
             return Part("text", as_text(block.get("content")))
         case "reasoning" | "thinking":

@@ -17,15 +17,19 @@ _MESSAGES = ("input.messages", "output.messages")
 _OLD_CALL = re.compile(r"(?:completion|prompt)\.\d+\.(?:message\.)?(?:tool_calls|function_call)")
 _AGENT_OPERATIONS = ("invoke_agent", "invoke_workflow")
 """Their messages and usage sum up those of the spans inside them."""
+_ERROR_CODES = (2, "ERROR", "STATUS_CODE_ERROR")
 
 
-class Span(NamedTuple):
+class TraceSpan(NamedTuple):
     fields: Json
     """Its GenAI attributes and those of its events, without the prefix."""
     end: str
-    """Sorts by time."""
+    """When it ended, as text that sorts by time."""
     failed: bool
     origin: Origin
+
+    def usage(self, name: str) -> int:
+        return as_count(self.fields.get(f"usage.{name}_tokens"))
 
     def listed(self, name: str) -> list[Any]:
         """Exporters with no structured values write JSON text."""
@@ -35,7 +39,7 @@ class Span(NamedTuple):
         return as_list(value)
 
 
-def spans_in(record: Json, origin: Origin) -> Iterator[Span]:
+def spans_in(record: Json, origin: Origin) -> Iterator[TraceSpan]:
     resources = map(as_dict, as_list(record.get("resourceSpans") or record.get("resource_spans")))
     scopes = (as_dict(scope) for r in resources for scope in as_list(r.get("scopeSpans") or r.get("scope_spans")))
     for span in [as_dict(span) for scope in scopes for span in as_list(scope.get("spans"))] or [record]:
@@ -44,9 +48,8 @@ def spans_in(record: Json, origin: Origin) -> Iterator[Span]:
         if fields := {key.removeprefix(_PREFIX): value for key, value in attributes if key.startswith(_PREFIX)}:
             end = as_text(span.get("endTimeUnixNano") or span.get("end_time_unix_nano") or span.get("end_time"))
             status = as_dict(span.get("status"))
-            yield Span(
-                fields, end, status.get("code", status.get("status_code")) in (2, "ERROR", "STATUS_CODE_ERROR"), origin
-            )
+            failed = status.get("code", status.get("status_code")) in _ERROR_CODES
+            yield TraceSpan(fields, end, failed, origin)
 
 
 def _mapping(attributes: Any) -> Json:
@@ -63,7 +66,7 @@ def _value(wrapped: Any) -> Any:
     return _mapping(as_dict(value).get("values")) if kind.startswith("kvlist") else value
 
 
-def read_spans(spans: list[Span], log: Log) -> None:
+def read_spans(spans: list[TraceSpan], log: Log) -> None:
     spans = sorted(spans, key=lambda span: span.end)
     inner = [span for span in spans if span.fields.get("operation.name") not in _AGENT_OPERATIONS]
     log.requests = _requests(inner) or _requests(spans)
@@ -72,17 +75,20 @@ def read_spans(spans: list[Span], log: Log) -> None:
     last = last or next(reversed(spoken), None)
     log.messages = _conversation(last) if last else []
     seen = Counter(map(_identity, log.messages))
-    for span in spoken if log.wants_history else ():
-        log.history += _unseen(_conversation(span), seen) if span is not last else ()
+    if log.wants_history:
+        for span in spoken:
+            if span is not last:
+                log.history += _unseen(_conversation(span), seen)
     _add_tool_spans(spans, log, is_live=not last)
     for span in spans:  # Older conventions spread a message over numbered attributes.
-        if not any(map(span.fields.get, _MESSAGES)) and (key := next(filter(_OLD_CALL.match, span.fields), None)):
+        key = None if any(map(span.fields.get, _MESSAGES)) else next(filter(_OLD_CALL.match, span.fields), None)
+        if key:
             log.messages += messages_of("assistant", [unknown_part(span.fields[key], _PREFIX + key)], span.origin)
     fields = (last or spans[-1]).fields
     log.session = Session(as_str(fields.get("conversation.id")), model=_model(fields))
 
 
-def _conversation(span: Span) -> list[Message]:
+def _conversation(span: TraceSpan) -> list[Message]:
     messages = [
         *messages_of("system", list(map(part_of, span.listed("system_instructions"))), span.origin),
         *tools_message(span.listed("tool.definitions"), span.origin),
@@ -105,45 +111,47 @@ def _identity(message: Message) -> object:
 
 
 def _unseen(messages: list[Message], seen: Counter[object]) -> Iterator[Message]:
-    own: Counter[object] = Counter()
+    """The messages of one span that no other had. A message that it holds twice has to have been `seen` twice."""
+    here: Counter[object] = Counter()
     for message in messages:
-        own[key := _identity(message)] += 1
-        if own[key] > seen[key]:
+        key = _identity(message)
+        here[key] += 1
+        if here[key] > seen[key]:
             yield message
-    seen |= own
+    seen |= here
 
 
-def _add_tool_spans(spans: list[Span], log: Log, is_live: bool) -> None:
+def _add_tool_spans(spans: list[TraceSpan], log: Log, is_live: bool) -> None:
     """Calls that ran and that no recorded message has, as when a trace holds no requests."""
+    if not is_live and not log.wants_history:
+        return
+    messages = log.messages if is_live else log.history
     calls = [part for message in (*log.history, *log.messages) for part in message.parts if part.kind == "call"]
-    ids, without_id = {call.call_id for call in calls}, Counter(call.tool for call in calls)
+    ids, unmatched = {call.call_id for call in calls}, Counter(call.tool for call in calls)
     for fields, _, failed, origin in spans:
         call_id, name = as_str(fields.get("tool.call.id")), as_str(fields.get("tool.name"))
-        without_id[name] -= 1
-        if not name or (call_id in ids if call_id else without_id[name] >= 0) or not (is_live or log.wants_history):
+        is_recorded = call_id in ids if call_id else unmatched[name] > 0
+        unmatched[name] -= 1
+        if not name or is_recorded:
             continue
         call = call_part(call_id, name, fields.get("tool.call.arguments"), ())
         if "tool.call.arguments" not in fields:
             call = replace(call, flaw=f"a call to {name[:60]} whose arguments were not recorded")
-        result = result_part(call_id, as_text(fields.get("tool.call.result")) or "Error" * failed, (), failed or None)
-        (log.messages if is_live else log.history).extend(
-            messages_of("assistant", [call], origin) + messages_of("tool", [result], origin)
-        )
+        output = as_text(fields.get("tool.call.result"))
+        if failed and not output:
+            output = "Error"
+        messages += messages_of("assistant", [call], origin)
+        messages += messages_of("tool", [result_part(call_id, output, (), failed or None)], origin)
 
 
-def _requests(spans: list[Span]) -> list[Request]:
+def _requests(spans: list[TraceSpan]) -> list[Request]:
     requests = []
-    for fields, _, _, origin in spans:
-        names = (
-            "input_tokens",
-            "output_tokens",
-            "cache_read.input_tokens",
-            "cache_creation.input_tokens",
-            "cache_write.input_tokens",
-        )
-        prompt, output, read, *written = (as_count(fields.get(f"usage.{name}")) for name in names)
+    for span in spans:
+        prompt, output, read = span.usage("input"), span.usage("output"), span.usage("cache_read.input")
+        written = max(span.usage("cache_creation.input"), span.usage("cache_write.input"))
+        model = _model(span.fields)
         if prompt or output:
-            requests.append(Request(origin.line, prompt, output, read, max(written), _model(fields), measured=False))
+            requests.append(Request(span.origin.line, prompt, output, read, written, model, measured=False))
     return requests
 
 

@@ -27,7 +27,8 @@ def entry_messages(entry: Json, origin: Origin, edit: Json | None = None) -> lis
     path: JsonPath = ("message", "content") if message else ("content",)
     content = (message or entry).get("content")
     if edit is not None:
-        if not (replacement := as_dict(edit.get("replacement"))):
+        replacement = as_dict(edit.get("replacement"))
+        if not replacement:
             return []
         content, path = replacement.get("content"), ("replacement", "content")
 
@@ -46,7 +47,8 @@ def entry_messages(entry: Json, origin: Origin, edit: Json | None = None) -> lis
         return [] if message.get("excludeFromContext") else [_shell_command(message, origin)]
     if role == "system":
         return _prompt(message, origin)
-    if entry_type in ("compaction", "branch_summary") and (summary := as_str(entry.get("summary"))):
+    summary = as_str(entry.get("summary")) if entry_type in ("compaction", "branch_summary") else ""
+    if summary:
         summarized = Message("user", "summary", (Part("text", summary),), *origin)
         return [*_prompt(as_dict(entry.get("systemMessage")), origin), summarized]
     return []
@@ -65,13 +67,13 @@ def _reply_parts(content: Any, path: JsonPath) -> list[Part]:
         return parts_of(content, path)
     parts = []
     for position, block in enumerate(map(as_dict, content)):
-        block_type, place = block.get("type"), (*path, position)
+        block_type, text, place = block.get("type"), as_str(block.get("text")), (*path, position)
         if block_type == "toolCall":
             call = call_part(block.get("id"), block.get("name"), block.get("arguments"), (*place, "arguments"))
             parts.append(call.seal() if block.get("thoughtSignature") else call)
         elif block_type == "thinking":
             parts.append(_thinking(block, place))
-        elif (text := as_str(block.get("text"))).strip():  # The client leaves out blank text.
+        elif text.strip():  # The client leaves out blank text.
             parts.append(Part("text", text, (*place, "text")))
         elif block_type != "text":
             parts.append(unknown_part(block, block_type))
@@ -89,7 +91,8 @@ def _thinking(block: Json, path: JsonPath) -> Part:
 def _shell_command(message: Json, origin: Origin) -> Message:
     """A command that the user ran, and its output."""
     parts = [Part("opaque", f"Ran `{as_str(message.get('command'))}`")]
-    if (output := as_str(message.get("output"))).strip():
+    output = as_str(message.get("output"))
+    if output.strip():
         parts.append(Part("text", output, ("message", "output")))
     return Message("user", "notice", tuple(parts), *origin)
 

@@ -45,7 +45,8 @@ def relink(changes: Changes, log: Log) -> None:
             changes.inserted[entry.record] += changes.inserted.pop(edit)
     staying = (entry for entry in entries.branch if entry.record not in changes.dropped)
     if first := next(staying, None):
-        carry_billed(changes, [pair for pair in entries.billed if pair[0] in changes.dropped], first.record)
+        lost = [(record, request) for record, request in entries.billed if record in changes.dropped]
+        carry_billed(changes, lost, first.record)
     if entries.is_flat:
         _mend_positions(changes, entries)
     else:
@@ -71,17 +72,21 @@ def _mend_ids(changes: Changes, entries: Entries) -> None:
             ancestry.insert(new_id, entry.id)
             record["parentId"] = ancestry.parent(new_id)
     for entry in entries.by_id.values():
-        if entry.id not in gone and (parent := ancestry.parent(entry.id)) != entry.parent:
-            changes.edit(entry.record)["parentId"] = parent
+        if entry.id not in gone and ancestry.parent(entry.id) != entry.parent:
+            changes.edit(entry.record)["parentId"] = ancestry.parent(entry.id)
 
-    # What each entry's place on the branch now starts with.
+    # For each entry on the branch, the id that now starts its place: a note before it, itself, or the next that stays.
     heirs: dict[str | int, str] = {}
     heir = ""
     for entry in reversed(entries.branch):
-        notes = changes.inserted.get(entry.record)
-        heirs[entry.id] = heir = notes[0]["id"] if notes else heir if entry.id in gone else entry.id
+        if notes := changes.inserted.get(entry.record):
+            heir = notes[0]["id"]
+        elif entry.id not in gone:
+            heir = entry.id
+        heirs[entry.id] = heir
     for entry in entries.compactions():
-        if (heir := heirs.get(entry.target, "")) and heir != entry.target:
+        heir = heirs.get(entry.target, "")
+        if heir and heir != entry.target:
             changes.edit(entry.record)["firstKeptEntryId"] = heir
 
 
@@ -94,7 +99,9 @@ def _mend_positions(changes: Changes, entries: Entries) -> None:
         if index and line == document.lines[index - 1]:
             changes.inserted.setdefault(index, [])  # Starts a new line, so that the client loads both records.
         positions.append(count)
-        count += len(changes.inserted.get(index, ())) + (index not in changes.dropped and line not in unreadable)
+        count += len(changes.inserted.get(index, ()))
+        if index not in changes.dropped and line not in unreadable:
+            count += 1
     for entry in entries.compactions():
         if kept := entries.by_id.get(str(entry.target)):
             position = positions[kept.record]

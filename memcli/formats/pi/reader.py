@@ -15,7 +15,7 @@ _SUBAGENT_NAME = re.compile(r"subagent-.+-[0-9a-f]{8}-\d+")
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class PiEntry:
     id: str
     """In version 1, which has no ids, one made from the record's index."""
     parent: str | None
@@ -30,14 +30,14 @@ class Entry:
 class Entries:
     header: int | None = None
     is_flat: bool = True
-    by_id: dict[str, Entry] = field(default_factory=dict)
-    branch: list[Entry] = field(default_factory=list)
-    edits: dict[int, Entry] = field(default_factory=dict)
+    by_id: dict[str, PiEntry] = field(default_factory=dict)
+    branch: list[PiEntry] = field(default_factory=list)
+    edits: dict[int, PiEntry] = field(default_factory=dict)
     """By the record of each edit in force, the entry whose content it holds."""
     billed: list[tuple[int, Request]] = field(default_factory=list)
     """Each request, with the record that holds it."""
 
-    def compactions(self) -> list[Entry]:
+    def compactions(self) -> list[PiEntry]:
         return [entry for entry in self.by_id.values() if entry.type == "compaction"]
 
 
@@ -54,7 +54,7 @@ def loaded_records(document: Document) -> list[int]:
 def read(document: Document, log: Log) -> None:
     entries = log.links = Entries()
     said: dict[int, list[Message]] = {}
-    last: Entry | None = None
+    last: PiEntry | None = None
     unread: list[int] = []
     spoken_line = 0
     stopped: set[int] = set()
@@ -67,7 +67,8 @@ def read(document: Document, log: Log) -> None:
             continue
         if last is None and "parentId" in record and entries.header is None:
             entries.is_flat = False
-        if not (entry := _entry(record, index, line, last, entries.is_flat)):
+        entry = _entry(record, index, line, last, entries.is_flat)
+        if not entry:
             if "message" in record:
                 unread.append(line)
             continue
@@ -90,7 +91,8 @@ def read(document: Document, log: Log) -> None:
     if entries.is_flat:
         loaded = loaded_records(document)
         for entry in entries.compactions():
-            entry.target = flat_id(loaded[at]) if (at := as_count(entry.target)) < len(loaded) else ""
+            position = as_count(entry.target)
+            entry.target = flat_id(loaded[position]) if position < len(loaded) else ""
     entries.branch = _branch(entries, last, log.faults)
     log.messages = _live_messages(document, entries, said)
     log.history = [message for messages in said.values() for message in messages] if log.wants_history else []
@@ -108,26 +110,29 @@ def is_subagents(session: Session) -> bool:
 def _unlinked(entries: Entries) -> list[int]:
     """The lines of messages with neither parent nor child. The user can leave any branch, but these are on none."""
     roots = [entry for entry in entries.by_id.values() if entry.parent is None and entry.type == "message"]
-    parents = {entry.parent for entry in entries.by_id.values()} if len(roots) > 1 else None
-    return [entry.line for entry in roots if parents and entry.id not in parents and entry is not entries.branch[-1]]
+    if len(roots) <= 1:
+        return []
+    parents = {entry.parent for entry in entries.by_id.values()}
+    return [entry.line for entry in roots if entry.id not in parents and entry is not entries.branch[-1]]
 
 
-def _entry(record: Json, index: int, line: int, last: Entry | None, is_flat: bool) -> Entry | None:
+def _entry(record: Json, index: int, line: int, last: PiEntry | None, is_flat: bool) -> PiEntry | None:
     entry_type = as_str(record.get("type"))
     if is_flat:
         position = as_count(record.get("firstKeptEntryIndex"))
-        return Entry(flat_id(index), last.id if last else None, index, line, entry_type, position)
-    if not (entry_id := as_str(record.get("id"))):
+        return PiEntry(flat_id(index), last.id if last else None, index, line, entry_type, position)
+    entry_id = as_str(record.get("id"))
+    if not entry_id:
         return None
     target = as_str(record.get("firstKeptEntryId") or record.get("targetId"))
-    return Entry(entry_id, as_str(record.get("parentId")) or None, index, line, entry_type, target)
+    return PiEntry(entry_id, as_str(record.get("parentId")) or None, index, line, entry_type, target)
 
 
-def _origin(record: Json, entry: Entry) -> Origin:
+def _origin(record: Json, entry: PiEntry) -> Origin:
     return Origin(entry.line, entry.record, timestamp=as_str(record.get("timestamp")) or None)
 
 
-def _note_bookkeeping(record: Json, entry: Entry, entries: Entries, log: Log) -> None:
+def _note_bookkeeping(record: Json, entry: PiEntry, entries: Entries, log: Log) -> None:
     message = as_dict(record.get("message"))
     holder = message if message.get("role") == "assistant" else record
     model = as_str(message.get("model") or record.get("modelId"))
@@ -140,8 +145,8 @@ def _note_bookkeeping(record: Json, entry: Entry, entries: Entries, log: Log) ->
     entries.billed += [(entry.record, request) for request in carried_requests(record, entry.line)]
 
 
-def _branch(entries: Entries, entry: Entry | None, faults: list[Fault]) -> list[Entry]:
-    branch: dict[Entry, None] = {}
+def _branch(entries: Entries, entry: PiEntry | None, faults: list[Fault]) -> list[PiEntry]:
+    branch: dict[PiEntry, None] = {}
     while entry:
         branch[entry] = None
         parent = entries.by_id.get(entry.parent or "")
@@ -156,10 +161,10 @@ def _branch(entries: Entries, entry: Entry | None, faults: list[Fault]) -> list[
 
 
 def _live_messages(document: Document, entries: Entries, said: dict[int, list[Message]]) -> list[Message]:
-    """Takes them out of `said`, and reads again those that a compaction made it forget."""
+    """The messages that are sent. They are taken out of `said`, or read again if a compaction cleared it."""
     branch = entries.branch
     compaction = next((entry for entry in reversed(branch) if entry.type == "compaction"), None)
-    kept: list[Entry] = []
+    kept: list[PiEntry] = []
     if compaction:
         end = branch.index(compaction)
         start = next((at for at in range(end) if branch[at].id == compaction.target), end)
@@ -170,7 +175,8 @@ def _live_messages(document: Document, entries: Entries, said: dict[int, list[Me
     live: list[Message] = []
     for entry in branch:
         edit = edits.get(entry.id)
-        if edit or (messages := said.pop(entry.record, None)) is None:
+        messages = None if edit else said.pop(entry.record, None)
+        if messages is None:
             record = document.value(entry.record)
             origin = _origin(record, entry)._replace(record=(edit or entry).record)
             messages = entry_messages(record, origin, document.value(edit.record) if edit else None)
