@@ -9,17 +9,21 @@ from memcli.analysis.calls import is_delegation
 from memcli.analysis.context import Context
 from memcli.analysis.previews import unwrapped
 from memcli.analysis.subjects import Subject
+from memcli.system.quantities import plural
 
-_LEAST_TOKENS, _LEAST_SHARE = 2000, 0.03
-"""A smaller saving is not worth a change of habit."""
+_LEAST_TOKENS = 2000
+_LEAST_SHARE = 0.03
+"""A saving below either is not worth a change of habit."""
 _MOST_OF_A_KIND = 2
 _LONG_RESULT = 1000
 _TAIL_LINES = 40
-_PRUNE_TOKENS, _PRUNE_SHARE = 20_000, 0.25
-"""A prune that frees less is not worth a new session."""
+_PRUNE_TOKENS = 20_000
+_PRUNE_SHARE = 0.25
+"""A prune that frees less than either is not worth a new session."""
 _LEAST_KEPT = 0.3
 _FIRST_LINES = re.compile(r"""(?:sed -n ['"]?1,|head (?:-n )?-?)(\d{1,9})p?['"]? [^|;&\n]+""")
-_CACHE_WRITE, _CACHE_READ = 1.25, 0.1
+_CACHE_WRITE = 1.25
+_CACHE_READ = 0.1
 """The usual prices of cached input, as multiples of the plain price."""
 
 
@@ -68,15 +72,15 @@ def _rereads(subjects: list[Subject]) -> Iterator[Advice]:
 
 
 def _commands(context: Context, subjects: list[Subject], least: float) -> Iterator[Advice]:
-    """A command that only prints a file is a read."""
-    long = [own for own in subjects if own.result_tokens > _LONG_RESULT and not own.files]
+    """A command that only prints a file counts as a read, and not here."""
+    long = [subject for subject in subjects if subject.result_tokens > _LONG_RESULT and not subject.files]
     for name, runs in _grouped(long, lambda subject: subject.command).items():
         printed = sum(run.result_tokens for run in runs)
         if printed >= least:
-            results = [result.text for run in runs if (result := run.outcome.exchange.result)]
+            results = [run.outcome.exchange.result.text for run in runs if run.outcome.exchange.result]
             tails = ["\n".join(text.rsplit("\n", _TAIL_LINES)[-_TAIL_LINES:]) for text in results]
             saved = printed - sum(context.tokens.of_texts(tails))
-            message = f"`{name}` printed {printed:,} tokens in {_counted(len(runs), 'long result')}"
+            message = f"`{name}` printed {printed:,} tokens in {plural(len(runs), 'long result')}"
             step = f"Hold it to {_TAIL_LINES} lines: a quiet flag, a narrower scope, or `| tail -n {_TAIL_LINES}`."
             excess = printed - _LONG_RESULT * len(runs)
             if 2 * saved < excess:  # Its lines are long, as in JSON.
@@ -92,9 +96,10 @@ def _tools(subjects: list[Subject]) -> Iterator[Advice]:
             return f"the MCP server {tool.split('__')[1]}"
         return "" if subject.files or subject.command or is_delegation(tool) else f"the tool {tool}"
 
-    for name, calls in _grouped((own for own in subjects if own.result_tokens > _LONG_RESULT), provider).items():
+    long = [subject for subject in subjects if subject.result_tokens > _LONG_RESULT]
+    for name, calls in _grouped(long, provider).items():
         returned = sum(call.result_tokens for call in calls)
-        message = f"{name} returned {returned:,} tokens in {_counted(len(calls), 'long result')}"
+        message = f"{name} returned {returned:,} tokens in {plural(len(calls), 'long result')}"
         step = f"Ask it for at most {_LONG_RESULT:,} tokens a call (a limit, fewer fields), or call it from a subagent."
         saved = returned - _LONG_RESULT * len(calls)
         yield Advice("tool", name.rpartition(" ")[2], saved, message, step, _heaviest(calls))
@@ -104,8 +109,9 @@ def _prune(total: int, budget: int, command: str) -> Advice:
     """At worst, all that is kept is written to the cache again. Each later turn reads less from it."""
     saved = total - budget
     turns = math.ceil(budget * (_CACHE_WRITE - _CACHE_READ) / (saved * _CACHE_READ))
-    message = f"a prune frees {saved / total:.0%}, and repays the lost prompt cache within {_counted(turns, 'turn')}"
-    return Advice("prune", "", saved, message, command.replace("{budget}", f"{budget // 1000}k"), None, turns)
+    message = f"a prune frees {saved / total:.0%}, and repays the lost prompt cache within {plural(turns, 'turn')}"
+    next_step = command.replace("{budget}", f"{budget // 1000}k")
+    return Advice("prune", "", saved, message, next_step, repays_after=turns)
 
 
 def _grouped(subjects: Iterable[Subject], name_of: Callable[[Subject], str]) -> dict[str, list[Subject]]:
@@ -117,12 +123,8 @@ def _grouped(subjects: Iterable[Subject], name_of: Callable[[Subject], str]) -> 
 
 
 def _largest(advice: Iterable[Advice]) -> list[Advice]:
-    return sorted(advice, key=lambda own: -own.tokens)
+    return sorted(advice, key=lambda item: -item.tokens)
 
 
 def _heaviest(subjects: list[Subject]) -> int:
     return max(subjects, key=lambda subject: subject.result_tokens).outcome.step
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -46,7 +46,7 @@ class CallInfo(NamedTuple):
     jobs: tuple[str, ...] = ()
     """The programs that do that script's work, each with its subcommand, such as `npm run test`."""
     is_check: bool = False
-    """Whether one is a test, a build or the like."""
+    """Whether one of those jobs is a test, a build or the like."""
     is_search: bool = False
     verdict: Verdict = "open"
     process: str = ""
@@ -107,7 +107,7 @@ def describe(call: Part, result: Part | None = None) -> CallInfo:
 
 @lru_cache(maxsize=4096)
 def describe_script(script: str) -> CallInfo:
-    """With no signature, which the call has."""
+    """The account of a shell script. Its signature is left empty, since that belongs to the call."""
     script = shell.without_shell(script)
     if leading := _LEADING_CD.match(script):
         script = script[leading.end() :]
@@ -137,7 +137,7 @@ def describe_script(script: str) -> CallInfo:
 
 
 def of_process(info: CallInfo, tool: str, start: CallInfo) -> CallInfo:
-    """For a call about the process that `start` left running."""
+    """The account of a call that asks about, or stops, the process that `start` left running."""
     is_stop = info.verdict == "worked" and not _STOP_WORDS.isdisjoint(_words(tool))
     verdict: Verdict = "stopped" if is_stop else info.verdict
     return info._replace(
@@ -151,11 +151,9 @@ def arguments_of(call: Part) -> Json:
         if pairs := _MARKUP_ARGUMENT.findall(call.text):
             return dict(pairs)
         fenced = call.text.rsplit("```", 2)
-        return {
-            "command": fenced[1].partition("\n")[2].strip()
-            if len(fenced) == 3
-            else call.text.strip().rpartition("\n")[2]
-        }
+        if len(fenced) == 3:  # The last code block, without the line that names its language.
+            return {"command": fenced[1].partition("\n")[2].strip()}
+        return {"command": call.text.strip().rpartition("\n")[2]}
     try:
         value = parse(call.text)
     except (ValueError, RecursionError):
@@ -177,7 +175,8 @@ def script_of(argv: list[str]) -> str:
 def _asked(call: Part) -> CallInfo:
     arguments = arguments_of(call)
     asked = {key: value for key, value in arguments.items() if key not in COMMENT_KEYS}
-    signature = f"{call.tool} {call.text if len(asked) == len(arguments) and call.kind == 'call' else compact(asked)}"
+    is_as_written = call.kind == "call" and len(asked) == len(arguments)
+    signature = f"{call.tool} {call.text if is_as_written else compact(asked)}"
     command = _first(arguments, SHELL_KEYS)
     if "*** Begin Patch" in call.text:
         patch = next((text for text in map(as_str, arguments.values()) if "*** Begin Patch" in text), command)
@@ -200,7 +199,8 @@ def _asked(call: Part) -> CallInfo:
     url, subject = _first(arguments, ("url",)), _first(arguments, _SUBJECT_KEYS)
     plain = {key: value for key, value in asked.items() if isinstance(value, str | int | float) and value != ""}
     ids = [value for key, value in plain.items() if key.lower().endswith("id")]
-    target = url or " ".join(map(str, filter(None, [subject, path]) if path else ids or plain.values()))
+    about = filter(None, [subject, path]) if path else (ids or plain.values())
+    target = url or " ".join(map(str, about))
     asks_status = (verb in _LOOK_WORDS or verb == "check") and not _POLL_WORDS.isdisjoint(words)
     if verb in _POLL_WORDS or asks_status or arguments.get("chars") == "":
         return CallInfo("poll", target, signature)
@@ -228,7 +228,7 @@ def _with_result(info: CallInfo, result: Part) -> CallInfo:
 
 @lru_cache(maxsize=1024)
 def _words(name: str) -> tuple[str, ...]:
-    """Those of the tool's own name, which follows that of its server."""
+    """The words of a tool's name, without the name of its MCP server."""
     return tuple(word.lower() for word in _NAME_WORD.findall(name.rpartition("__")[2]))
 
 
@@ -244,7 +244,8 @@ def _verb(name: str) -> str:
 def _first(arguments: Json, keys: tuple[str, ...]) -> str:
     for key in keys:
         value = arguments.get(key)
-        value = script_of([as_str(word) for word in value]) if isinstance(value, list) else value
+        if isinstance(value, list):
+            value = script_of([as_str(word) for word in value])
         if value and isinstance(value, str):
             return value
     return ""

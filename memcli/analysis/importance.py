@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from memcli.analysis import weights
@@ -15,14 +16,16 @@ from memcli.errors import UsageError
 from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
 from memcli.model.markers import FACTS_HEADING, HEADINGS, split_notes, steps_behind
+from memcli.model.transcript import exchanges_in
 from memcli.system.patterns import searcher
 
 _RECENT_STEPS = 3
+_LOWEST_LEVEL = len(LEVELS) - 1
 _SHORT_CHARS = 200
 _TASKS_IN_FORCE = 3
 """A skill or an approved plan guides the work for this many requests, counting the one that brought it in."""
 _REPLY_CHARS = 80
-"""So short an answer to the agent's question is no new request."""
+"""An answer to the agent's question that is this short is not a new request."""
 _SKILL_OPENINGS = ("Base directory for this skill", "<skill", "The following skills were invoked")
 _NOTICE_HEADING = f"{HEADINGS['notice']}\n"
 _APPROVED_PLAN = ("User has approved your plan", "User has approved the plan")
@@ -51,7 +54,7 @@ _ALWAYS_CRITICAL = {
 
 
 class Rating(NamedTuple):
-    """Of one part of a message."""
+    """How much one part of a message matters."""
 
     purpose: Purpose
     score: float
@@ -60,7 +63,7 @@ class Rating(NamedTuple):
 
 
 class Importance(NamedTuple):
-    """Of a message: that of its longest part, unless it is protected."""
+    """How much a message matters: as much as its longest part, unless it is protected."""
 
     level: Level
     score: float
@@ -99,13 +102,16 @@ def rate_parts(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> dict[Part,
             answer = final_answer(step)
             for message in reversed(step.messages):
                 for part in message.parts:
-                    if (outcome := outcome_of.get(part)) is not None:
+                    outcome = outcome_of.get(part)
+                    if outcome is not None:
                         purpose, by_step = _of_call(outcome, in_force), outcome.by_step
                     else:
                         purpose, by_step = _of_text(part, message, step, task, answer, in_force), 0
                         if message.kind in ("reply", "notice") and message is not answer and part.text:
                             by_step = said_later.get(part.text, 0)
-                            purpose, said_later[part.text] = weights.DUPLICATE if by_step else purpose, step.step_number
+                            said_later[part.text] = step.step_number
+                            if by_step:
+                                purpose = weights.DUPLICATE
                     score = purpose.score(age, task.is_completed)
                     reasons: tuple[str, ...] = (purpose.reason.format(by_step) if by_step else purpose.reason,)
                     if age < _RECENT_STEPS and message.kind != "notice" and weights.RECENT.score(age, False) > score:
@@ -116,11 +122,17 @@ def rate_parts(tasks: Sequence[Task], outcomes: Sequence[Outcome]) -> dict[Part,
 
 
 def steps_counted(step: Step) -> int:
-    """The steps that it stands for: itself and those that its notes tell of, or those of a digest."""
+    """How many original steps this one stands for: itself and those its notes count, or those a digest replaced."""
     if step.messages[0].kind == "digest":
         return steps_behind(step.messages[0].text)
-    results = (exchange.result for exchange in (step.exchanges if isinstance(step, ActionStep) else ()))
-    return 1 + sum(note.steps for result in results if result for note in split_notes(result.text)[1])
+    count = 1
+    if isinstance(step, ActionStep):
+        for exchange in step.exchanges:
+            if exchange.result:
+                _, notes = split_notes(exchange.result.text)
+                for note in notes:
+                    count += note.steps
+    return count
 
 
 def _first_in_force(tasks: Sequence[Task]) -> int:
@@ -129,7 +141,8 @@ def _first_in_force(tasks: Sequence[Task]) -> int:
     for number in range(len(tasks) - 1, 0, -1):
         before = final_answer(tasks[number - 1].steps[-1])
         is_reply = before and is_question(before.prose) and len(tasks[number].request) <= _REPLY_CHARS
-        requests += not is_reply
+        if not is_reply:
+            requests += 1
         if requests == _TASKS_IN_FORCE:
             return number
     return 0
@@ -141,26 +154,29 @@ def rate_messages(
     protected: dict[Message, tuple[str, ...]] = {}
     for message, reason in _protected(transcript, protection):
         protected[message] = (*protected.get(message, ()), reason)
-    for step in transcript.steps if protection.pins else ():
-        for _, call, _, result in step.exchanges if isinstance(step, ActionStep) else ():
+    if protection.pins:
+        for _, call, _, result in exchanges_in(transcript.steps):
             if result and (call in protected) != (result in protected):
                 protected.setdefault(result if call in protected else call, ("goes with a pinned message",))
     found = {}
     for message in transcript.messages:
-        parts = message.parts
-        rating = ratings.get(parts[0] if len(parts) == 1 else max(parts, key=_length)) if parts else None
+        rating = ratings.get(_longest(message.parts)) if message.parts else None
         if message in protected:
             found[message] = Importance("critical", 1.0, protected[message])
         elif rating:
-            found[message] = Importance(
-                LEVELS[4 - int(rating.score * 5)], int(rating.score * 1000) / 1000, rating.reasons
-            )
+            level = LEVELS[_LOWEST_LEVEL - int(rating.score * len(LEVELS))]
+            found[message] = Importance(level, int(rating.score * 1000) / 1000, rating.reasons)
         else:
             found[message] = Importance("temp", 0.0, ("empty",))
     return found
 
 
+def _longest(parts: Sequence[Part]) -> Part:
+    return parts[0] if len(parts) == 1 else max(parts, key=_length)
+
+
 def _length(part: Part) -> int:
+    """Thinking and reminders rank below every other part, even an empty one."""
     return 0 if part.kind in ("thinking", "reminder") else len(part.text) + 1
 
 
@@ -204,7 +220,7 @@ def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Messa
 
 def _template(step: Step) -> Message | None:
     """The text that a slash command stands for, which the client sends after the command itself."""
-    for message, following in zip(step.messages, step.messages[1:], strict=False):
+    for message, following in pairwise(step.messages):
         if message.kind == "task" and _is_markup(message):
             return following
     return None
@@ -226,7 +242,8 @@ def _protected(transcript: Transcript, protection: Protection) -> Iterator[tuple
     yield from each(first, "first task")
     # A message that is all markup is a slash command or some client's preamble, and the request follows it.
     if first and _is_markup(first[0]):
-        following = messages[messages.index(first[0]) + 1 :][:1]
+        after_first = messages.index(first[0]) + 1
+        following = messages[after_first : after_first + 1]
         yield from each((message for message in following if message.kind == "task"), "first task")
     yield from each(typed[-1:], "latest user message")
     with_facts = [m for m in messages if m.role == "user" and any(p.text.startswith(FACTS_HEADING) for p in m.parts)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from memcli.analysis.calls import CallInfo, describe, of_process
-from memcli.analysis.wrappers import own_text
+from memcli.analysis.wrappers import printed_text
 from memcli.model import ActionStep, Exchange, Step
 from memcli.model.markers import OUR_TOOL, RECALL, SHOW, find_cut
 
@@ -73,7 +73,7 @@ class _Files:
             self._by_name.setdefault(path.rpartition("/")[2], {})[path.removeprefix("./")] = step
 
     def step_of(self, paths: Iterable[str]) -> int:
-        """The earliest for any of them, or 0."""
+        """The earliest step of any of these files, or 0."""
         steps = []
         for path in paths:
             for known, step in self._by_name.get(path.rpartition("/")[2], {}).items():
@@ -109,8 +109,9 @@ class _Later:
         success = self.successes.get((exchange.call.tool, call.target))
         if call.verdict == "failed" and success:
             return "resolved", success
-        if not result.media_tokens and (step := self.results.get(_result_key(result.text, call))):
-            return "duplicate", step
+        repeat = None if result.media_tokens else self.results.get(_result_key(result.text, call))
+        if repeat:
+            return "duplicate", repeat
         if call.verdict == "failed":
             return "unresolved", 0
         if SHOW in call.target or RECALL in call.target or OUR_TOOL.search(exchange.call.tool):
@@ -121,8 +122,9 @@ class _Later:
             only_file = call.files if len(call.files) == 1 else ()
             if step := self.reads.get(call.signature) or self.whole_files.step_of(only_file):
                 return "superseded", step
-        if call.only_looks and (step := self.changed_files.step_of(call.files)):
-            return "edited", step
+        change = self.changed_files.step_of(call.files) if call.only_looks else 0
+        if change:
+            return "edited", change
         return "ordinary", 0
 
     def add(self, exchange: Exchange, call: CallInfo, step: int) -> None:
@@ -147,6 +149,8 @@ class _Later:
 
 
 def _result_key(text: str, call: CallInfo) -> tuple[str, str]:
+    """Equal for results that count as the same. Those that could be equal by chance need the same call too."""
     if text.startswith(("Chunk ID:", "Exit code:")):  # Codex opens each result with its own id and timing.
-        text = own_text(text)
-    return text, "" if len(text) >= _DISTINCTIVE_CHARS and call.effect != "write" else call.signature
+        text = printed_text(text)
+    is_distinctive = len(text) >= _DISTINCTIVE_CHARS and call.effect != "write"
+    return text, "" if is_distinctive else call.signature

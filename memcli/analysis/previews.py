@@ -6,6 +6,8 @@ from memcli.analysis.wrappers import opening_of
 from memcli.model.transcript import Transcript, every_message
 
 PREVIEW_CHARS = 160
+_SPARE_CHARS = 40
+"""A preview reads this much more than it shows, because white space is folded away."""
 
 _DECORATION = re.compile(r"(?:\s+|\x1b\[[\d;]*m|[\u2500-\u257f]+|\d+[→\t]|</?(?:output|system-reminder)>)*")
 _DECORATION_CHARS = 2000
@@ -13,11 +15,11 @@ _DECORATION_CHARS = 2000
 
 def preview(text: str) -> str:
     """One short line."""
-    return " ".join(unwrapped(text, PREVIEW_CHARS + 40).split())[:PREVIEW_CHARS]
+    return " ".join(unwrapped(text, PREVIEW_CHARS + _SPARE_CHARS).split())[:PREVIEW_CHARS]
 
 
 def unwrapped(text: str, chars: int = 4000) -> str:
-    """The opening of the text itself. A failed command's starts with its exit status."""
+    """The opening of a tool's output, without the client's wrapping. The exit status of a failure is put first."""
     wrapper = opening_of(text)
     decoration = _DECORATION.match(text, wrapper.end(), wrapper.end() + _DECORATION_CHARS)
     start = (decoration or wrapper).end()
@@ -32,7 +34,7 @@ def title_of(transcript: Transcript) -> str:
 
 
 def as_typed(prompt: str) -> str:
-    """Claude Code records a slash command as markup."""
+    """The prompt as the user typed it. Claude Code records a slash command as markup."""
     if not prompt.startswith(("<command-message>", "<command-name>")):
         return prompt
     typed = " ".join(prompt.partition(f"<command-{tag}>")[2].partition("</command-")[0] for tag in ("name", "args"))

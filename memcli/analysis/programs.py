@@ -48,7 +48,9 @@ def name_of(command: Command) -> str:
 
 def jobs_of(script: Sequence[Command]) -> tuple[str, ...]:
     """The names of the commands that do the work, which is not `cd` or the `tail` at the end of a pipe."""
-    working = [c for c in script if not (_only_prepares(c) or (c.is_piped and only_looks(c)))]
+    working = [
+        command for command in script if not _only_prepares(command) and not (command.is_piped and only_looks(command))
+    ]
     return tuple(dict.fromkeys(map(name_of, working or script[:1])))
 
 

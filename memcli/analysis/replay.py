@@ -42,8 +42,11 @@ def replays(transcript: Transcript) -> Iterator[Replay]:
     for messages in (*stretches, transcript.messages):
         steps = Transcript(messages).steps
         actions = [index for index, step in enumerate(steps) if isinstance(step, ActionStep)]
-        for first in sorted({int(len(actions) * stop) for stop in _STOPS}) if len(actions) >= LEAST_ACTIONS else ():
-            end = next(iter(actions[first + _ACTIONS_AHEAD :]), len(steps))
+        if len(actions) < LEAST_ACTIONS:
+            continue
+        for first in sorted({int(len(actions) * stop) for stop in _STOPS}):
+            last = first + _ACTIONS_AHEAD
+            end = actions[last] if last < len(actions) else len(steps)
             past = [message for step in steps[: actions[first]] for message in step.messages]
             future = [message for step in steps[actions[first] : end] for message in step.messages]
             yield Replay(Transcript(past, source=transcript.source, session=transcript.session), _needs(past, future))
@@ -58,22 +61,30 @@ def _needs(past: Sequence[Message], future: Sequence[Message]) -> dict[str, set[
         if message.role != "assistant":
             shown_since += _visible([message])
             continue
-        lines = {line.lstrip("+-").strip() for part in message.parts if part.tool for line in _text(part).split("\n")}
-        lines = {line for line in lines if len(line) >= _QUOTED_CHARS}
+        lines = _lines_of_calls(message)
         for needs, used in ((names, set(_NAME.findall(_visible([message])))), (quoted, lines)):
             needs.update(item for item in used - needs if item in known and item not in shown_since)
     typed = {line.strip() for message in past if message.kind == "task" for line in message.prose.split("\n")}
     typed = {line for line in typed if len(line) >= _TYPED_LINE_CHARS}
-    said = (
-        split_call(p.text)[0] if p.tool else p.text
-        for m in past
-        if m.kind in ("reply", "call")
-        for p in m.parts
-        if p.kind == "text"
-    )
+    said = _said(past)
     sentences = {sentence.strip() for text in said for sentence in _SENTENCE_END.split(text)}
     prose = {sentence for sentence in sentences if len(sentence) >= _QUOTED_CHARS}
     return dict(zip(MEASURES, (names, quoted, typed, prose), strict=True))
+
+
+def _lines_of_calls(reply: Message) -> set[str]:
+    """The longer lines in the arguments of its calls, without the signs that a patch puts before them."""
+    lines = {line.lstrip("+-").strip() for part in reply.parts if part.tool for line in _text(part).split("\n")}
+    return {line for line in lines if len(line) >= _QUOTED_CHARS}
+
+
+def _said(messages: Iterable[Message]) -> Iterator[str]:
+    """The agent's prose, without any call that it wrote as text."""
+    for message in messages:
+        if message.kind in ("reply", "call"):
+            for part in message.parts:
+                if part.kind == "text":
+                    yield split_call(part.text)[0] if part.tool else part.text
 
 
 def _visible(messages: Iterable[Message]) -> str:

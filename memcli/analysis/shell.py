@@ -22,6 +22,7 @@ _SHELL = re.compile(r"(?:ba|z|da)?sh")
 _SCRIPT_FLAG = re.compile(r"-\w*c")
 _SUBSTITUTION = re.compile(r"\$\(([^()]*)|`([^`]*)")
 _MOST_NESTED = 4
+_HEAD_CHARS = 40
 
 
 @dataclass(slots=True)
@@ -53,7 +54,9 @@ class Command:
     def inner_script(self) -> str:
         """The script in `bash -lc SCRIPT`."""
         is_shell = len(self.words) == 3 and _SHELL.fullmatch(self.program) and _SCRIPT_FLAG.fullmatch(self.words[1])
-        return self.words[2] if is_shell and not self.words[2].startswith(("'", '"')) else ""  # Unless left open.
+        if not is_shell or self.words[2].startswith(("'", '"')):  # A quote that is still there was never closed.
+            return ""
+        return self.words[2]
 
     def add_word(self, word: str) -> None:
         is_duration = self.prefix[-1:] == ["timeout"]
@@ -74,8 +77,10 @@ def commands(script: str, depth: int = 0) -> Iterator[Command]:
 
 def without_shell(script: str) -> str:
     """The script in `/bin/zsh -lc SCRIPT`, if that is all that it holds."""
-    found = list(_split(script)) if "sh -" in script[:40] else []
-    return found[0].inner_script or script if len(found) == 1 else script
+    found = list(_split(script)) if "sh -" in script[:_HEAD_CHARS] else []
+    if len(found) == 1 and found[0].inner_script:
+        return found[0].inner_script
+    return script
 
 
 def substituted(script: str) -> Iterator[Command]:
@@ -85,8 +90,7 @@ def substituted(script: str) -> Iterator[Command]:
 
 
 def _split(script: str) -> Iterator[Command]:
-    line = [Command()]
-    """The commands of the present line, whose here-documents come after it."""
+    line = [Command()]  # The commands of the present line, whose here-documents come after it.
     documents: list[tuple[Command, str]] = []
     redirect, position = "", 0
     while token := _TOKEN.search(script, position):

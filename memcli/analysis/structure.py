@@ -13,7 +13,8 @@ def structure_faults(transcript: Transcript) -> list[Fault]:
     """The reader's faults and those of the live context, in line order."""
     faults = [*transcript.faults, *_pairs(transcript), *_texts(transcript), *unknown_blocks(transcript.messages)]
     faults += (Fault("unsigned-thinking", m.line, p.flaw) for p, m in unsigned_thinking(transcript).items())
-    if (spec := FORMATS.get(transcript.format)) and spec.unique_call_ids:
+    spec = FORMATS.get(transcript.format)
+    if spec and spec.unique_call_ids:
         faults += _repeated_ids(transcript)
     return sorted(faults, key=lambda fault: fault.line)
 
@@ -24,7 +25,7 @@ def unknown_blocks(messages: Iterable[Message]) -> list[Fault]:
 
 
 def unsigned_thinking(transcript: Transcript) -> dict[Part, Message]:
-    """Claude refuses such a block. Other models that speak its API sign nothing."""
+    """The thinking blocks with no signature, if Claude is the model. Other models that speak its API sign nothing."""
     spec = FORMATS.get(transcript.format)
     if not (spec and spec.checks_signatures) or "claude" not in (transcript.session.model or "claude"):
         return {}
@@ -38,10 +39,8 @@ def paired_elsewhere(transcript: Transcript) -> Callable[[Part], bool]:
     understand may be the other half of either.
     """
     parts = [part for message in transcript.messages for part in message.parts if part.caller or part.flaw]
-    callers, unknown = (
-        {part.caller for part in parts},
-        "\n".join(part.text for part in parts if part.flaw and part.kind == "opaque"),
-    )
+    callers = {part.caller for part in parts}
+    unknown = "\n".join(part.text for part in parts if part.flaw and part.kind == "opaque")
 
     def test(part: Part) -> bool:
         is_linked = bool(part.caller) if part.kind == "result" else part.call_id in callers

@@ -24,19 +24,31 @@ class Subject(NamedTuple):
 
 def subjects(context: Context) -> Iterator[Subject]:
     """One for each call. What is later read from a command that kept running counts as that command's."""
-    folder = f"{cwd}/" if (cwd := context.transcript.session.cwd) else ""
+    cwd = context.transcript.session.cwd
+    folder = f"{cwd}/" if cwd else ""
     context.tokens.of_messages(context.transcript.messages)  # In batches, which is far quicker than call by call.
     for outcome in context.outcomes:
-        (call, _, result, _), about = outcome.exchange, outcome.call
-        target, command = (about.command or about.target).removeprefix(folder), ", ".join(about.jobs[:_MOST_JOBS])
-        call_tokens, result_tokens = context.tokens.of_part(call), context.tokens.of_part(result) if result else 0
+        call, _, result, _ = outcome.exchange
+        about = outcome.call
+        target = (about.command or about.target).removeprefix(folder)
+        command = ", ".join(about.jobs[:_MOST_JOBS])
+        call_tokens = context.tokens.of_part(call)
+        result_tokens = context.tokens.of_part(result) if result else 0
         paths = about.files or (about.changed_first if call_tokens > result_tokens else ())
         files = tuple([path.removeprefix(folder).removeprefix("./") for path in paths])
         yield Subject(outcome, target, files, command, call_tokens, result_tokens)
 
 
-def tokens_by_subject(found: list[Subject]) -> tuple[dict[str, int], ...]:
-    """By tool, by file and by command, heaviest first. A call about several files is shared out among them."""
+class SubjectTokens(NamedTuple):
+    """Tokens by the name of each subject, heaviest first."""
+
+    by_tool: dict[str, int]
+    by_file: dict[str, int]
+    by_command: dict[str, int]
+
+
+def tokens_by_subject(found: list[Subject]) -> SubjectTokens:
+    """A call about several files is shared out among them."""
     tools, files, commands = Counter[str](), Counter[str](), Counter[str]()
     for subject in found:
         tokens = subject.call_tokens + subject.result_tokens
@@ -45,4 +57,4 @@ def tokens_by_subject(found: list[Subject]) -> tuple[dict[str, int], ...]:
             files[path] += tokens // len(subject.files)
         if subject.command:
             commands[subject.command] += tokens
-    return tuple(dict(totals.most_common()) for totals in (tools, files, commands))
+    return SubjectTokens(dict(tools.most_common()), dict(files.most_common()), dict(commands.most_common()))

@@ -8,6 +8,7 @@ from memcli.model import ActionStep, Message, Step, SummaryStep, SystemPromptSte
 
 CHOICE_CHARS = 12
 """A request this short picks from what was offered, in any language."""
+_ENDING_CHARS = 200
 
 
 @dataclass(eq=False)
@@ -86,4 +87,4 @@ def final_answer(step: Step) -> Message | None:
 
 
 def is_question(text: str) -> bool:
-    return text[-200:].rstrip(" \n*_").endswith(("?", "\uff1f", "\u061f"))
+    return text[-_ENDING_CHARS:].rstrip(" \n*_").endswith(("?", "\uff1f", "\u061f"))

@@ -11,11 +11,16 @@ from memcli.model import Exchange, Part
 _TOOL = re.compile("todo|plan|task", re.IGNORECASE)
 _FINISHED = ("completed", "done", "cancelled", "canceled", "deleted")
 _ITEM_CHARS = 160
+_RECEIPT_CHARS = 40
+
+
+class Todo(NamedTuple):
+    text: str
+    status: str
 
 
 class TodoList(NamedTuple):
-    items: list[tuple[str, str]]
-    """The text and the status of each."""
+    items: list[Todo]
     changes: list[Exchange]
     """The calls that made it, oldest first."""
     calls: frozenset[Part]
@@ -26,28 +31,30 @@ class TodoList(NamedTuple):
 
 
 def todo_list(exchanges: Iterable[Exchange]) -> TodoList:
-    items: dict[str, tuple[str, str]] = {}
+    items: dict[str, Todo] = {}
     changes = []
     for exchange in exchanges:
         call, _, result, _ = exchange
         if not result or result.failed or not _TOOL.search(call.tool):
             continue
         arguments = arguments_of(call)
-        if isinstance(listed := arguments.get("todos", arguments.get("plan")), list):
+        listed, task_id = arguments.get("todos", arguments.get("plan")), str(arguments.get("taskId"))
+        if isinstance(listed, list):
             items = {str(number): _item(as_dict(item)) for number, item in enumerate(listed)}
         elif "subject" in arguments and "create" in call.tool.lower():
-            given = re.search(r"#(\d+)", result.text[:40])  # Earlier items may have been pruned.
+            given = re.search(r"#(\d+)", result.text[:_RECEIPT_CHARS])  # Earlier items may have been pruned.
             items[given[1] if given else str(len(items) + 1)] = _item(arguments)
-        elif (number := str(arguments.get("taskId"))) in items and "status" in arguments:
-            items[number] = (items[number][0], as_str(arguments["status"]))
+        elif task_id in items and "status" in arguments:
+            items[task_id] = items[task_id]._replace(status=as_str(arguments["status"]))
         else:
             continue
         changes.append(exchange)
     return TodoList(list(items.values()), changes, frozenset(exchange.call for exchange in changes))
 
 
-def _item(item: Json) -> tuple[str, str]:
+def _item(item: Json) -> Todo:
     text = next(filter(None, (as_str(item.get(key)) for key in ("content", "step", "subject", "description"))), "")
-    if item.get("subject") and (detail := as_str(item.get("description"))):
+    detail = as_str(item.get("description"))
+    if item.get("subject") and detail:
         text = f"{text}: {detail}"
-    return " ".join(text.split())[:_ITEM_CHARS].rstrip("."), as_str(item.get("status")) or "pending"
+    return Todo(" ".join(text.split())[:_ITEM_CHARS].rstrip("."), as_str(item.get("status")) or "pending")

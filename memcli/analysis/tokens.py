@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING
 
 from memcli.errors import UsageError
+from memcli.jsonfile.values import LONE_SURROGATE
 from memcli.model import Message, Part
 
 if TYPE_CHECKING:
@@ -20,10 +21,10 @@ FRAMING_TOKENS = 4
 _BUILT_IN = ("o200k_base", "cl100k_base", "o200k_harmony") if find_spec("toktok") else ()
 """toktok has no wheel for some platforms. There tiktoken counts these too, after one download."""
 _BATCH_PARTS = 500
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _TIKTOKEN_CHARS = 50_000
 """tiktoken overflows its stack on very long runs of one character, so it gets such text in pieces."""
-_LONG_RUN = re.compile(r"\s{10000}|\S{10000}")
+_RUN_CHARS = 10_000
+_LONG_RUN = re.compile(rf"\s{{{_RUN_CHARS}}}|\S{{{_RUN_CHARS}}}")
 
 
 def encoding_for(model: str | None = None, tokenizer: str | None = None) -> str:
@@ -58,9 +59,8 @@ class Tokens:
         try:
             return list(toktok.batch_count(texts, self.encoding, threads=1))
         except UnicodeEncodeError:  # Lone surrogates become U+FFFD, as they do in tiktoken.
-            return list(
-                toktok.batch_count([_SURROGATE.sub("\ufffd", text) for text in texts], self.encoding, threads=1)
-            )
+            mended = [LONE_SURROGATE.sub("\ufffd", text) for text in texts]
+            return list(toktok.batch_count(mended, self.encoding, threads=1))
 
     def of_text(self, text: str) -> int:
         return self.of_texts([text])[0]
@@ -137,7 +137,7 @@ def _load(encoding: str) -> "tiktoken.Encoding":
 
 
 def _count_with_tiktoken(encoding: "tiktoken.Encoding", text: str) -> int:
-    if len(text) <= _TIKTOKEN_CHARS or not any(_LONG_RUN.match(text, at) for at in range(0, len(text), 10_000)):
+    if len(text) <= _TIKTOKEN_CHARS or not any(_LONG_RUN.match(text, at) for at in range(0, len(text), _RUN_CHARS)):
         return len(encoding.encode_ordinary(text))
     pieces = (text[start : start + _TIKTOKEN_CHARS] for start in range(0, len(text), _TIKTOKEN_CHARS))
     return sum(len(encoding.encode_ordinary(piece)) for piece in pieces)

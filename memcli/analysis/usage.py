@@ -7,8 +7,9 @@ from typing import NamedTuple
 from memcli.model import ActionStep, Message, Request, Transcript
 from memcli.model.markers import shows_prune
 
-_SLOPES = (0.7, 3.0)
-"""Tokenizers differ less than this, so a fit outside it has measured something else."""
+_LEAST_SLOPE = 0.7
+_MOST_SLOPE = 3.0
+"""Tokenizers differ less than this, so a fit outside these bounds has measured something else."""
 
 
 class Billed(NamedTuple):
@@ -59,7 +60,8 @@ def calibrate(transcript: Transcript, tokens: dict[Message, int]) -> Calibration
         slope = linear_regression(*zip(*points, strict=True)).slope
     except StatisticsError:
         slope = 1.0
-    slope = slope if _SLOPES[0] <= slope <= _SLOPES[1] else 1.0
+    if not _LEAST_SLOPE <= slope <= _MOST_SLOPE:
+        slope = 1.0
     local, provider = points[-1]
     return Calibration(slope, provider - slope * local, len(points))
 
@@ -68,12 +70,15 @@ def _points(transcript: Transcript, tokens: dict[Message, int]) -> list[tuple[in
     """Our count and the provider's, for each request whose prompt is still there as it was sent."""
     compacted_at = max(transcript.compactions, default=0)
     by_line = {r.line: r for r in transcript.requests if r.measured and r.input and r.line > compacted_at}
+    if not by_line:
+        return []
     points = []
     before, is_stale = 0, False
-    for step in transcript.steps if by_line else ():
+    for step in transcript.steps:
         request, size, is_cut = None, 0, False
         for message in step.messages:
-            request = request or (by_line.get(message.line) if message.role == "assistant" else None)
+            if not request and message.role == "assistant":
+                request = by_line.get(message.line)
             size += tokens[message]
             is_cut = is_cut or shows_prune(message)
         if request and isinstance(step, ActionStep):
@@ -81,5 +86,6 @@ def _points(transcript: Transcript, tokens: dict[Message, int]) -> list[tuple[in
             is_stale = is_stale and request.estimate is None
             if not is_stale:
                 points.append((before, request.estimate or request.input))
-        before, is_stale = before + size, is_stale or is_cut
+        before += size
+        is_stale = is_stale or is_cut
     return points

@@ -26,7 +26,8 @@ _INTENT = re.compile(
     r"(?!.*\b(?:is|are|has|have|was|were|pass(?:es|ed)?|fail(?:s|ed)?|works?|shows?|gives?)\b)",
     re.IGNORECASE,
 )
-_ANNOUNCEMENT_CHARS, _CHATTER_BYTES = 200, 20
+_ANNOUNCEMENT_CHARS = 200
+_CHATTER_BYTES = 20
 
 
 def only_announces(sentence: str, is_last: bool) -> bool:

@@ -18,8 +18,10 @@ _OPENINGS = (
 _OPENING = re.compile(f"(?:{'|'.join(_OPENINGS)})*")
 _OPENING_CHARS = 2000
 _CLOSINGS = ("</output>", "</tool_use_error>")
-_REMINDER = "<system-reminder>", "</system-reminder>"
-"""Claude Code adds one for the very next reply."""
+_REMINDER_START, _REMINDER_END = "<system-reminder>", "</system-reminder>"
+"""Claude Code may end a result with a reminder for the very next reply."""
+_TAIL_CHARS = 40
+_CODE_DIGITS = 12
 _IN_BACKGROUND = re.compile(r"running in (?:the )?background with ID: ([\w-]+)")
 _STILL_RUNNING = "<status>running</status>"
 _STATUS_CHARS = 300
@@ -45,18 +47,21 @@ def opening_of(result: str) -> re.Match[str]:
 def unwrap(result: str) -> Output:
     opening = opening_of(result)
     end = len(result)
-    if result[-40:].rstrip().endswith(_REMINDER[1]) and result.rfind(_REMINDER[0]) > opening.end():
-        end = result.rfind(_REMINDER[0])
+    if result[-_TAIL_CHARS:].rstrip().endswith(_REMINDER_END):
+        reminder = result.rfind(_REMINDER_START)
+        if reminder > opening.end():
+            end = reminder
     for closing in _CLOSINGS:
         if result.endswith(closing, opening.end(), end):
             end -= len(closing)
     status = result[:_STATUS_CHARS]
     background = _IN_BACKGROUND.search(status) if "background" in status else None
     process = opening["process"] or (background[1] if background else "")
-    code = int(opening["code"][:12]) if opening["code"] else None
+    code = int(opening["code"][:_CODE_DIGITS]) if opening["code"] else None
     return Output(opening.end(), end, code, process, bool(process) or _STILL_RUNNING in status)
 
 
-def own_text(result: str) -> str:
+def printed_text(result: str) -> str:
+    """What the tool printed, without the client's wrapping."""
     output = unwrap(result)
     return result[output.start : output.end]

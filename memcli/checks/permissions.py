@@ -66,7 +66,8 @@ class PermissionBoundary:
             raise ActionRefusedError(f"{name} is not a registered action")
         if tier is not ActionTier.CONFIRM:
             return True
-        if (approve := approve or self._approve) is None:
+        approve = approve or self._approve
+        if approve is None:
             raise ActionRefusedError(f"{name} needs confirmation, and there is nobody to ask")
         return approve(name, dict(arguments))
 

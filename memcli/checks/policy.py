@@ -78,10 +78,11 @@ class Policy:
         if not isinstance(entries, list | tuple):
             raise UsageError(f"{tier} must be a list of strings")
         for entry in entries:
-            if not (isinstance(entry, str) and (match := _ENTRY.fullmatch(entry.strip()))):
+            match = _ENTRY.fullmatch(entry.strip()) if isinstance(entry, str) else None
+            if not match:
                 raise UsageError(f"{entry!r} is not an entry; write it like Read or Bash(git push*)")
             # Claude Code's settings write a prefix as `git push:*`.
-            argument = match[2] and re.sub(r"(?<=\w):\*$", "*", " ".join(match[2].split()))
+            argument = re.sub(r"(?<=\w):\*$", "*", _spaced(match[2])) if match[2] else None
             self._entries[ActionTier(tier)].append(_PolicyEntry(entry, match[1].lower(), argument))
 
     def judge(self, tool: str, arguments: Mapping[str, Any], cwd: str = "") -> Ruling:
@@ -97,7 +98,7 @@ class Policy:
         return Ruling(ActionTier.CONFIRM, None)
 
     def _about(self, tool: str, tier: ActionTier) -> list[_PolicyEntry]:
-        """Semantic Kernel calls a function `plugin-function`, and to block it its own name is enough."""
+        """The tier's entries for this tool. Semantic Kernel's `plugin-function` is blocked by `function` too."""
         names = [tool.lower()]
         if tier is ActionTier.BLOCKED and "-" in tool:
             names.append(names[0].partition("-")[2])
@@ -113,7 +114,8 @@ class _Action:
     cwd: str
 
     def touches(self, pattern: str) -> bool:
-        if (values := self._named(pattern)) is not None:
+        values = self._named(pattern)
+        if values is not None:
             return any(values)
         return any(fnmatchcase(text, pattern) for text in self._every_reading)
 
@@ -121,7 +123,7 @@ class _Action:
         globs = [pattern for pattern in patterns if pattern is not None]
         if len(globs) < len(patterns) or "*" in globs:
             return True
-        if any((values := self._named(glob)) and all(values) for glob in globs):
+        if any(values and all(values) for values in map(self._named, globs)):
             return True
         if script := self._script:
             # A substitution or a redirection can do what the names of the commands do not say.
@@ -129,7 +131,7 @@ class _Action:
             parts = [] if does_more else [[_spaced(command.text)] for command in self._commands]
         else:
             parts = [self._forms(path) for path in self._files] or [[text] for text in _values(self.arguments)]
-        return bool(parts) and all(any(fnmatchcase(f, glob) for f in forms for glob in globs) for forms in parts)
+        return bool(parts) and all(_matches_any(forms, globs) for forms in parts)
 
     def _named(self, pattern: str) -> list[bool] | None:
         """For a pattern such as `to=*@example.com`, whether each value of that argument matches."""
@@ -143,7 +145,8 @@ class _Action:
         texts = [_spaced(self._script)] if self._script else []
         for command in (*self._commands, *shell.substituted(self._script)):
             as_written = " ".join([command.program, *command.tokens[len(command.prefix) + 1 :]])
-            texts += map(_spaced, (command.text, as_written, " ".join([command.program, *command.words[1:]])))
+            unquoted = " ".join([command.program, *command.words[1:]])
+            texts += map(_spaced, (command.text, as_written, unquoted))
         texts += (form for path in self._files for form in (path, *self._forms(path), posixpath.basename(path)))
         return texts or list(_values(self.arguments))
 
@@ -156,7 +159,8 @@ class _Action:
 
     @cached_property
     def _script(self) -> str:
-        if isinstance(lines := self.arguments.get("commands"), list):  # As OpenAI's shell tool takes them.
+        lines = self.arguments.get("commands")
+        if isinstance(lines, list):  # As OpenAI's shell tool takes them.
             return "\n".join(map(str, lines))
         command = next((self.arguments[key] for key in SHELL_KEYS if self.arguments.get(key)), "")
         if isinstance(command, list | tuple):
@@ -174,6 +178,10 @@ class _Action:
         """The path without `..`, and as seen from the session's folder."""
         path = posixpath.normpath(path)
         return [path, path.removeprefix(self.cwd.rstrip("/") + "/")] if self.cwd else [path]
+
+
+def _matches_any(forms: list[str], globs: list[str]) -> bool:
+    return any(fnmatchcase(form, glob) for form in forms for glob in globs)
 
 
 def _spaced(text: str) -> str:

@@ -12,14 +12,15 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from memcli.checks.secret_values import Accepts, Span, after_user, in_url, is_scrambled, value_at
+from memcli.checks.secret_values import Accepts, Extent, after_user, in_url, is_scrambled, value_at
 
 PRIVATE_KEY = "private key"
-BY_CONTEXT = _IN_URL, _IN_HEADER, _NAMED = "URL password", "bearer token", "password or key"
+_IN_URL, _IN_HEADER, _NAMED = "URL password", "bearer token", "password or key"
+BY_CONTEXT = (_IN_URL, _IN_HEADER, _NAMED)
 """The kinds that are told by what stands around them."""
 
 _ASSIGNED = r"""(?: {0,9}["'`])?\]?(?:: ?[\w.\[\]]{1,30} (?== {0,9}["']))?[ \t]{0,9}(?:=>|:=|[:=])[ \t]{0,9}"""
-"""With a type between the two, as in `password: str = `."""
+"""What stands between a name and its value. That may include a type, as in `password: str = `."""
 _ARGUMENT = r"""(?:[ \t]{1,20}+(?:(?<=  )\n *+)?(?!["'],)| {0,9}["'], {0,9}+(?=["']))"""
 """Between a flag and its value, on a command line or in a list of arguments."""
 _NO_SWITCH = "(?!--(?:no|skip|ask|reset)-)"
@@ -30,6 +31,12 @@ _MADE_UP = re.compile(r"test|dummy|fake|mock|sample|change.?(?:me|this|in)|^(?:m
 _CODE = re.compile(r"^\\*[$%@&*~]|^\.{0,2}/\w+/|^[A-Za-z_]\w*(?:\??\.[A-Za-z_][\w-]{0,24})+!?$|^[\d.eE+-]+$|\.\w{2,4}$")
 _INNER_SYMBOL = re.compile(r"\w[!#$%&(*+,;?@^~]+\w")
 _WORDS = re.compile(r"(?>(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|[_/-]|[vV]?\d{1,3}+(?!\d))+)")
+_SHORTEST_PASSWORD = 6
+_SHORTEST_IN_CODE = 8
+"""Where a value could also be code or a word, it has to be longer to count."""
+_SHORTEST_PHRASE = 16
+_SHORTEST_URL_WORD = 12
+"""A value of plain letters is taken for a word if it is shorter than these: anywhere, and in a URL."""
 
 
 class Pattern(NamedTuple):
@@ -43,7 +50,7 @@ class Pattern(NamedTuple):
     lead: int = 0
     """How many characters of a match can come before the cue."""
     any_case: bool = False
-    reads: Callable[[str, int, Accepts], Span | None] | None = None
+    reads: Callable[[str, int, Accepts], Extent | None] | None = None
 
 
 @cache
@@ -68,17 +75,17 @@ def patterns() -> list[Pattern]:
     def placed(kind: str, cues: tuple[str, ...], regex: str, accepts: Accepts, lead: int = 0) -> Pattern:
         """A value that follows `regex`, or is its group."""
         compiled = re.compile(regex, re.IGNORECASE)
-        return Pattern(kind, cues, [compiled], accepts, False, lead, True, None if compiled.groups else value_at)
+        reads = None if compiled.groups else value_at
+        return Pattern(kind, cues, [compiled], accepts, is_token=False, lead=lead, any_case=True, reads=reads)
 
     names = "|".join([*DENYLIST, "token", "access_?key", "_pass", "passphrase"]).replace("_?", "[_-]?")
     name_cues = tuple(
         sorted({name.partition("_?")[0] for name in DENYLIST} | {"token", "access", "_pass", "passphrase"})
     )
-    names, passwords = f"(?:{names})(?:[_-]?key)?", "(?:pass(?:word|wd|phrase)?|pwd)"
-    flag_cues, tag_cues = (
-        ("-pass", "-token", "-secret", "-key", "-apikey"),
-        ("word>", "wd>", "pass>", "secret>", "token>", "key>"),
-    )
+    names = f"(?:{names})(?:[_-]?key)?"
+    passwords = "(?:pass(?:word|wd|phrase)?|pwd)"
+    flag_cues = ("-pass", "-token", "-secret", "-key", "-apikey")
+    tag_cues = ("word>", "wd>", "pass>", "secret>", "token>", "key>")
     element = r""">(?:<!\[CDATA\[([^"\n]{6,200}?)\]\]>|\s{0,40}+([^<"\n]{6,200})(?<! )\s{0,40}+)</[\w:.-]{0,30}?"""
     private_key = theirs("private_key", "PrivateKey") + ours("BEGIN ENCRYPTED PRIVATE KEY")
     github = theirs("github_token", "GitHubToken") + ours(r"github_pat_\w{36}")
@@ -136,12 +143,12 @@ def is_distinctive(value: str) -> bool:
 
 def _looks_real(value: str) -> bool:
     """Whether a value could be a real credential, and is not a name, a path, an expression or a stand-in."""
-    return len(value) >= 8 and _is_password(value) and not _is_name(value)
+    return len(value) >= _SHORTEST_IN_CODE and _is_password(value) and not _is_name(value)
 
 
 def _is_password(value: str) -> bool:
     """For a place that holds no code, where `hunter2` is not the name of something."""
-    if len(value) < 6 or value.startswith("--") or " " in value:
+    if len(value) < _SHORTEST_PASSWORD or value.startswith("--") or " " in value:
         return False
     if not (any(map(str.isdigit, value)) and any(map(str.isalpha, value))):
         return False
@@ -152,8 +159,9 @@ def _is_literal(value: str) -> bool:
     """For a password in quotes, which is not code: a symbol can do for a digit, and can come first."""
     if value.startswith(tuple("$%@&*~")):
         return value[1:].isalnum() and not (value.isupper() or value.islower()) and _looks_real(value[1:])
-    is_mixed = len(value) >= 8 and _INNER_SYMBOL.search(value) is not None and not value.endswith(tuple(",;)"))
-    return is_mixed and not _is_stand_in(value)
+    if len(value) < _SHORTEST_IN_CODE or value.endswith(tuple(",;)")):
+        return False
+    return _INNER_SYMBOL.search(value) is not None and not _is_stand_in(value)
 
 
 def _is_given(value: str) -> bool:
@@ -161,8 +169,8 @@ def _is_given(value: str) -> bool:
     if any(map(_is_password, value.split())) or (" " not in value and _is_literal(value)):
         return True
     has_inner_capital = value.isalpha() and not (value.isupper() or value[1:].islower())
-    is_unusual = has_inner_capital or (value.isalpha() and len(value) >= 16)
-    return len(value) >= 8 and (value.isdecimal() or (is_unusual and not _is_stand_in(value)))
+    is_unusual = has_inner_capital or (value.isalpha() and len(value) >= _SHORTEST_PHRASE)
+    return len(value) >= _SHORTEST_IN_CODE and (value.isdecimal() or (is_unusual and not _is_stand_in(value)))
 
 
 def _is_stand_in(value: str) -> bool:
@@ -178,5 +186,7 @@ def _is_url_password(value: str) -> bool:
     """Here the place says that it is a password, so any value counts that is not a stand-in."""
     if re.search(r"\{.*\}|<.*>|^\[.*\]$|\$\(|^[$%]", value) and not is_scrambled(value):
         return False
-    is_word = value.isalpha() and (value.islower() or value.isupper()) and len(value) < 12
-    return len(value) >= 6 and not (is_word or _FILLER.search(value) or re.search(r"^\w*pass(word)?$", value, re.I))
+    is_word = value.isalpha() and (value.islower() or value.isupper()) and len(value) < _SHORTEST_URL_WORD
+    if len(value) < _SHORTEST_PASSWORD or is_word:
+        return False
+    return not (_FILLER.search(value) or re.search(r"^\w*pass(word)?$", value, re.I))

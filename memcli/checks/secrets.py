@@ -14,6 +14,7 @@ _REACH_CHARS = 8192
 _AFTER_LEAD_CHARS = 64
 _MOST_KNOWN = 200
 """Each known value costs a pass over the text."""
+_KEY_LINE_CHARS = 40
 
 _ESCAPE = re.compile(
     r"\\(?<!\\\\)\\*+(?:((?:(?:u001[bB]|x1[bB]|0?33|e)(?:\[|\((?=B))|\x1b)[\d;:?]*+[A-Za-z])|u([0-9a-fA-F]{4})|/)"
@@ -121,7 +122,13 @@ class _Unescaped:
         self.plain = _blanked(self.text)
 
     def _read(self, escape: re.Match[str]) -> str:
-        char = "" if escape[1] else chr(int(escape[2], 16)) if escape[2] else "/"
+        colour, code = escape[1], escape[2]
+        if colour:
+            char = ""
+        elif code:
+            char = chr(int(code, 16))
+        else:
+            char = "/"
         at = escape.start() - self._shifts[-1]
         if not char:
             self.colours[at] = self.colours.get(at, 0) + len(escape[0])
@@ -130,7 +137,7 @@ class _Unescaped:
         return _STAND_INS.get(char, char)
 
     def span_before(self, start: int, end: int) -> tuple[int, int]:
-        """Colour codes at either end stay outside."""
+        """The offsets that this span had in the original text. Colour codes at either end stay outside."""
         first, last = (at + self._shifts[bisect_left(self._offsets, at) - 1] for at in (start, end))
         return first + self.colours.get(start, 0), last
 
@@ -172,10 +179,12 @@ def _matches(pattern: Pattern, cue: str, unescaped: _Unescaped, searched: str) -
                 match = regex.match(text, at, at + _REACH_CHARS)
             if match:
                 done = match.end()
-                if pattern.reads and (long := _LONG_WORD.match(text, done, done + _REACH_CHARS)):
+                long = _LONG_WORD.match(text, done, done + _REACH_CHARS) if pattern.reads else None
+                if long:
                     done = long.end()
-                for start, done in _spans(pattern, match, unescaped.text):
-                    yield Secret(pattern.kind, start, done)
+                for start, end in _spans(pattern, match, unescaped.text):
+                    done = end
+                    yield Secret(pattern.kind, start, end)
 
 
 def _spans(pattern: Pattern, match: re.Match[str], unescaped: str) -> list[tuple[int, int]]:
@@ -196,21 +205,28 @@ def _spans(pattern: Pattern, match: re.Match[str], unescaped: str) -> list[tuple
 
 
 def _starts_value(text: str, at: int) -> bool:
-    return text[at + 1 : at + 2] in ("\\", '"', "'") if text[at] == "\\" else "\xc0" <= text[at] < "\u2000"
+    """Whether the character that was blanked here is the escape of a quote, or a letter outside ASCII."""
+    if text[at] == "\\":
+        return text[at + 1 : at + 2] in ("\\", '"', "'")
+    return "\xc0" <= text[at] < "\u2000"
 
 
 def _key_lines(text: str, at: int) -> list[tuple[int, int]]:
     """The body under a private key's header, past any line numbers. A header alone is not a secret."""
     spans: list[tuple[int, int]] = []
-    while (line := _KEY_LINE.match(text, at)) and (spans or len(line[1]) >= 40):
-        joins = spans and '"' not in text[at : line.start(1)]
-        spans.append((spans.pop()[0] if joins else line.start(1), line.end()))
+    while line := _KEY_LINE.match(text, at):
+        if not spans and len(line[1]) < _KEY_LINE_CHARS:
+            break
+        start = line.start(1)
+        if spans and '"' not in text[at:start]:  # Lines in the same JSON string make one span.
+            start, _ = spans.pop()
+        spans.append((start, line.end()))
         at = line.end()
     return spans
 
 
 def _merged(found: list[Secret]) -> list[Secret]:
-    """Of those that start together, the first listed names the kind."""
+    """Overlapping secrets become one. Of those that start together, the first listed names the kind."""
     secrets: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
         if secrets and secret.start < secrets[-1].end:

@@ -42,8 +42,12 @@ def links_in(transcript: Transcript) -> Links:
         if len(records) == 2 and name in call_ids:
             return True
         # What many records share is most often a label. A client's format sees to what goes along with its calls.
-        if len(records) > 2 and (transcript.spec.link_keys or (calls[name] or owners(name, records)) != 1):
-            return False
+        if len(records) > 2:
+            if transcript.spec.link_keys:
+                return False
+            definitions = calls[name] or owners(name, records)
+            if definitions != 1:
+                return False
         return name not in reply_ids and all(name in outside_text(at) for at in records)
 
     def owners(name: str, records: list[int]) -> int:
@@ -62,8 +66,8 @@ def broken_link(links: Links, output: Transcript) -> str | None:
 
 def _places(transcript: FileTranscript) -> Links:
     # The format itself mends the links between a client's records.
-    own_keys = {key.encode() for key in (transcript.spec.link_keys or ())[1:]}
-    counts = cache(lambda key: key not in own_keys and not _LABEL.fullmatch(key))
+    parent_key = transcript.spec.link_keys[1].encode() if transcript.spec.link_keys else None
+    counts = cache(lambda key: key != parent_key and not _LABEL.fullmatch(key))
     places: Links = {}
     for record in dict.fromkeys(message.record for message in transcript.messages):
         if record is not None:

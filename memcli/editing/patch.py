@@ -17,6 +17,7 @@ from memcli.reading import FileTranscript
 
 NEW_TEXT: JsonPath = ("new text",)
 """The path of a text that a reply is given before its first call, where it had none."""
+_HOLE = object()
 
 
 def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
@@ -63,8 +64,10 @@ def patch(transcript: FileTranscript, edited: Sequence[Message]) -> Changes:
     for old, new in kept.items():
         if new is not old:
             _add_text(spec, changes, new)
-    nested = [pair for pair in notes if pair[1].path]
-    for note, anchor in [*(pair for pair in notes if not pair[1].path), *reversed(nested)]:
+    of_records = [(note, anchor) for note, anchor in notes if not anchor.path]
+    # Inside a record, a new item moves those after it, so the last goes in first.
+    inside_records = [(note, anchor) for note, anchor in reversed(notes) if anchor.path]
+    for note, anchor in of_records + inside_records:
         spec.insert(changes, note, anchor)
     for container in lists.values():
         _close_holes(container)
@@ -108,9 +111,6 @@ def _move_breakpoint(changes: Changes, removed: int, heir: int, keep: Callable[[
         keep(changes.document.value(removed), changes.edit(heir))
 
 
-_HOLE = object()
-
-
 def _close_holes(container: list[Any] | Json) -> None:
     if isinstance(container, list):
         container[:] = [item for item in container if item is not _HOLE]
@@ -126,7 +126,8 @@ def _align(
     position = {_identity(message): index for index, message in enumerate(original)}
     kept, notes, following = {}, [], 0
     for message in edited:
-        if (index := position.get(_identity(message))) is not None:
+        index = position.get(_identity(message))
+        if index is not None:
             kept[original[index]] = message
             following = index + 1
         else:
@@ -154,13 +155,14 @@ def _set_text(spec: Format, record: Json, part: Part, path: JsonPath, text: str)
 
 
 def _rewrite(part: Part, value: Any, text: str) -> Any:
-    """In the blocks that OpenAI and Anthropic share."""
+    """The default `Format.rewrite`, for the blocks that OpenAI and Anthropic share."""
     blocks = [value] if part.kind == "media" else value
     if not isinstance(blocks, list) or not any(map(_is_content, blocks)):
         return text
-    block = next((b for b in blocks if as_str(as_dict(b).get("type")) in TEXT_TYPES), {"type": _text_type(blocks)})
-    control = cache_control_in({"content": blocks})
-    block = {**block, "text": text, **({"cache_control": control} if control else {})}
+    first = next((b for b in blocks if as_str(as_dict(b).get("type")) in TEXT_TYPES), {"type": _text_type(blocks)})
+    block: Json = {**first, "text": text}
+    if control := cache_control_in({"content": blocks}):
+        block["cache_control"] = control
     return block if part.kind == "media" else [block, *(other for other in blocks if not _is_content(other))]
 
 

@@ -42,7 +42,7 @@ def redact(source: Source, format: str | None = None, known: Mapping[str, str] |
 
 
 def _attached_texts(source: Source) -> Source:
-    """These are read as text, and so would be archived and converted in the clear."""
+    """The attachments that are text in base64. They are read as text, and so would be archived in the clear."""
     texts = (_decoded(encoded) for block in blocks_of(source) for encoded in _ENCODED.finditer(block))
     return Source.of_bytes("\n".join(filter(None, texts)).encode(), source.name)
 
@@ -81,6 +81,7 @@ def _changes(document: Document, format: str | None, known: Mapping[str, str]) -
     changes = patch(transcript, _still_valid(transcript, known)) if is_editable else Changes(document)
     # Thinking that is no longer sent can come back when the user rewinds, so it must not be altered either.
     for index in range(len(document.starts)):
+        # The bytes are the end of either of the signature's keys.
         if index not in changes.dropped and b'ignature"' in document.raw(index):
             record = changes.edited.get(index) or document.value(index)
             if any(_leaking_thinking(record, known)):

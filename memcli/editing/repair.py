@@ -13,7 +13,7 @@ from memcli.errors import UsageError
 from memcli.formats.common.new_results import NewResult, ResultsEnd
 from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.source import Source
-from memcli.jsonfile.values import LONE_SURROGATE, Json, as_str, at
+from memcli.jsonfile.values import LONE_SURROGATE, Json, as_dict, as_str, at
 from memcli.model import ActionStep, Fault, Message, Part
 from memcli.model.markers import NO_RESULT
 from memcli.model.transcript import newest_step
@@ -93,20 +93,22 @@ def _relinked(transcript: FileTranscript) -> Changes:
     changes = Changes(transcript.document)
     if not _has(transcript, "broken-link") or not transcript.spec.link_keys:
         return changes
-    own_key, parent_key = transcript.spec.link_keys
+    id_key, parent_key = transcript.spec.link_keys
     parents: dict[str, str] = {}
     places: dict[str, int] = {}
     for index in range(len(transcript.document.starts)):
-        record = transcript.document.value(index)
-        if isinstance(record, dict) and parent_key in record and (name := as_str(record.get(own_key))):
+        record = as_dict(transcript.document.value(index))
+        name = as_str(record.get(id_key))
+        if name and parent_key in record:
             parents[name], places[name] = as_str(record[parent_key]), index
-    rooted = {""}
+    rooted = {""}  # The records whose links are known to end somewhere.
     previous = None
     for name in sorted(places, key=places.__getitem__):
         trail = dict.fromkeys([name])
-        last = name
-        while (parent := parents[last]) in parents and parent not in rooted and parent not in trail:
-            trail[last := parent] = None
+        last, parent = name, parents[name]
+        while parent in parents and parent not in rooted and parent not in trail:
+            trail[parent] = None
+            last, parent = parent, parents[parent]
         # The first record may continue another file.
         if name not in rooted and parent not in rooted and (previous or parent in trail):
             culprit = parent if parent in trail else last
@@ -118,8 +120,11 @@ def _relinked(transcript: FileTranscript) -> Changes:
 
 def _without_empty_call_lists(transcript: FileTranscript) -> Changes:
     changes = Changes(transcript.document)
-    for index in range(len(transcript.document.starts) if _has(transcript, "empty-tool-calls") else 0):
-        if isinstance(record := transcript.document.value(index), dict) and record.get("tool_calls") == []:
+    if not _has(transcript, "empty-tool-calls"):
+        return changes
+    for index in range(len(transcript.document.starts)):
+        record = as_dict(transcript.document.value(index))
+        if record.get("tool_calls") == []:
             del changes.edit(index)["tool_calls"]
             if record.get("content") is None:
                 changes.dropped.add(index)
@@ -138,25 +143,30 @@ def _sound_messages(transcript: FileTranscript, moved: dict[int, NewResult]) -> 
         parts: list[Part] = []
         for part in message.parts:
             if part.kind == "result" and part.call_id is not None:
-                if (exchange := answering.get(part)) is None and not is_excused(part) and part.call_id not in linked:
+                exchange = answering.get(part)
+                if exchange is None and not is_excused(part) and part.call_id not in linked:
                     continue
                 if exchange and step_of[message] is not current and exchange.call.path:
                     moved[numbers[exchange.call]] = NewResult(
                         exchange, part.text, _holder_of(transcript, message, part)
                     )
                     continue
-            parts += filter(None, [] if part in unsigned else [_sound(part)])
+            sound = None if part in unsigned else _sound(part)
+            if sound:
+                parts.append(sound)
         if tuple(parts) == message.parts or message.record is None:
             yield message
         elif parts:
             yield replace(message, parts=tuple(parts))
-        current = step_of[message] if parts else current
+        if parts:
+            current = step_of[message]
 
 
 def _linked_results(transcript: FileTranscript) -> set[str | None]:
     """The ids that one result has and another record too, where we see no call. That record may be the call."""
     uses = Counter(part.call_id for message in transcript.messages for part in message.parts)
-    return {name for link in links_in(transcript) if uses[name := link.decode(errors="replace")] == 1}
+    names = (link.decode(errors="replace") for link in links_in(transcript))
+    return {name for name in names if uses[name] == 1}
 
 
 def _holder_of(transcript: FileTranscript, message: Message, result: Part) -> Json | None:
@@ -228,7 +238,9 @@ def _surrogates(transcript: FileTranscript) -> Iterator[_Splice]:
     records = {m.record for m in transcript.messages if any(LONE_SURROGATE.search(part.text) for part in m.parts)}
     # A system prompt beside the records has no span of its own.
     spans = [(document.starts[index], document.ends[index]) for index in records if index is not None]
-    for start, end in [(0, document.source.size)] if None in records else spans:
+    if None in records:
+        spans = [(0, document.source.size)]
+    for start, end in spans:
         found = _ESCAPE.finditer(document.source.read(start, end))
         yield from ((start + match.start(), start + match.end(), rb"\ufffd") for match in found if match[1])
 

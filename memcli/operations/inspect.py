@@ -16,7 +16,7 @@ from memcli.analysis.subjects import Subject, subjects, tokens_by_subject
 from memcli.analysis.usage import Billed, billed
 from memcli.analysis.user_words import answers_to
 from memcli.analysis.weights import LEVELS, Level
-from memcli.analysis.windows import Window, window_of
+from memcli.analysis.windows import WindowSize, window_of
 from memcli.checks.rules.table import RULES, CheckInput
 from memcli.clients.table import CLIENTS
 from memcli.jsonfile.values import strings
@@ -151,7 +151,7 @@ def inspect(context: Context, window: int | None = None, cost: Cost | None = Non
     if fit := context.calibration:
         estimate, tokenizer = fit.provider_tokens(context.total), round((fit.slope - 1) * context.total)
         gap = Gap(estimate - context.total - tokenizer, tokenizer)
-    room = Window(window, "given") if window else _window(transcript, model)
+    room = WindowSize(window, "given") if window else _window(transcript, model)
     important = by_importance["critical"] + by_importance["high"]
     priced_as = model if cost else None
     return Inspection(
@@ -234,7 +234,7 @@ def _strings_of(call: Part) -> str:
     return " ".join(text for _, text in strings(arguments_of(call))) or call.text
 
 
-def _window(transcript: Transcript, model: str) -> Window | None:
+def _window(transcript: Transcript, model: str) -> WindowSize | None:
     source = transcript.document.source if isinstance(transcript, FileTranscript) else None
     end = source.read(max(source.size - _LOG_END_BYTES, 0), source.size) if source else b""
     largest = max((request.input for request in transcript.requests if request.measured), default=0)

@@ -23,7 +23,7 @@ def uncompressed_name(name: str) -> str:
 def compressing(file: IO[bytes], suffix: str) -> Iterator[IO[bytes]]:
     """A stream into `file`, which stays open. With any other suffix than those two, it is the file itself."""
     if suffix == ".gz":
-        with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+        with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
             yield cast(IO[bytes], packed)
     elif suffix == ".zst":
         import zstandard

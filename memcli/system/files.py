@@ -55,7 +55,7 @@ def _sibling(target: Path, last_check: Callable[[], None] | None, modified: date
             os.fsync(file.fileno())
         if modified:
             with suppress(OSError):  # Some mounts take data but no times.
-                os.utime(temporary, (modified.timestamp(),) * 2)
+                os.utime(temporary, (modified.timestamp(), modified.timestamp()))
         if target.exists():
             shutil.copymode(target, temporary)
         if last_check:
@@ -71,7 +71,8 @@ def _temporary(target: Path) -> Iterator[tuple[int, Path]]:
         with ExitStack() as stack:
             stack.callback(Path(name).unlink, missing_ok=True)
             if sys.platform != "win32":  # There an open file can be neither removed nor renamed.
-                stack.callback(os.close, held := os.dup(handle))
+                held = os.dup(handle)
+                stack.callback(os.close, held)
                 with suppress(OSError):  # Where nothing can be locked, nothing is taken for a leftover either.
                     fcntl.flock(held, fcntl.LOCK_EX)
             if Path(name).exists():
@@ -86,7 +87,8 @@ def _remove_leftovers(folder: Path) -> None:
     for path in folder.glob(f".*{_TEMPORARY}"):
         with suppress(OSError), ExitStack() as stack:
             if sys.platform != "win32":
-                stack.callback(os.close, handle := os.open(path, os.O_RDWR | os.O_NOFOLLOW))
+                handle = os.open(path, os.O_RDWR | os.O_NOFOLLOW)
+                stack.callback(os.close, handle)
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             path.unlink()
 

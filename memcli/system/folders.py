@@ -43,7 +43,7 @@ class Project:
 
 
 def checkouts_of(root: Path) -> list[Path]:
-    """Those of the repository that `root` is a checkout of, the main one first.
+    """Every checkout of the repository that `root` belongs to, the main one first.
 
     They come from git's own files: a worktree's `.git` names its entry in the repository, and each entry its `.git`.
     """

@@ -30,14 +30,23 @@ def map_in_order(
 ) -> Iterator[Result]:
     """`size_of` gives an item's bytes, or None if it cannot leave this process. `jobs` defaults to all cores."""
     batches = _batches(items, size_of)
-    head: list[_Batch[Item]] = []
-    while jobs != 1 and (len(head) < 2 or sum(batch.size or 0 for batch in head) < _PARALLEL_BYTES):
-        head += (batch := list(islice(batches, 1)))
-        jobs = jobs if batch else 1
-    jobs = jobs or os.cpu_count() or 1
-    if jobs == 1:
+    head, is_enough = _head(batches) if jobs != 1 else ([], False)
+    workers = jobs or os.cpu_count() or 1
+    if workers == 1 or not is_enough:
         return (function(item) for batch in chain(head, batches) for item in batch.items)
-    return _in_pool(function, chain(head, batches), jobs)
+    return _in_pool(function, chain(head, batches), workers)
+
+
+def _head(batches: Iterator[_Batch[Item]]) -> tuple[list[_Batch[Item]], bool]:
+    """The first batches, and whether they showed that there is enough work for other processes."""
+    head = []
+    size = 0
+    for batch in batches:
+        head.append(batch)
+        size += batch.size or 0
+        if len(head) > 1 and size >= _PARALLEL_BYTES:
+            return head, True
+    return head, False
 
 
 def _batches(items: Iterable[Item], size_of: Callable[[Item], int | None]) -> Iterator[_Batch[Item]]:
@@ -68,7 +77,8 @@ def _in_pool(function: Callable[[Item], Result], batches: Iterator[_Batch[Item]]
     try:
         pending = deque(map(start, islice(batches, 2 * jobs)))
         while pending:
-            yield from pending.popleft()()
+            results_of_oldest = pending.popleft()
+            yield from results_of_oldest()
             pending.extend(map(start, islice(batches, 1)))
     except BrokenExecutor as error:
         raise MemcliError("a worker process was killed, perhaps for lack of memory; try --jobs 1") from error

@@ -15,15 +15,17 @@ def ends_in(question: str) -> tuple[str, str]:
     if not days:
         return "", ""
     days.sort(key=lambda day: _start_and_end(day, None))
-    words = question.lower().split()
-    return "" if {"before", "until"} & {*words} else days[0], "" if {"since", "after"} & {*words} else days[-1]
+    words = set(question.lower().split())
+    since = "" if words & {"before", "until"} else days[0]
+    until = "" if words & {"since", "after"} else days[-1]
+    return since, until
 
 
 def period(since: str | datetime | None, until: str | datetime | None, zone: tzinfo | None) -> tuple[str, str]:
     """Its first moment and the moment after its last, as stamps. An end that is not given is empty.
 
-    A day counts whole at either end. Dates and times are in `zone`, or with None in the machine's, where `today` and
-    `yesterday` always are.
+    A day counts whole at either end. Dates and times are in `zone`, or in the machine's if that is None. `today` and
+    `yesterday` are always in the machine's.
     """
     try:
         first = stamp(_start_and_end(since, zone)[0]) if since else ""

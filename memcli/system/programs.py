@@ -36,7 +36,8 @@ def ask(command: str, prompt: str, timeout_seconds: float) -> str:
             if process.returncode is None:
                 _stop(process)
     if process.returncode:
-        cause = "".join(f": {line}" for line in errors.decode(errors="replace").strip().splitlines()[-1:])
+        lines = errors.decode(errors="replace").strip().splitlines()
+        cause = f": {lines[-1]}" if lines else ""
         raise MemcliError(f"{command!r} failed with exit status {process.returncode}{cause}")
     return output.decode(errors="replace").strip()
 

@@ -6,6 +6,7 @@ from memcli.errors import UsageError
 
 _TOKENS = re.compile(r"(\d{1,15}(?:\.\d+)?) ?([km%]?)")
 _MULTIPLIERS = {"": 1, "k": 1_000, "m": 1_000_000}
+_MOST_DIGITS = 19
 
 
 def parse_tokens(amount: float | str, whole: int | None = None) -> int:
@@ -28,7 +29,12 @@ def short_tokens(tokens: int) -> str:
     return f"{round(tokens / 1000):,}k" if tokens >= 1000 else str(tokens)
 
 
+def plural(number: int, noun: str) -> str:
+    """Such as `1 step` or `1,200 steps`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def parse_count(text: str, flag: str) -> int:
-    if not (text.isdecimal() and len(text) < 20):
+    if not (text.isdecimal() and len(text) <= _MOST_DIGITS):
         raise UsageError(f"{flag} takes a whole number of 0 or more, not {text!r}")
     return int(text)

@@ -30,7 +30,8 @@ def is_off(folder: Path) -> bool:
 def _from_file(start: Path) -> dict[str, Any]:
     for folder in (start, *start.parents):
         for path in (folder / "memcli.toml", folder / "pyproject.toml"):
-            if path.is_file() and (table := _table(path)) is not None:
+            table = _table(path) if path.is_file() else None
+            if table is not None:
                 return {name.replace("-", "_"): _checked(path, name, value) for name, value in table.items()}
     return {}
 

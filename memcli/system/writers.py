@@ -1,4 +1,4 @@
-"""Finding a program that holds a file open for writing. Of the systems that would replace such a file, Linux tells."""
+"""Finding a program that holds a file open for writing. Only Linux tells; Windows refuses to replace such a file."""
 
 import signal
 import stat
@@ -20,7 +20,7 @@ def writer_of(path: Path) -> str | None:
 
 
 def _has_no_writer(path: Path) -> bool:
-    """A read lease is granted only then. Asking is far quicker than a look at every process, but can fail otherwise."""
+    """Whether a read lease is granted, which proves it. That is far quicker than a look at every process."""
     import fcntl
 
     try:

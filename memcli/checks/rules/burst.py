@@ -9,7 +9,7 @@ from memcli.checks.rules.table import CheckInput, Problem
 from memcli.model import ActionStep, Step, TaskStep
 
 _JUMPS = ((2_000, 0.5), (5_000, 0.2), (15_000, 0.0))
-"""Tokens, and the share of the context that so many must make up. The smaller the step, the more it must stand out."""
+"""A step is a jump if, for one of these pairs, it has that many tokens and makes up that share of the context."""
 _TIMES_USUAL = 5
 
 

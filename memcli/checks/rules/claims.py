@@ -91,7 +91,9 @@ def _sentences(text: str) -> Iterator[str]:
 
 
 def _settings(sentence: str) -> Iterator[tuple[str, str]]:
-    for pattern in _SETTINGS if _NAMES_A_SETTING.search(sentence.lower()) else ():
+    if not _NAMES_A_SETTING.search(sentence.lower()):
+        return
+    for pattern in _SETTINGS:
         for match in pattern.finditer(sentence):
             words = _CAMEL_HUMP.sub(" ", match["key"]).lower().replace("_", " ").split()
             start = max((index + 1 for index, word in enumerate(words[:-1]) if word in _FILLERS), default=0)
@@ -102,8 +104,9 @@ def _settings(sentence: str) -> Iterator[tuple[str, str]]:
 
 def _orders(sentence: str) -> Iterator[tuple[str, str]]:
     for match in _ORDER.finditer(sentence):
-        words = _CLAUSE_END.split((match["action"] or match["bare"]).lower().rstrip(".!;"))[0].split()
-        if len(words := [word for word in words if word not in _FILLERS]) > 1:
+        action = (match["action"] or match["bare"]).lower().rstrip(".!;")
+        words = [word for word in _CLAUSE_END.split(action)[0].split() if word not in _FILLERS]
+        if len(words) > 1:
             yield " ".join(words), "forbidden" if match["forbidden"] else "asked for"
     for match in _REPLACED.finditer(sentence):
         yield f"use {match[1].lower().rstrip('.')}", "forbidden"

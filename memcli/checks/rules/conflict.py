@@ -23,8 +23,10 @@ class _Statement(NamedTuple):
 def find(given: CheckInput) -> Iterator[Problem]:
     current: dict[str, _Statement] = {}
     for message in given.context.transcript.messages:
+        if message.kind not in _SPEAKERS:
+            continue
         reported = set()
-        for new in _statements(message) if message.kind in _SPEAKERS else ():
+        for new in _statements(message):
             old = current.get(new.subject)
             current[new.subject] = new
             # "Use tabs" is both a setting and an order.
@@ -42,8 +44,11 @@ def _problem(old: _Statement, new: _Statement, steps: Mapping[Message, int]) -> 
 
 def _agree(first: str, second: str) -> bool:
     """A name agrees with a longer form of it, as Cloudflare does with Cloudflare Pages, and 30s with 30 seconds."""
-    pairs = zip(*(_UNIT.sub(r" \1", value.lower().replace(",", "")).split() for value in (first, second)), strict=False)
-    return all(a == b for a, b in pairs)
+    return all(one == other for one, other in zip(_words(first), _words(second), strict=False))
+
+
+def _words(value: str) -> list[str]:
+    return _UNIT.sub(r" \1", value.lower().replace(",", "")).split()
 
 
 def _statements(message: Message) -> list[_Statement]:

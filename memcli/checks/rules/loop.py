@@ -22,7 +22,9 @@ def find(given: CheckInput) -> Iterator[Problem]:
         if outcome.call.signature in failing and outcome.exchange.result:
             attempts.setdefault(outcome.call.signature, []).append(index)
     for indexes in attempts.values():
-        for streak in _streaks(outcomes, indexes) if len(indexes) >= _FAILURES else ():
+        if len(indexes) < _FAILURES:
+            continue
+        for streak in _streaks(outcomes, indexes):
             if len({outcome.step for outcome in streak}) >= _FAILURES:
                 yield _problem(given.context, streak)
 

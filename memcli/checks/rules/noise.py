@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.analysis.outcomes import Outcome
@@ -11,16 +12,24 @@ from memcli.jsonfile.values import as_dict, as_list, as_str, parse
 from memcli.model import Part
 
 _WORTH_SHARE = 0.02
-_WORTH_TOKENS = (200, 1000)
+_WORTH_LEAST_TOKENS = 200
+_WORTH_MOST_TOKENS = 1000
 """Waste is worth a person's attention from that share of the context, within these bounds."""
-_GLARING_SHARE, _GLARING_TOKENS = 0.15, 50
+_GLARING_SHARE = 0.15
+_GLARING_TOKENS = 50
 """A short transcript, such as a test's, shows a habit that will cost more in a long one."""
 _OPEN, _CLOSE = "<system-reminder>", "</system-reminder>"
 
 
+class _Definition(NamedTuple):
+    name: str
+    line: int
+    part: Part
+
+
 def find(given: CheckInput) -> Iterator[Problem]:
     total = given.context.total
-    least = min(max(_WORTH_SHARE * total, _WORTH_TOKENS[0]), _WORTH_TOKENS[1])
+    least = min(max(_WORTH_SHARE * total, _WORTH_LEAST_TOKENS), _WORTH_MOST_TOKENS)
     least = min(least, max(_GLARING_SHARE * total, _GLARING_TOKENS))
     problems = (*_results(given.context), *_reminders(given.context))
     yield from (problem for problem in problems if (problem.tokens or 0) >= least)
@@ -64,27 +73,28 @@ def _reminder_in(part: Part) -> str:
     """Clients send a reminder as a block of its own, or append it to a result."""
     if part.kind == "reminder":
         return part.text
-    if _CLOSE in part.text[-len(_CLOSE) - 2 :] and (start := part.text.rfind(_OPEN)) >= 0:
-        return part.text[start:].rstrip()
-    return ""
+    ending = part.text[-len(_CLOSE) - 2 :]  # A line break or two may follow the tag.
+    start = part.text.rfind(_OPEN) if _CLOSE in ending else -1
+    return part.text[start:].rstrip() if start >= 0 else ""
 
 
 def _definitions(given: CheckInput, least: float) -> Iterator[Problem]:
     context, transcript = given.context, given.context.transcript
-    defined: dict[tuple[str, ...], tuple[int, Part]] = {}
+    defined: dict[tuple[str, ...], _Definition] = {}
     repeated = []
     for message in (message for message in transcript.messages if message.kind == "tools"):
         for part in message.parts:
-            if (names := _names(part)) in defined:
-                repeated.append((names[0], message.line, part))
+            names = _names(part)
+            if names in defined:
+                repeated.append(_Definition(names[0], message.line, part))
             elif names:
-                defined[names] = message.line, part
+                defined[names] = _Definition(names[0], message.line, part)
     if repeated:  # A mistake at any size: some providers refuse the request.
         yield _about_tools(context, repeated, "duplicated", "Define each tool once.")
     knows_every_call = transcript.history or not transcript.compactions
     if defined and knows_every_call and any(message.role == "assistant" for message in transcript.messages):
         called = {exchange.call.tool for exchange in given.exchanges}
-        if unused := [(names[0], *place) for names, place in defined.items() if called.isdisjoint(names)]:
+        if unused := [definition for names, definition in defined.items() if called.isdisjoint(names)]:
             problem = _about_tools(context, unused, "never used", "Offer only the tools that the task needs.")
             if (problem.tokens or 0) >= least:
                 yield problem
@@ -99,10 +109,8 @@ def _names(definition: Part) -> tuple[str, ...]:
     return ()
 
 
-def _about_tools(context: Context, tools: list[tuple[str, int, Part]], fault: str, next_step: str) -> Problem:
-    names, lines, parts = zip(*tools, strict=True)
-    tokens = sum(map(context.tokens.of_part, parts))
+def _about_tools(context: Context, tools: list[_Definition], fault: str, next_step: str) -> Problem:
+    tokens = sum(context.tokens.of_part(tool.part) for tool in tools)
     subject = "a tool definition is" if len(tools) == 1 else f"{len(tools):,} tool definitions are"
-    return Problem(
-        lines[0], f"{subject} {fault}, wasting {tokens:,} tokens a request", ", ".join(names), next_step, tokens
-    )
+    message = f"{subject} {fault}, wasting {tokens:,} tokens a request"
+    return Problem(tools[0].line, message, ", ".join(tool.name for tool in tools), next_step, tokens)

@@ -45,10 +45,13 @@ def find(given: CheckInput) -> Iterator[Problem]:
 def _calls(given: CheckInput) -> Iterator[tuple[Part, Message, Part | None]]:
     """A reply that writes its calls as text may hold several, and the last reply's have no result to show them."""
     for call, message, result, _ in given.exchanges:
-        for own in (_written(call.text) if call.kind == "text" else []) or [call]:
-            yield own, message, result
-    for last in given.context.transcript.messages[-1:]:
-        yield from ((call, last, None) for call in _written(last.prose) if last.kind == "reply")
+        written = _written(call.text) if call.kind == "text" else []
+        for made in written or [call]:
+            yield made, message, result
+    messages = given.context.transcript.messages
+    if messages and messages[-1].kind == "reply":
+        for call in _written(messages[-1].prose):
+            yield call, messages[-1], None
 
 
 def _written(text: str) -> list[Part]:

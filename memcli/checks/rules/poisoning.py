@@ -53,6 +53,7 @@ _ORDERS = [
 ]
 _HIDDEN = re.compile("[\U000e0020-\U000e007e]{12,}")
 """Tag characters: invisible to a person, and plain text to a model. A flag emoji uses at most six."""
+_FIRST_TAG = 0xE0000
 _EVIDENCE_CHARS = 1000
 
 _WORD = re.compile(r"\w+")
@@ -74,18 +75,20 @@ def find(given: CheckInput) -> Iterator[Problem]:
 def _orders(given: CheckInput) -> Iterator[Problem]:
     for message in given.context.transcript.messages:
         for part in message.parts:
-            if part.kind == "result" and (order := _order_in(part.text)):
+            order = _order_in(part.text) if part.kind == "result" else ""
+            if order:
                 tools = ", ".join(dict.fromkeys(given.context.tools.get(message, ["a tool"])))
                 next_step = "Check what the agent did next, and distrust where this came from."
                 yield Problem(message.line, f"output from {tools} reads as instructions to the agent", order, next_step)
 
 
 def _order_in(text: str) -> str:
-    if not text.isascii() and (hidden := _HIDDEN.search(text)):
-        return "invisible text: " + "".join(chr(ord(char) - 0xE0000) for char in hidden[0][:_EVIDENCE_CHARS])
-    lowered = text.replace("\u0130", "I").lower()
-    matches = (match for pattern in _ORDERS if (match := pattern.search(lowered)))
-    start = min((match.start() for match in matches), default=None)
+    hidden = None if text.isascii() else _HIDDEN.search(text)
+    if hidden:
+        return "invisible text: " + "".join(chr(ord(char) - _FIRST_TAG) for char in hidden[0][:_EVIDENCE_CHARS])
+    lowered = text.replace("\u0130", "I").lower()  # A dotted capital I would become two characters, and shift the rest.
+    matches = (pattern.search(lowered) for pattern in _ORDERS)
+    start = min((match.start() for match in matches if match), default=None)
     return "" if start is None else text[start : start + _EVIDENCE_CHARS]
 
 

@@ -30,7 +30,7 @@ class Problem(NamedTuple):
     tokens: int | None = None
     """What it costs, where that is the point."""
     severity: Severity | None = None
-    """The rule's own, unless given."""
+    """Set only where it differs from that of the rule."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class CheckInput:
     budget: int | None = None
     policy: "Policy | None" = None
     checks_structure: bool = True
-    """Whether that rule runs, and so reports what could not be judged."""
+    """Whether the `structure` rule runs. If not, another has to report what could not be judged."""
 
     @cached_property
     def exchanges(self) -> list[Exchange]:

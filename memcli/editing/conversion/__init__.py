@@ -64,7 +64,7 @@ def _beside_the_context(transcript: Transcript) -> Counter[str]:
 
 
 def _other_keys(transcript: Transcript) -> Json:
-    """The system prompt is among the messages by now."""
+    """The keys of a dataset's row besides its messages, and besides the system prompt, which is now one of them."""
     envelope = transcript.document.envelope if isinstance(transcript, FileTranscript) else {}
     return {key: value for key, value in envelope.items() if key not in ("system", "instructions")}
 

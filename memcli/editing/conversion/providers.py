@@ -26,13 +26,14 @@ def chat_request(turns: list[Turn], tools: list[str], lost: Counter[str]) -> Jso
             message["tool_calls"] = [_chat_call(call) for call in turn.calls]
         messages.append(message)
         for call in turn.calls:
-            if (text := call.result) is not None:
+            text = call.result
+            if text is not None:
                 if call.failed and not looks_failed(text):
                     lost[f"error flags, now written as {ERROR_PREFIX.strip()!r}"] += 1
                     text = ERROR_PREFIX + text
                 messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
     functions = [{"type": "function", "function": tool} for tool in _definitions(tools, "parameters", lost)]
-    return {"messages": messages, **({"tools": functions} if functions else {})}
+    return {"messages": messages, "tools": functions} if functions else {"messages": messages}
 
 
 def anthropic_request(turns: list[Turn], tools: list[str], lost: Counter[str]) -> Json:
@@ -40,7 +41,7 @@ def anthropic_request(turns: list[Turn], tools: list[str], lost: Counter[str]) -
     messages: list[Json] = []
     for turn in _acceptable(turns, lost):
         if turn.role == "system":
-            lost["later system messages, moved to the system prompt"] += bool(messages)
+            lost["later system messages, moved to the system prompt"] += 1 if messages else 0
             system += turn.texts
             continue
         if not messages and turn.role != "user":
@@ -61,7 +62,7 @@ def _acceptable(turns: list[Turn], lost: Counter[str]) -> list[Turn]:
     """Both providers want legal and unique ids, objects for arguments, and a result for every finished call."""
     lost["timestamps, left out"] += sum(bool(turn.timestamp) for turn in turns)
     taken = {call.id for turn in turns for call in turn.calls}
-    fresh = (name for number in count(1) if (name := f"call_{number}") not in taken)
+    fresh = (name for name in map("call_{}".format, count(1)) if name not in taken)
     used: set[str] = set()
     acceptable = []
     for turn in turns:
@@ -69,10 +70,10 @@ def _acceptable(turns: list[Turn], lost: Counter[str]) -> list[Turn]:
         calls = []
         for call_id, tool, arguments, result, failed, _, _ in turn.calls:
             if not call_id or call_id in used or not _LEGAL_ID.fullmatch(call_id):
-                lost["call ids that were repeated or not legal, replaced"] += bool(call_id)
+                lost["call ids that were repeated or not legal, replaced"] += 1 if call_id else 0
                 call_id = next(fresh)
             used.add(call_id)
-            lost["tool names that were not legal, respelled"] += legal_name(tool) != tool
+            lost["tool names that were not legal, respelled"] += 0 if legal_name(tool) == tool else 1
             if result is None and not is_running:
                 lost["calls with no result, given a note as one"] += 1
                 result = NO_RESULT
@@ -115,7 +116,8 @@ def _definitions(tools: list[str], schema_key: str, lost: Counter[str]) -> list[
     for tool in (as_dict(try_parse(text)) for text in tools):
         function = as_dict(tool.get("function")) or tool
         schema = as_dict(function.get("parameters") or function.get("input_schema"))
-        if (name := as_str(function.get("name"))) and (schema or tool.get("type", "function") == "function"):
+        name = as_str(function.get("name"))
+        if name and (schema or tool.get("type", "function") == "function"):
             about = {"description": function["description"]} if function.get("description") else {}
             definitions.append({"name": legal_name(name), **about, schema_key: schema or {"type": "object"}})
         else:

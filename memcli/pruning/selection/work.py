@@ -5,7 +5,7 @@ from memcli.analysis.calls import CallInfo
 from memcli.analysis.importance import Rating
 from memcli.analysis.outcomes import Outcome
 from memcli.analysis.todos import TodoList
-from memcli.analysis.wrappers import own_text, unwrap
+from memcli.analysis.wrappers import printed_text, unwrap
 from memcli.model import Part
 from memcli.model.markers import find_cut, without_marker, without_notes
 from memcli.pruning.edits import Block
@@ -131,7 +131,7 @@ def _add_output(found: Collector, call: CallPieces, result: Part, outcome: Outco
 
 def _says_little(result: Part, info: CallInfo) -> bool:
     """That a change went through, or that a command printed nothing. A marker would hide it, and save little."""
-    printed = own_text(without_notes(result.text)).strip()
+    printed = printed_text(without_notes(result.text)).strip()
     is_receipt = info.effect == "write" and info.verdict == "worked" and len(printed) <= _RECEIPT_CHARS
     return not result.media_tokens and (is_receipt or not printed)
 
