@@ -9,7 +9,7 @@ from memcli.analysis.calls import is_delegation
 from memcli.analysis.context import Context
 from memcli.analysis.previews import unwrapped
 from memcli.analysis.subjects import Subject
-from memcli.system.quantities import plural
+from memcli.system.quantities import count
 
 _LEAST_TOKENS = 2000
 _LEAST_SHARE = 0.03
@@ -80,7 +80,7 @@ def _commands(context: Context, subjects: list[Subject], least: float) -> Iterat
             results = [run.outcome.exchange.result.text for run in runs if run.outcome.exchange.result]
             tails = ["\n".join(text.rsplit("\n", _TAIL_LINES)[-_TAIL_LINES:]) for text in results]
             saved = printed - sum(context.tokens.of_texts(tails))
-            message = f"`{name}` printed {printed:,} tokens in {plural(len(runs), 'long result')}"
+            message = f"`{name}` printed {printed:,} tokens in {count(len(runs), 'long result')}"
             step = f"Hold it to {_TAIL_LINES} lines: a quiet flag, a narrower scope, or `| tail -n {_TAIL_LINES}`."
             excess = printed - _LONG_RESULT * len(runs)
             if 2 * saved < excess:  # Its lines are long, as in JSON.
@@ -99,7 +99,7 @@ def _tools(subjects: list[Subject]) -> Iterator[Advice]:
     long = [subject for subject in subjects if subject.result_tokens > _LONG_RESULT]
     for name, calls in _grouped(long, provider).items():
         returned = sum(call.result_tokens for call in calls)
-        message = f"{name} returned {returned:,} tokens in {plural(len(calls), 'long result')}"
+        message = f"{name} returned {returned:,} tokens in {count(len(calls), 'long result')}"
         step = f"Ask it for at most {_LONG_RESULT:,} tokens a call (a limit, fewer fields), or call it from a subagent."
         saved = returned - _LONG_RESULT * len(calls)
         yield Advice("tool", name.rpartition(" ")[2], saved, message, step, _heaviest(calls))
@@ -109,7 +109,7 @@ def _prune(total: int, budget: int, command: str) -> Advice:
     """At worst, all that is kept is written to the cache again. Each later turn reads less from it."""
     saved = total - budget
     turns = math.ceil(budget * (_CACHE_WRITE - _CACHE_READ) / (saved * _CACHE_READ))
-    message = f"a prune frees {saved / total:.0%}, and repays the lost prompt cache within {plural(turns, 'turn')}"
+    message = f"a prune frees {saved / total:.0%}, and repays the lost prompt cache within {count(turns, 'turn')}"
     next_step = command.replace("{budget}", f"{budget // 1000}k")
     return Advice("prune", "", saved, message, next_step, repays_after=turns)
 

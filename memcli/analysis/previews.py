@@ -3,6 +3,7 @@
 import re
 
 from memcli.analysis.wrappers import opening_of
+from memcli.model.clipping import fit
 from memcli.model.transcript import Transcript, every_message
 
 PREVIEW_CHARS = 160
@@ -15,7 +16,7 @@ _DECORATION_CHARS = 2000
 
 def preview(text: str) -> str:
     """One short line."""
-    return " ".join(unwrapped(text, PREVIEW_CHARS + _SPARE_CHARS).split())[:PREVIEW_CHARS]
+    return fit(unwrapped(text, PREVIEW_CHARS + _SPARE_CHARS), PREVIEW_CHARS)
 
 
 def unwrapped(text: str, chars: int = 4000) -> str:

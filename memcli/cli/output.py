@@ -25,7 +25,7 @@ _QUIET_SECONDS = 0.5
 _UNSAFE_IN_JSON = [
     re.compile(pattern) for pattern in (rb"\xc2[\x80-\x9f]", rb"\xe2(?:\x80[\xa8-\xae]|\x81[\xa6-\xa9])", rb"\x7f")
 ]
-"""The control characters that JSON need not escape, in UTF-8. Apart, each is found by its first byte, which is fast."""
+"""The control characters that JSON need not escape, in UTF-8. Each pattern opens with a fixed byte, for speed."""
 
 T = TypeVar("T")
 STDOUT = "-"

@@ -10,7 +10,6 @@ from typing import Literal
 
 import typer
 
-from memcli.cli.inputs import Skips, past_errors
 from memcli.cli.output import (
     check_report_path,
     console,
@@ -22,6 +21,7 @@ from memcli.cli.output import (
     write_bytes,
     write_report,
 )
+from memcli.cli.results import Skips, past_errors
 from memcli.errors import BudgetError, MemcliError, UsageError
 from memcli.jsonfile.source import STDIN, Source
 from memcli.operations.batch import BadRowError, Skipped
@@ -32,8 +32,8 @@ from memcli.operations.redact import Redaction, without_secrets
 from memcli.pruning.engine import Pruned
 from memcli.pruning.report import PruneReport
 from memcli.pruning.settings import PruneSettings
-from memcli.render.text import count
 from memcli.system.files import atomic_write, refuse_overwrite
+from memcli.system.quantities import count
 from memcli.system.streams import is_output_abandoned
 
 Display = Literal["plan", "diff", "json"]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from memcli.reading import FileTranscript
 
 
-class History(ABC):
+class LiveHistory(ABC):
     """What a client's script hands over for a prune. A client that has one names it `HISTORY` in `history.py`."""
 
     def __init__(self, entries: list[Json], request: list[Json]) -> None:
@@ -29,7 +29,7 @@ class History(ABC):
         """The pruned records, in the form that the script gives back to the client."""
 
     def needed_texts(self) -> list[str]:
-        """Texts by which the messages can be told that the client's own compaction would not lose."""
+        """Texts that mark the messages to keep whole, because the client's own compaction would not lose them."""
         return []
 
 

@@ -15,7 +15,7 @@ from memcli.errors import NotFoundError
 from memcli.jsonfile.values import as_dict, as_list
 
 _MATCHERS = {"PreCompact": None, "SessionStart": None, "SessionEnd": "clear"}
-"""By event."""
+"""The matcher that the hook of each event is installed with."""
 NO_BRIEF = "--no-brief"
 _PROGRAM = r"""(?:[^\s'";&|$`()<>]+|(?:'[^']*'|"'")+)"""
 _OURS = re.compile(
@@ -82,7 +82,7 @@ def users_hooks(settings: Settings, event: str) -> list[Settings]:
 
 
 def flags_in(settings: Settings) -> list[str]:
-    """Those of our SessionStart command."""
+    """The flags of our SessionStart command."""
     commands = (_OURS.fullmatch(hook["command"]) for hook in our_hooks(settings))
     return next((command["flags"].split() for command in commands if command), [])
 
@@ -95,8 +95,9 @@ def pythons_in(settings: Settings) -> set[str]:
     """The interpreters that our SessionStart commands name."""
     pythons = set()
     for hook in our_hooks(settings):
-        if (command := _OURS.fullmatch(hook["command"])) and (python := command["python"]):
-            pythons.add(_unquoted(python, by_powershell=command[0].startswith("& ")))
+        command = _OURS.fullmatch(hook["command"])
+        if command and command["python"]:
+            pythons.add(_unquoted(command["python"], by_powershell=command[0].startswith("& ")))
     return pythons
 
 
@@ -140,7 +141,9 @@ def _require_groups(settings: Settings) -> None:
 def _remove_hooks(settings: Settings) -> None:
     """A group, an event or the table of hooks goes too, if memcli's entries were all that it held."""
     _require_groups(settings)
-    for event in (event for event in _MATCHERS if our_hooks(settings, event)):
+    for event in _MATCHERS:
+        if not our_hooks(settings, event):
+            continue
         groups = []
         for group in settings["hooks"][event]:
             others = [hook for hook in group.get("hooks", ()) if not _is_ours(hook)]

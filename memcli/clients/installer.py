@@ -97,7 +97,8 @@ class Installer(ABC):
         self.tell_of_users_hooks()
 
     def tell_of_users_hooks(self) -> None:
-        settings = read_settings(path := hooks.settings_file(self.client))
+        path = hooks.settings_file(self.client)
+        settings = read_settings(path)
         for event in self.client.hook_events:
             if hooks.users_hooks(settings, event):
                 self.advice.append(f"{path} has a {event} hook of your own that runs memcli, which was kept")
@@ -114,7 +115,7 @@ class Installer(ABC):
                 present.update({key: value for key, value in entry.items() if present.get(key) != value})
             elif entry:
                 settings.setdefault(table, {})["memcli"] = entry
-            elif present and not entry:
+            elif present:
                 del settings[table]["memcli"]
                 if not settings[table]:
                     del settings[table]
@@ -134,13 +135,13 @@ def server_entry() -> Settings:
 
 
 def our_server(settings: Settings, table: str) -> Settings:
-    """Empty if there is none."""
+    """memcli's entry in that table of MCP servers. Empty if there is none."""
     entry = as_dict(as_dict(settings.get(table)).get("memcli"))
     return entry if entry.get("args") == server_entry()["args"] else {}
 
 
 def remove_file(path: Path) -> None:
-    """With what a `setup` that was killed while writing it has left."""
+    """Remove the file, and any temporary one that a `setup` left when it was killed while writing it."""
     for each in (*path.parent.glob(f".{path.name}.*.memcli.tmp"), path):
         each.unlink(missing_ok=True)
 

@@ -8,7 +8,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 
 
-class _Item(NamedTuple):
+class _Member(NamedTuple):
     """A member of an object, or an element of a list."""
 
     key: str | None
@@ -32,33 +32,38 @@ def with_value(text: str, new: Any, indent: str = "") -> str:
     wanted: list[tuple[str | None, Any]] = list(new.items()) if isinstance(new, dict) else [(None, v) for v in new]
     written = []
     for number, item in enumerate(items):
-        is_in_line = bool(wanted) and wanted[0][0] == item.key
-        is_spare = item.key is None and len(items) - number > len(wanted)
-        if is_in_line and not (is_spare and item.value != wanted[0][1]):
-            _, value = wanted.pop(0)
-            written.append(
-                item.lead + with_value(item.text.rstrip(), value, inner) + item.text[len(item.text.rstrip()) :]
-            )
+        if not wanted:
+            break
+        key, value = wanted[0]
+        # An element of a list has no key. If the list is getting shorter, one that differs is taken to be removed.
+        is_removed = item.key is None and len(items) - number > len(wanted) and item.value != value
+        if key == item.key and not is_removed:
+            del wanted[0]
+            bare = item.text.rstrip()
+            written.append(item.lead + with_value(bare, value, inner) + item.text[len(bare) :])
     for key, value in wanted:
         name = "" if key is None else f"{json.dumps(key)}: "
         written.append(f"\n{inner}{name}{_dumped(value, inner)}".replace("\n", newline))
     return text[0] + ",".join(written) + ending
 
 
-def _items(text: str) -> tuple[list[_Item], str]:
-    """And what follows the last one."""
-    items: list[_Item] = []
+def _items(text: str) -> tuple[list[_Member], str]:
+    """The items of an object or a list, and the text that follows the last one."""
+    items: list[_Member] = []
     start = end = 1
-    while text[position := _skip(text, start)] not in "]}":
+    while True:
+        position = _skip(text, start)
+        if text[position] in "]}":
+            return items, text[end:]
         key = None
         if text[0] == "{":
             key, position = _DECODER.raw_decode(text, position)
             position = _skip(text, _skip(text, position) + 1)
         value, end = _DECODER.raw_decode(text, position)
-        has_comma = text[after := _skip(text, end)] == ","
-        items.append(_Item(key, text[start:position], text[position : after if has_comma else end], value))
+        after = _skip(text, end)
+        has_comma = text[after] == ","
+        items.append(_Member(key, text[start:position], text[position : after if has_comma else end], value))
         start = after + 1 if has_comma else end
-    return items, text[end:]
 
 
 def _skip(text: str, position: int) -> int:

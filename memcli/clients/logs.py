@@ -60,7 +60,8 @@ def head_of(path: str) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path costs more than the read
             for size in _HEAD_BYTES:
-                if _CWD.search(head := head + file.read(size)):
+                head += file.read(size)
+                if _CWD.search(head):
                     break
     except OSError:
         return b""
@@ -78,7 +79,8 @@ def _uncompressed_head(path: str) -> bytes:
 
 
 def cwd_in(head: bytes) -> str:
+    match = _CWD.search(head)
     try:
-        return str(json.loads(match[1])) if (match := _CWD.search(head)) else ""
+        return str(json.loads(match[1])) if match else ""
     except ValueError:
         return ""

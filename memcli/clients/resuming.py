@@ -1,5 +1,6 @@
 """Turning a pruned transcript into a file that its client resumes. What the model is sent does not change."""
 
+import codecs
 import json
 import re
 import shlex
@@ -110,5 +111,5 @@ def _lines(changes: Changes, client: Resumer, new_id: str | None) -> Iterator[by
 
 def _other_text(changes: Changes, start: int, end: int) -> bytes:
     document = changes.document
-    text = b"" if document.is_list else document.source.read(start, end).removeprefix(b"\xef\xbb\xbf").strip()
+    text = b"" if document.is_list else document.source.read(start, end).removeprefix(codecs.BOM_UTF8).strip()
     return text + b"\n" if text else b""

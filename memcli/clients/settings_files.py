@@ -71,7 +71,8 @@ def _parse(path: Path, text: str) -> Settings:
             import tomlkit
 
             return tomlkit.parse(text)
-        if isinstance(settings := json.loads(text.strip() or "{}"), dict):
+        settings = json.loads(text.strip() or "{}")
+        if isinstance(settings, dict):
             return settings
         raise ValueError("it is not an object")
     except ValueError as error:
@@ -116,7 +117,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _comment(line: str) -> str:
-    """With the line's ending. Empty if it has no comment."""
+    """The line's comment, with the line's ending. Empty if it has none."""
     before = _BEFORE_COMMENT.match(line)
     return line[before.end() :] if before else ""
 

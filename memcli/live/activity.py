@@ -41,19 +41,19 @@ def record(store: Store, activity: Activity) -> None:
         if is_long:
             every = activities(store)
             old, new = every[: len(every) // 2], every[len(every) // 2 :]
-            sums = [sum_of_prunes(old, client) for client in dict.fromkeys(own.client for own in old)]
+            sums = [sum_of_prunes(old, client) for client in dict.fromkeys(one.client for one in old)]
             path.write_bytes(b"".join(map(_line, [*sums, *new])))
 
 
 def sum_of_prunes(every: list[Activity], client: str) -> Activity:
-    own = [activity for activity in every if activity.client == client and activity.outcome in ("pruned", "sum")]
+    prunes = [activity for activity in every if activity.client == client and activity.outcome in ("pruned", "sum")]
     return Activity(
         client,
         "",
         "sum",
-        tokens_before=sum(activity.tokens_before for activity in own),
-        tokens_after=sum(activity.tokens_after for activity in own),
-        prunes=sum(activity.prunes for activity in own),
+        tokens_before=sum(activity.tokens_before for activity in prunes),
+        tokens_after=sum(activity.tokens_after for activity in prunes),
+        prunes=sum(activity.prunes for activity in prunes),
     )
 
 

@@ -13,7 +13,7 @@ from memcli.live.running import RunningSession
 from memcli.live.thresholds import USUAL_WINDOW, Thresholds
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
-from memcli.model import Transcript
+from memcli.model import Message, Transcript
 from memcli.model.markers import archived_note
 from memcli.operations.limits import Limits, shrink
 from memcli.pruning.engine import Pruned
@@ -43,16 +43,18 @@ _FEWEST_REPLIES = 4
 _FULL_SHARE = 0.8
 """From this share of the window on, the client may need the compaction itself."""
 _CLIENT_TOKENS_PER_OURS = 2
-"""At most."""
+"""The most tokens that a client counts for one of ours."""
 
 
 class _NoPruneError(Exception):
-    """Says why."""
+    """The history is not to be pruned. The message says why."""
 
 
 def compact(event: HookEvent, store: Store) -> Json:
-    """With `history` if the client should use that. Otherwise it summarises, and adds the `note`, unless told to
-    `skip`. `message` is for the screen, and `above` is the size of the context at which to come back.
+    """The answer to a script's Compact event.
+
+    It has `history` if the client should use that. Otherwise the client summarises and adds the `note`, unless it is
+    told to `skip`. `message` is for the screen, and `above` is the size of the context at which to come back.
     """
     session = RunningSession.of(event, store)
     view = session.settings.view_of(session.transcript)
@@ -94,15 +96,19 @@ def _context_tokens(event: HookEvent, view: View) -> int:
     context = view.context
     if event.agent_id or event.tokens is None:
         return _CLIENT_TOKENS_PER_OURS * context.total
-    newest = (message for step in context.transcript.steps[-1:] for message in step.messages)
-    return event.tokens + _CLIENT_TOKENS_PER_OURS * sum(context.sizes[message] for message in newest)
+    return event.tokens + _CLIENT_TOKENS_PER_OURS * sum(context.sizes[message] for message in _newest_messages(view))
+
+
+def _newest_messages(view: View) -> tuple[Message, ...]:
+    steps = view.context.transcript.steps
+    return steps[-1].messages if steps else ()
 
 
 def _is_only_ours(event: HookEvent, tokens: int, thresholds: Thresholds) -> bool:
     """Whether nothing but memcli's threshold explains a compaction, and not the window or a refused request."""
-    full = _FULL_SHARE * (USUAL_WINDOW if event.agent_id else event.window or USUAL_WINDOW)
     if event.agent_id:  # Its model may have a smaller window than the session's.
-        return max(tokens, thresholds.current) < full
+        return max(tokens, thresholds.current) < _FULL_SHARE * USUAL_WINDOW
+    full = _FULL_SHARE * (event.window or USUAL_WINDOW)
     return _FULL_SHARE * thresholds.current <= tokens < full
 
 
@@ -128,7 +134,8 @@ def _prune(session: RunningSession, view: View, budget: int) -> Pruned:
     """The cuts are archived. What is protected comes on top of the budget, if it does not fit in it."""
     settings, total = session.settings, view.context.total
     unprotected = replace(settings, pins=(), keep_first=0, keep_last=0).view_of(session.transcript, view.context.tokens)
-    said, needed = (int(_essential_tokens(own) / _ESSENTIAL_SHARE) for own in (unprotected, view))
+    said = int(_essential_tokens(unprotected) / _ESSENTIAL_SHARE)
+    needed = int(_essential_tokens(view) / _ESSENTIAL_SHARE)
     if said > budget:
         raise _NoPruneError(f"what was said needs {said:,} tokens, and the budget is {budget:,}")
     most = int(total * (1 - _LEAST_SAVING))
@@ -147,8 +154,8 @@ def _prune(session: RunningSession, view: View, budget: int) -> Pruned:
 
 
 def _newest_result_tokens(view: View) -> int:
-    """Those that are not pinned."""
-    parts = (part for step in view.context.transcript.steps[-1:] for message in step.messages for part in message.parts)
+    """The tokens of the newest step's results, except those that are pinned."""
+    parts = (part for message in _newest_messages(view) for part in message.parts)
     return sum(view.context.tokens.of_part(part) for part in parts if part.kind == "result" and part in view.editable)
 
 
@@ -162,9 +169,13 @@ def _essential_tokens(view: View) -> int:
     """The user's words, the agent's prose and what is protected. If these do not fit, a summary holds more."""
     context, total = view.context, view.least_tokens
     for message in context.transcript.messages:
-        for part in () if message in view.critical else message.parts:
+        if message in view.critical:
+            continue
+        for part in message.parts:
+            rating = context.ratings.get(part)
             if message.kind == "digest":
-                total += sum(context.tokens.of_texts([e for e in read_digest(part.text)[0] if isinstance(e, str)]))
-            elif part.kind != "call" and (rating := context.ratings.get(part)) and rating.purpose in _ESSENTIAL:
+                prose = [entry for entry in read_digest(part.text)[0] if isinstance(entry, str)]
+                total += sum(context.tokens.of_texts(prose))
+            elif part.kind != "call" and rating and rating.purpose in _ESSENTIAL:
                 total += context.tokens.of_part(part) - part.media_tokens
     return total

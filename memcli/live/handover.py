@@ -21,6 +21,9 @@ _LIMITS = ((100_000, 100_000), (8000, 4000), (4000, 1500), (2000, 600), (1000, 2
 """The characters to keep of each request and of each answer, from the most generous on."""
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _LEAST_PARAGRAPH_CHARS = 200
+_BREAK = "\n\n"
+_OMISSION_SIZE = 50
+"""Room for the line that says how many requests did not fit."""
 
 
 def handover(transcript: Transcript, limit: int, size: Callable[[str], int]) -> str:
@@ -31,16 +34,19 @@ def handover(transcript: Transcript, limit: int, size: Callable[[str], int]) -> 
     entries: list[str] = []
     for request_chars, answer_chars in _LIMITS:
         entries = ["\n".join(_entry(task, request_chars, answer_chars)) for task in tasks]
-        if sum(map(size, entries)) + size(_OPENING) + 2 * len(entries) <= limit:
-            return "\n\n".join([_OPENING, *entries]) if entries else _OPENING
+        if sum(map(size, entries)) + size(_OPENING) + len(_BREAK) * len(entries) <= limit:
+            return _BREAK.join([_OPENING, *entries])
     if not entries:
         return _OPENING
-    room = limit - size(_OPENING) - size(entries[0]) - 50
+    room = limit - size(_OPENING) - size(entries[0]) - _OMISSION_SIZE
     newest: list[str] = []
-    while len(entries) > 1 and (room := room - size(entries[-1]) - 2) >= 0:
+    while len(entries) > 1:
+        room -= size(entries[-1]) + len(_BREAK)
+        if room < 0:
+            break
         newest.insert(0, entries.pop())
     omitted = f"{GAP} {len(entries) - 1:,} more requests did not fit."
-    return "\n\n".join([_OPENING, entries[0], omitted, *newest]) if room + size(entries[-1]) > 0 else _OPENING
+    return _BREAK.join([_OPENING, entries[0], omitted, *newest]) if room + size(entries[-1]) > 0 else _OPENING
 
 
 def _entry(task: Task, request_chars: int, answer_chars: int) -> Iterator[str]:
@@ -57,7 +63,10 @@ def _said_meanwhile(call: Part, result: Part, chars: int) -> Iterator[str]:
     words = _request_within(result.user_words, chars)
     if result.refused:
         refused = f"The user refused a call of {' '.join(call.tool.split())}"
-        yield from _quoted(f"{refused}, and said:", words) if words else [f"{refused}."]
+        if words:
+            yield from _quoted(f"{refused}, and said:", words)
+        else:
+            yield f"{refused}."
     elif words and asks_user(call.tool):
         for question, answer in answers_to(call, result.user_words):
             if question.strip():

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from memcli.clients.base import History
+from memcli.clients.base import LiveHistory
 from memcli.clients.table import client_named
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import compact_bytes
@@ -21,14 +21,14 @@ from memcli.system.settings import setting
 
 
 class RunningSession(NamedTuple):
-    history: History
+    history: LiveHistory
     transcript: FileTranscript
     settings: PruneSettings
 
     @classmethod
     def of(cls, event: HookEvent, store: Store) -> Self:
         client = client_named(event.client)
-        history: History = import_module(f"{type(client).__module__}.history").HISTORY(event.history, event.request)
+        history: LiveHistory = import_module(f"{type(client).__module__}.history").HISTORY(event.history, event.request)
         data = b"".join(compact_bytes(record) + b"\n" for record in history.records())
         transcript = read_one(Source.of_bytes(data, f"{client.title} session {event.session_id}"), client.name)
         # The model decides whether the thinking of an open tool loop stays.

@@ -23,10 +23,10 @@ _GOES_ON = ("compact", "resume", "fork")
 
 
 def session_brief(event: HookEvent, store: Store) -> str:
-    """A session that was summarised also gets back its own requests and answers."""
+    """The brief. A session that was summarised also gets back its requests and answers."""
     contents = gather(store, event) if event.wants_brief else Contents([])
-    own = event.transcript_path
-    if event.source != "compact" or not (own and own.is_file()) or _was_pruned(event, store):
+    log = event.transcript_path
+    if event.source != "compact" or not (log and log.is_file()) or _was_pruned(event, store):
         return as_delivered(contents)
 
     from memcli.analysis.tokens import Tokens
@@ -37,7 +37,7 @@ def session_brief(event: HookEvent, store: Store) -> str:
     size: Callable[[str], int] = Tokens().of_text if tokens else _utf16_length
     limit = tokens or _MOST_CHARS
     notes = brief(contents, int(limit * _FACTS_SHARE), size)
-    said = handover(load(own, history=True), limit - size(notes) - 2, size)
+    said = handover(load(log, history=True), limit - size(notes) - 2, size)
     text = f"{said}\n\n{notes}".rstrip()
     record(store, Activity(event.client, event.session_id, "handed back", tokens_after=size(text) if tokens else 0))
     return text
@@ -51,14 +51,14 @@ def session_cleared(event: HookEvent, store: Store) -> None:
 
 def gather(store: Store, event: HookEvent | None = None, track: "Tracker | None" = None) -> Contents:
     """All that a brief could hold. With no event nobody waits, and so every log is read."""
-    own = os.path.realpath(event.transcript_path) if event and event.transcript_path else ""
-    ids, unread = catch_up(store, is_awaited=event is not None, skip=own, track=track)
+    log = os.path.realpath(event.transcript_path) if event and event.transcript_path else ""
+    ids, unread = catch_up(store, is_awaited=event is not None, skip=log, track=track)
     contents = Contents(lasting_facts(store), for_tools=store.is_project, unread=unread)
-    if event and event.source in _GOES_ON:  # Another session's work must not be taken for its own.
+    if event and event.source in _GOES_ON:  # Another session's work must not be taken for its log.
         return contents
     history = History(store)
     sessions = [session._replace(name=ids.get(session.path, session.path)) for session in history.sessions()]
-    sessions = [session for session in sessions if session.path != own]
+    sessions = [session for session in sessions if session.path != log]
     if event and event.source == "clear":
         contents = contents._replace(cleared=history.just_cleared())
         first = min(sessions, key=lambda session: _distance(session, contents.cleared, event), default=None)
@@ -71,13 +71,16 @@ def as_delivered(contents: Contents) -> str:
 
 
 def _distance(session: PastSession, cleared: str, event: HookEvent) -> tuple[bool, bool, bool]:
-    """Hooks of earlier releases do not say what was cleared. It ran in this client and folder, and was not at work."""
+    """Lowest for the session that was most likely cleared. The hooks of earlier releases do not say which it was.
+
+    It ran in this client and this folder, and was not at work.
+    """
     is_here = session.client == event.client and Path(session.folder) == event.cwd.absolute()
     return session.path != cleared, not is_here, session.ending == "unanswered"
 
 
 def _was_pruned(event: HookEvent, store: Store) -> bool:
-    """A prune has kept all that was said."""
+    """Whether the last compaction was a prune, which has kept all that was said."""
     outcomes = [activity.outcome for activity in activities(store) if activity.session == event.session_id]
     return outcomes[-1:] == ["pruned"]
 

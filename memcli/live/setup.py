@@ -59,15 +59,18 @@ class Status(NamedTuple):
 
 
 def chosen(name: str | None, *, only_found: bool) -> list[Client]:
-    """A client is found by its settings folder, or else by its program."""
+    """The client with this name, or else all of them, or with `only_found` those that this machine has."""
     if name:
         return [client_named(name)]
-    clients = [
-        c for c in CLIENTS.values() if not only_found or c.home().is_dir() or shutil.which(c.name.partition("-")[0])
-    ]
+    clients = [client for client in CLIENTS.values() if not only_found or _is_found(client)]
     if not clients:
         raise NotFoundError(f"found none of {', '.join(CLIENTS)}; name one, as in `memcli setup claude-code`")
     return clients
+
+
+def _is_found(client: Client) -> bool:
+    """By its settings folder, or else by its program, which has the first word of its name."""
+    return client.home().is_dir() or shutil.which(client.name.partition("-")[0]) is not None
 
 
 def install(client: Client, asked: Choices, store: Store) -> Installer:
@@ -89,7 +92,8 @@ def install(client: Client, asked: Choices, store: Store) -> Installer:
 
 
 def remove(client: Client, store: Store) -> Installer:
-    with _telling_of_changes(installer := installer_of(client)):
+    installer = installer_of(client)
+    with _telling_of_changes(installer):
         installer.remove()
     _delete_copies(store)
     return installer
@@ -108,7 +112,8 @@ def _telling_of_changes(installer: Installer) -> Iterator[None]:
 
 def _delete_copies(store: Store) -> None:
     """An earlier release kept copies of the settings that it edited, with any keys in them."""
-    if copies := list((folder := store.folder / "settings").glob(_NAME_OF_COPY)):
+    folder = store.folder / "settings"
+    if copies := list(folder.glob(_NAME_OF_COPY)):
         for copy in copies:
             copy.unlink()
         remove_empty(folder)
@@ -119,7 +124,8 @@ def status(client: Client, store: Store) -> Status:
     problems = [*installed.problems, *(problem for python in sorted(installed.pythons) for problem in _try(python))]
     is_turned_off = False
     try:
-        is_turned_off = is_off(folder := Path.cwd())
+        folder = Path.cwd()
+        is_turned_off = is_off(folder)
         if client.prunes_live() and not is_turned_off:
             project_settings(folder, store)
             limits_for(setting("above", folder), setting("budget", folder), None)
@@ -129,9 +135,9 @@ def status(client: Client, store: Store) -> Status:
     if installed.parts:
         problems += _store_problems(store)
     every = activities(store)
-    own = [activity for activity in every if activity.client == client.name]
-    failure = next((activity for activity in reversed(own) if activity.outcome == "failed"), None)
-    recent = [activity for activity in own if activity.outcome not in ("failed", "sum")][-_RECENT:]
+    of_client = [activity for activity in every if activity.client == client.name]
+    failure = next((activity for activity in reversed(of_client) if activity.outcome == "failed"), None)
+    recent = [activity for activity in of_client if activity.outcome not in ("failed", "sum")][-_RECENT:]
     return Status(client, installed, problems, recent, failure, sum_of_prunes(every, client.name), is_turned_off)
 
 
@@ -145,7 +151,7 @@ def _store_problems(store: Store) -> Iterator[str]:
 
 
 def _try(python: str) -> list[str]:
-    """Run the command as the client would."""
+    """Run the command as the client would, and return what is wrong with it."""
     event = json.dumps({"hook_event_name": "ListTools"}).encode()
     command = [python, *own_command("hook")[1:]]
     try:

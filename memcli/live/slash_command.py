@@ -12,7 +12,7 @@ from memcli.live.thresholds import Thresholds
 from memcli.memory.store import Store
 from memcli.model.clipping import clip
 from memcli.pruning.view import View
-from memcli.system.quantities import short_tokens
+from memcli.system.quantities import count, short_tokens
 
 _USAGE = "/memcli pin TEXT keeps each message that holds TEXT whole in this session; /memcli unpin [TEXT] undoes that."
 _LARGEST = 4
@@ -43,7 +43,7 @@ def _pin(text: str, event: HookEvent, store: Store) -> str:
     sizes = [size for message, size in view.context.sizes.items() if text in message.text] if view else []
     if not sizes:
         return "Pinned, but no message holds that text yet. Case and spaces count."
-    messages = "1 message" if len(sizes) == 1 else f"{len(sizes):,} messages"
+    messages = count(len(sizes), "message")
     return f"Pinned {messages} of {short_tokens(sum(sizes))} tokens, and any later one with that text."
 
 

@@ -10,9 +10,10 @@ from memcli.system.settings import setting
 
 USUAL_WINDOW = 200_000
 """Assumed if the client does not say."""
-_ABOVE_SHARE, _MOST_ABOVE = 0.7, 300_000
+_ABOVE_SHARE = 0.7
+_MOST_ABOVE = 300_000
 _BUDGET_SHARE = 0.3
-"""Of the threshold. A wide gap between the two makes prunes rare, and each one costs the prompt cache."""
+"""The default budget's share of the threshold. A wide gap makes prunes rare, and each one costs the prompt cache."""
 
 
 def limits_for(above: str | None, budget: str | None, window: int | None) -> tuple[int, int]:
@@ -32,22 +33,25 @@ class Thresholds(NamedTuple):
     def of(cls, event: HookEvent, store: Store, history_tokens: int = 0) -> Self:
         """The project's settings come before those of `setup`. A share in them is of the history, as for `prune`."""
         above, budget = limits_for(setting("above", event.cwd) or event.above, event.budget, event.window)
-        if own_budget := setting("budget", event.cwd):
-            budget = parse_tokens(own_budget, history_tokens)
+        if project_budget := setting("budget", event.cwd):
+            budget = parse_tokens(project_budget, history_tokens)
         elif budget >= above:  # It was chosen for a higher threshold than this project's, or for a larger window.
             budget = int(above * _BUDGET_SHARE)
-        own = (one for one in reversed(activities(store)) if (one.session, one.agent) == _history_of(event))
-        return cls(above, budget, next((one for one in own if one.next_above is not None), None))
+        compactions = [
+            activity
+            for activity in activities(store)
+            if (activity.session, activity.agent) == (event.session_id, event.agent_id)
+            and activity.next_above is not None
+        ]
+        return cls(above, budget, compactions[-1] if compactions else None)
 
     @property
     def current(self) -> int:
         """Higher than `above` while a prune has been put off."""
-        return max(self.above, (self.last and self.last.next_above) or 0)
+        if self.last and self.last.next_above:
+            return max(self.above, self.last.next_above)
+        return self.above
 
     def put_off(self, tokens: int) -> int:
         """Where to try again, when a context of this size was not pruned."""
         return max(tokens, self.above) + max(self.above - self.budget, self.budget) // 2
-
-
-def _history_of(event: HookEvent) -> tuple[str, str]:
-    return event.session_id, event.agent_id

@@ -1,4 +1,4 @@
-"""Shortening a text to one line."""
+"""Shortening a text to one line: `clip` for what a model reads, and `fit` for a field of a report."""
 
 from memcli.model.markers import GAP
 
@@ -14,3 +14,9 @@ def clip(text: str, chars: int) -> str:
         return line
     whole_words = line[: chars + 1].rpartition(" ")[0]
     return f"{whole_words or line[:chars]} {GAP}"
+
+
+def fit(text: str, chars: int, ending: str = "") -> str:
+    """`text` as one line of at most `chars`. It is cut even inside a word, so that a long path or URL still shows."""
+    line = " ".join(text.split())
+    return line if len(line) <= chars else line[: chars - len(ending)] + ending

@@ -51,13 +51,16 @@ def conversations(names: Iterable[str]) -> Iterator[Item]:
             yield from _in_file(locate(name), in_folder=False)
             continue
         for file in folder_files(Path(name)):
-            yield from [file] if isinstance(file, Skipped) else _in_file(str(file), in_folder=True)
+            if isinstance(file, Skipped):
+                yield file
+            else:
+                yield from _in_file(str(file), in_folder=True)
 
 
 def folder_files(folder: Path) -> Iterator[Path | Skipped]:
-    """The files that may be transcripts, and those that their names rule out. Hidden ones of those do not count."""
+    """The files that may be transcripts, and a Skipped for each other one that is not hidden."""
     candidates = set(files_under(folder))
-    for path in files_under(folder, ("",)):
+    for path in files_under(folder, suffixes=("",)):
         if path in candidates:
             yield path
         elif not path.name.startswith("."):
@@ -111,7 +114,7 @@ def _run(work: Callable[[FileTranscript], T], reading: ReadSettings, item: Item)
 
 
 def _at_row(row: DatasetRow, error: BudgetError) -> BudgetError:
-    """Every row of a dataset has the same file name."""
+    """The error with the row's line in it, since every row of a dataset has the same file name."""
     return BudgetError(f"{row.name}:{row.line}: {str(error).removeprefix(f'{row.name}: ')}")
 
 

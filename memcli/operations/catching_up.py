@@ -45,13 +45,15 @@ def catch_up(store: Store, *, is_awaited: bool, skip: str = "", track: "Tracker 
         history.drop(path for path in known if path not in ids and not os.path.exists(path))  # noqa: PTH110
         for path, status in track(changed, "Reading logs") if track and changed else changed:
             if not is_awaited or status.st_size <= _MOST_BYTES:
-                unread -= _read(store, path, signature_of(status))
+                if _read(store, path, signature_of(status)):
+                    unread -= 1
                 if is_awaited and time.monotonic() > deadline:
                     break
     return CaughtUp(ids, unread)
 
 
 def _read(store: Store, path: str, signature: str) -> bool:
+    """Whether the log is dealt with. One that cannot be opened is tried again the next time."""
     from memcli.memory.facts.checkpoint import read_log  # Most starts read nothing, and then load no reader.
 
     try:

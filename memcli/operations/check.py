@@ -11,6 +11,7 @@ from memcli.checks.rules.table import RULES, SEVERITIES, CheckInput, Rule, Sever
 from memcli.errors import UsageError
 from memcli.jsonfile.document import Document
 from memcli.model import Transcript
+from memcli.model.clipping import fit
 from memcli.reading import FileTranscript, ReadSettings, read
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _EVIDENCE_CHARS = 200
 _SCANNED_CHARS = 2000
-"""So much more than is shown that a credential which starts in the shown part is seen whole."""
+"""Far more is searched than is shown, so that a credential which starts in the shown part is seen whole."""
 
 
 class Finding(NamedTuple):
@@ -92,7 +93,8 @@ class CheckSettings:
         given = CheckInput(context, self.budget, self.policy, RULES["structure"] in self.rules)
         line = transcript.document.first_line if isinstance(transcript, FileTranscript) else 1
         findings = apply_rules(given, self.rules, redactor(given, whole_file=RULES["secret"] in self.rules))
-        names, failing = [rule.name for rule in self.rules], SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
+        names = [rule.name for rule in self.rules]
+        failing = SEVERITIES[: SEVERITIES.index(self.fail_on) + 1]
         return CheckReport(transcript.source, line, transcript.format, names, findings, failing)
 
 
@@ -115,9 +117,7 @@ def apply_rules(given: CheckInput, rules: Iterable[Rule], redact: Callable[[str]
     findings = []
     for rule in rules:
         for line, message, evidence, next_step, tokens, severity in rule.find(given):
-            evidence = " ".join(redact(evidence[:_SCANNED_CHARS]).split())
-            if len(evidence) > _EVIDENCE_CHARS:
-                evidence = evidence[: _EVIDENCE_CHARS - 1] + "…"
+            evidence = fit(redact(evidence[:_SCANNED_CHARS]), _EVIDENCE_CHARS, "…")
             finding = Finding(rule.name, severity or rule.severity, line, redact(message), evidence, next_step, tokens)
             findings.append(finding)
     return sorted(findings, key=lambda finding: (SEVERITIES.index(finding.severity), finding.line))

@@ -24,7 +24,8 @@ def locate(name: str) -> str:
         return name
     logs = [log for log in agent_logs() if log.id.lower().startswith(name.lower())]
     logs = [log for log in logs if len(log.id) == len(name)] or logs
-    if len(ids := sorted({log.id for log in logs})) > 1:
+    ids = sorted({log.id for log in logs})
+    if len(ids) > 1:
         listed = ", ".join(ids[:_MOST_LISTED]) + (", ..." if len(ids) > _MOST_LISTED else "")
         raise UsageError(f"{name}: is the start of {len(ids):,} session ids ({listed}); give more of it")
     return next((path for path, _ in newest_first(log.path for log in logs)), name)

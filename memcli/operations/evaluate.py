@@ -18,8 +18,9 @@ from memcli.system.quantities import parse_tokens
 _DEFAULT_STRATEGIES = ("conservative", "balanced", "aggressive", "mask-observations", "keep-last-n-steps", "summarize")
 _DEFAULT_BUDGETS = ("50%", "25%")
 _COUNTS = ("replays", "over_budget", "prunes", "tokens_before", "tokens_after")
-_CACHED_PRICE, _FRESH_PRICE = 0.1, 1.25
-"""Of a token in an unchanged prefix and of any other, as Anthropic's five-minute prompt cache prices them."""
+_CACHED_PRICE = 0.1
+_FRESH_PRICE = 1.25
+"""The price of a token in an unchanged prefix, and of any other, with Anthropic's five-minute prompt cache."""
 
 
 class Trial(NamedTuple):
@@ -38,7 +39,7 @@ class Score:
     tokens_after: int = 0
     prunes: int = 0
     cost: float = 0
-    """Of the input of every request in repeated replays, in uncached tokens."""
+    """What the input of every request costs in repeated replays, measured in uncached tokens."""
     unpruned_cost: float = 0
     shares: dict[str, list[float]] = field(default_factory=lambda: {measure: [] for measure in MEASURES})
 
@@ -99,12 +100,12 @@ def _scores(chosen: Sequence[Trial], settings: PruneSettings, transcript: Transc
     for replay in replays(transcript):
         view = settings.view_of(replay.past, tokens)
         for trial in chosen:
-            own = replace(settings, strategies=[parse_strategy(trial.strategy)], budget=trial.budget)
+            of_trial = replace(settings, strategies=[parse_strategy(trial.strategy)], budget=trial.budget)
             score = Score(trial, replays=1, tokens_before=view.context.total)
             if settings.above is None:
-                messages = _prune(view, own, score)
+                messages = _prune(view, of_trial, score)
             else:
-                messages = _run_again(replay.past, own, tokens, score)
+                messages = _run_again(replay.past, of_trial, tokens, score)
             score.tokens_after = tokens.total(messages)
             score.shares |= {measure: [share] for measure, share in replay.kept(messages).items()}
             yield score
@@ -113,7 +114,8 @@ def _scores(chosen: Sequence[Trial], settings: PruneSettings, transcript: Transc
 def _prune(view: View, settings: PruneSettings, score: Score) -> list[Message]:
     pruned = engine.prune(view, settings)
     score.prunes += 1
-    score.over_budget |= not pruned.report.budget_met
+    if not pruned.report.budget_met:
+        score.over_budget = 1  # It counts replays, however many of their prunes missed.
     return list(pruned.after.transcript.messages)
 
 
@@ -132,5 +134,7 @@ def _run_again(past: Transcript, settings: PruneSettings, tokens: Tokens, score:
             score.unpruned_cost += _CACHED_PRICE * unpruned_cached + _FRESH_PRICE * (unpruned - unpruned_cached)
             cached, unpruned_cached = size, unpruned
         messages = [*messages, *step.messages]
-        size, unpruned = (count + tokens.total(step.messages) for count in (size, unpruned))
+        added = tokens.total(step.messages)
+        size += added
+        unpruned += added
     return messages

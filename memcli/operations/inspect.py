@@ -27,7 +27,8 @@ from memcli.operations.spending import SubagentRow, TaskRow, charges, subagent_r
 from memcli.reading import FileTranscript
 
 _LOG_END_BYTES = 2**18
-_TARGET_CHARS, _REDACTED_CHARS = 60, 6000
+_TARGET_CHARS = 60
+_REDACTED_CHARS = 6000
 
 
 class MessageRow(NamedTuple):
@@ -175,7 +176,7 @@ def inspect(context: Context, window: int | None = None, cost: Cost | None = Non
         by_command=by_command,
         by_importance=by_importance,
         tasks=task_rows(context, charges(transcript, priced_as)),
-        subagents=[subagent_row(Context(own, context.tokens), priced_as) for own in subagents_of(transcript)],
+        subagents=[subagent_row(Context(child, context.tokens), priced_as) for child in subagents_of(transcript)],
         advice=advise(context, about, important, _prune_command(transcript)),
         errors=_errors(context),
         faults=context.faults,
@@ -191,7 +192,7 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
     `redact` sees each text before it is shortened.
     """
     openings: dict[Part, str] = {}
-    users_own = set()
+    typed_by_user = set()
 
     def opening(text: str) -> str:
         return preview(text if redact is str else redact(text[:_REDACTED_CHARS]))
@@ -199,21 +200,24 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
     for subject in about:
         call, _, result, message = subject.outcome.exchange
         openings[call] = target = opening(subject.target or _strings_of(call))
-        if result and message and (typed := result.user_words):
+        if result and message and result.user_words:
+            typed = result.user_words
             if asks_user(call.tool) and not result.refused:
                 typed = "; ".join(answer for _, answer in answers_to(call, typed))
             openings[result] = opening(typed)
             if len(message.parts) == 1 and (asks_user(call.tool) or result.refused):
-                users_own.add(message)
+                typed_by_user.add(message)
         elif result and result.failed:
             openings[result] = f"{target[:_TARGET_CHARS]}: {opening(result.text)}"[:PREVIEW_CHARS]
         elif result and subject.target:
             openings[result] = target
 
     def shown(part: Part) -> str:
-        return openings.get(part) or (
-            "(media)" if part.media_tokens and not part.text else opening(part.user_words or as_typed(part.text))
-        )
+        if known := openings.get(part):
+            return known
+        if part.media_tokens and not part.text:
+            return "(media)"
+        return opening(part.user_words or as_typed(part.text))
 
     def row(message: Message) -> MessageRow:
         parts: Sequence[Part] = message.parts
@@ -221,7 +225,7 @@ def message_rows(context: Context, about: Iterable[Subject], redact: Callable[[s
             spoken = [p for p in parts if p.kind != "reminder" and (p.user_words or not p.injected)]
             parts = [p for p in parts if p in openings] or spoken or parts
         tools = context.tools.get(message)
-        role, kind = ("user", "task") if message in users_own else (message.role, message.kind)
+        role, kind = ("user", "task") if message in typed_by_user else (message.role, message.kind)
         return MessageRow(
             context.step_numbers[message], message.line, role, kind, ", ".join(dict.fromkeys(tools)) if tools else None,
             context.sizes[message], *context.importance[message], " | ".join(map(shown, parts))[:PREVIEW_CHARS],
@@ -242,7 +246,7 @@ def _window(transcript: Transcript, model: str) -> WindowSize | None:
 
 
 def _prune_command(transcript: Transcript) -> str:
-    """With a place for the budget. Empty for a format that cannot be pruned."""
+    """The command that prunes it, with `{budget}` where the budget goes. Empty for a format that cannot be pruned."""
     if not isinstance(transcript, FileTranscript):
         return "memcli.prune(messages, budget='{budget}')"
     if not transcript.spec.insert:

@@ -9,6 +9,7 @@ from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, loads_exactly
 from memcli.memory.archive import Match
+from memcli.model import Transcript
 from memcli.reading import read, split
 
 _DIALECTS = {"anthropic", "openai-chat"}
@@ -51,13 +52,12 @@ def with_later_turns(original: Source, pruned: Source, document: Document | None
         return original
     if first and document and (first.is_list or (match.records and (first.parsed or document.parsed))):
         changes = Changes(first)
-        changes.inserted[len(first.starts)] = _records(
-            document, match.records or bisect_left(document.starts, match.end)
-        )
+        start = match.records or bisect_left(document.starts, match.end)
+        changes.inserted[len(first.starts)] = _records(document, start)
         return Source.of_chunks(original.as_saved(changes.chunks()), pruned.name)
     # If the output too ended inside a line, what follows may be the rest of that line.
     lacks_newline = _ends_line(pruned, match.end) and not _ends_line(original, original.size)
-    chunks = chain(original.chunks(), [b"\n"] * lacks_newline, pruned.chunks(match.end))
+    chunks = chain(original.chunks(), [b"\n"] if lacks_newline else [], pruned.chunks(match.end))
     return Source.of_chunks(original.as_saved(chunks), pruned.name)
 
 
@@ -77,9 +77,13 @@ def are_alike(first: Document | None, second: Document | None) -> bool:
     formats = {transcript.format for transcript in transcripts}
     if formats != _DIALECTS:
         return len(formats) == 1
-    # A system prompt is a message for one API and stands beside the messages for the other.
-    telling = [
-        any(part.kind in ("call", "result") or m.role == "system" for m in transcript.messages for part in m.parts)
-        for transcript in transcripts
-    ]
-    return not all(telling)
+    return not all(map(_shows_dialect, transcripts))
+
+
+def _shows_dialect(transcript: Transcript) -> bool:
+    """Whether it has calls, results or a system prompt, each of which the two APIs write in their own way."""
+    return any(
+        part.kind in ("call", "result") or message.role == "system"
+        for message in transcript.messages
+        for part in message.parts
+    )

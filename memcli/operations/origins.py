@@ -24,7 +24,7 @@ class Clues(NamedTuple):
 
     path: str | None
     time: datetime | None
-    """That of its prune, unless it has been changed or copied since."""
+    """The time of its prune, unless it has been changed or copied since."""
     is_input: bool = False
     """Whether it is known only as what some prune read, so that nobody has claimed that it was pruned before."""
 
@@ -35,7 +35,9 @@ class Clues(NamedTuple):
         return cls(storable(str(file.path.resolve())), datetime.fromtimestamp(file.stat.st_mtime, UTC))
 
 
-class Origin(NamedTuple):
+class Provenance(NamedTuple):
+    """A prune that may have written some content."""
+
     match: Match
     before: Source | None
     """The content with that prune undone. None if its later turns do not fit the original."""
@@ -54,7 +56,7 @@ class Content(NamedTuple):
     document: Document | None
     clues: Clues
 
-    def origin(self, matches: list[Match], chosen: Collection[int]) -> Origin | None:
+    def origin(self, matches: list[Match], chosen: Collection[int]) -> Provenance | None:
         """The last prune that led here, among `matches`. Raises NotFoundError if that cannot be told."""
         if picked := [match for match in matches if match.prune in chosen]:
             return next(self._possible(picked), None)
@@ -79,20 +81,20 @@ class Content(NamedTuple):
             return newest._replace(match=newest.match._replace(source=""))  # No clue, then, to the prune before.
         return newest
 
-    def _possible(self, matches: list[Match]) -> Iterator[Origin]:
-        """Those that can have led here, given the longest first."""
+    def _possible(self, matches: list[Match]) -> Iterator[Provenance]:
+        """The prunes that can have led here. `matches` come longest first."""
         shortest = 0
         for match in matches:
             if match.end < shortest:
                 continue
             if not match.has_original:
-                yield Origin(match, self.source)
+                yield Provenance(match, self.source)
                 continue
             original = original_of(self.db, match.prune, self.source.name)
             if self._continues(original, match):
                 continue
             before = with_later_turns(original, self.source, self.document, match)
-            yield Origin(match, before, before is not original)
+            yield Provenance(match, before, before is not original)
             # Where this prune changed what follows a shorter match, no agent wrote that after the shorter one.
             for end in sorted({other.end for other in matches if shortest <= other.end < match.end}):
                 if self._copied(original, end, match.end):
@@ -118,8 +120,11 @@ class Content(NamedTuple):
     def _has_left(self, match: Match) -> bool:
         return match.output != self.clues.path and not Path(match.output).is_file()
 
-    def _may_be_chance(self, origin: Origin) -> bool:
-        """Only its own marker proves that content was pruned. A file that was never torn equals a repaired one."""
+    def _may_be_chance(self, origin: Provenance) -> bool:
+        """Whether the content may equal this prune's output by chance. Only a marker of that prune rules it out.
+
+        For example, a file that was never torn equals a repaired one.
+        """
         match = origin.match
         if match.output == self.clues.path or _references(self.source, match.end) - _references(origin.before):
             return False
@@ -127,7 +132,7 @@ class Content(NamedTuple):
             return origin.has_later_turns and match.source != self.clues.path
         return origin.has_later_turns or (self.clues.is_input and not self._was_converted(origin))
 
-    def _was_converted(self, origin: Origin) -> bool:
+    def _was_converted(self, origin: Provenance) -> bool:
         return origin.before is not None and not are_alike(document_of(origin.before), self.document)
 
 
@@ -144,13 +149,13 @@ def _same(first: Source, first_start: int, second: Source, second_start: int, si
     return all(one == other for one, other in zip(*stretches, strict=True))
 
 
-def _stands_for(newest: Origin, others: list[Origin]) -> bool:
+def _stands_for(newest: Provenance, others: list[Provenance]) -> bool:
     """Whether they all give the same content, or did until the newest had its secrets taken out."""
     wanted = newest.digest
     return all(other.digest == wanted or _redacted_digest(other) == wanted for other in others)
 
 
-def _redacted_digest(origin: Origin) -> bytes | None:
+def _redacted_digest(origin: Provenance) -> bytes | None:
     from memcli.editing.redaction import redact
 
     try:
@@ -159,9 +164,9 @@ def _redacted_digest(origin: Origin) -> bytes | None:
         return b""
 
 
-def _listing(origins: list[Origin]) -> str:
-    rows = [
-        f"\n  {match.prune}  {match.created:%Y-%m-%d %H:%M:%S} UTC  {match.source} -> {match.output}"
-        for match, *_ in origins[:_MOST_LISTED]
-    ]
-    return "".join(rows) + (f"\n  and {len(origins) - _MOST_LISTED:,} older" if len(origins) > _MOST_LISTED else "")
+def _listing(origins: list[Provenance]) -> str:
+    matches = [origin.match for origin in origins[:_MOST_LISTED]]
+    rows = [f"\n  {m.prune}  {m.created:%Y-%m-%d %H:%M:%S} UTC  {m.source} -> {m.output}" for m in matches]
+    if len(origins) > _MOST_LISTED:
+        rows.append(f"\n  and {len(origins) - _MOST_LISTED:,} older")
+    return "".join(rows)

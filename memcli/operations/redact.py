@@ -28,11 +28,13 @@ def without_secrets(opened: Source, settings: PruneSettings) -> tuple[Source, li
     known = known_values([*leaks_in(opened), *archived]) if history else {}
     original, secrets = redact(opened, settings.format, known)
     earlier: list[Source] = []
-    try:
-        for version in history if secrets or archived else ():
-            earlier.append(redact(version, None, known)[0])
-    except InputError:  # It can be read only with --format, and may have been converted since.
-        is_final = False
+    if secrets or archived:
+        try:
+            for version in history:
+                redacted, _ = redact(version, None, known)
+                earlier.append(redacted)
+        except InputError:  # It can be read only with --format, and may have been converted since.
+            is_final = False
     return original, earlier, Redaction(secrets, len({leak.value for leak in archived}), is_final)
 
 

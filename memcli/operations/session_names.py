@@ -19,7 +19,7 @@ def session_names() -> dict[str, str]:
 
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """Ids that start with the time are alike for longer than random ones."""
+    """The shortest prefix of each id that no other has. Ids that start with the time need longer ones."""
     lengths = dict.fromkeys(sorted(ids), _SHORT_ID_CHARS)
     for one, other in pairwise(lengths):
         while one[: lengths[other]] == other[: lengths[other]]:

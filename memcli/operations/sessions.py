@@ -15,6 +15,7 @@ from memcli.errors import InputError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.model import Transcript
+from memcli.model.clipping import fit
 from memcli.model.markers import shows_prune
 from memcli.model.transcript import every_message
 from memcli.operations.session_names import short_ids
@@ -73,7 +74,7 @@ def _rows(logs: dict[str, AgentLog], names: dict[str, str]) -> Iterator[SessionR
 
 
 def _described(row: SessionRow, ends: Transcript, data: bytes, has_gap: bool) -> SessionRow:
-    title = " ".join(title_of(ends).split())[:_TITLE_CHARS]
+    title = fit(title_of(ends), _TITLE_CHARS)
     requests = [request for request in ends.requests if request.measured and request.input]
     pruned = any(request.estimate for request in requests) or any(map(shows_prune, every_message(ends)))
     row = replace(row, project=ends.session.cwd, title=title, pruned=pruned)

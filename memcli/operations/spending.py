@@ -17,14 +17,18 @@ from memcli.model.transcript import every_message
 from memcli.reading import FileTranscript, load
 
 
+class InAndOut(NamedTuple):
+    input: int
+    output: int
+
+
 class Charge(NamedTuple):
     """One billed request."""
 
     line: int
     timestamp: str
     model: str
-    tokens: tuple[int, int]
-    """In and out."""
+    tokens: InAndOut
     usd: float | None
 
 
@@ -45,7 +49,7 @@ class SubagentRow(NamedTuple):
     request: str
     model: str
     tokens: int
-    """Its own context when it ended."""
+    """Its context context when it ended."""
     returned: int
     """The tokens of its last answer, which is all that its parent gets."""
     billed: int
@@ -60,7 +64,7 @@ def charges(transcript: Transcript, priced_as: str | None) -> list[Charge]:
             request.line,
             times.get(request.line, ""),
             request.model or priced_as or transcript.session.model or "unknown",
-            (request.input, request.output),
+            InAndOut(request.input, request.output),
             None if priced_as is None else cost_of(replace(transcript, requests=[request]), priced_as).usd,
         )
         for request in transcript.requests
@@ -82,7 +86,7 @@ def task_rows(context: Context, billed: Sequence[Charge]) -> list[TaskRow]:
     starts = [min(step.messages[0].line for step in task.steps) for task in context.tasks]
     if len(starts) > 1 and context.tasks[0].steps[0].messages[0].kind == "summary":
         starts[0] = min(starts[0], starts[1] - 1)
-    is_told = bool(billed) and starts == sorted(set(starts))
+    is_by_task = bool(billed) and starts == sorted(set(starts))  # Lines tell tasks apart only if they are in order.
     shares: list[list[Charge]] = [[] for _ in range(len(starts) + 1)]  # The first is for what a compaction hides.
     for charge in billed:
         shares[bisect_right(starts, charge.line)].append(charge)
@@ -93,8 +97,8 @@ def task_rows(context: Context, billed: Sequence[Charge]) -> list[TaskRow]:
             preview(as_typed(task.request)) if task.request else "",
             task.status,
             sum([context.sizes[message] for step in task.steps for message in step.messages]),
-            billed_tokens(share) if is_told else None,
-            dollars(share) if is_told else None,
+            billed_tokens(share) if is_by_task else None,
+            dollars(share) if is_by_task else None,
         )
         for task, share in zip(context.tasks, shares[1:], strict=True)
     ]
@@ -103,7 +107,8 @@ def task_rows(context: Context, billed: Sequence[Charge]) -> list[TaskRow]:
 def subagents_of(transcript: Transcript) -> list[Transcript]:
     """Those whose logs lie beside the parent's. One that has said nothing yet is left out."""
     path = transcript.document.source.path if isinstance(transcript, FileTranscript) else None
-    if not (path and transcript.session.id and (client := CLIENTS.get(transcript.format))):
+    client = CLIENTS.get(transcript.format)
+    if not (path and transcript.session.id and client):
         return []
     found = []
     for log in sorted(client.subagent_logs(path, transcript.session.id)):
@@ -114,13 +119,13 @@ def subagents_of(transcript: Transcript) -> list[Transcript]:
     return found
 
 
-def subagent_row(own: Context, priced_as: str | None) -> SubagentRow:
-    transcript = own.transcript
-    request = next((task.request for task in own.tasks if task.request), "")
+def subagent_row(context: Context, priced_as: str | None) -> SubagentRow:
+    transcript = context.transcript
+    request = next((task.request for task in context.tasks if task.request), "")
     answer = next(filter(None, map(final_answer, reversed(transcript.steps))), None)
-    returned = own.tokens.of_text(answer.prose) if answer else 0
+    returned = context.tokens.of_text(answer.prose) if answer else 0
     billed = charges(transcript, priced_as)
     return SubagentRow(
-        transcript.source, preview(request), transcript.session.model, own.total, returned, billed_tokens(billed),
+        transcript.source, preview(request), transcript.session.model, context.total, returned, billed_tokens(billed),
         dollars(billed),
     )  # fmt: skip

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memcli.analysis.context import Context
 from memcli.analysis.previews import preview, title_of
-from memcli.analysis.subjects import subjects, tokens_by_subject
+from memcli.analysis.subjects import SubjectTokens, subjects, tokens_by_subject
 from memcli.clients.logs import newest_first
 from memcli.clients.table import agent_logs
 from memcli.errors import NotFoundError
@@ -29,7 +29,7 @@ class Share(NamedTuple):
     parent: str | None
     title: str
     tokens: int
-    by_subject: tuple[dict[str, int], ...]
+    by_subject: SubjectTokens
     charges: list[Charge]
     started: str
     """The time of its first message, which a pruned copy shares with its original."""
@@ -59,24 +59,26 @@ class Total:
 
     @property
     def tokens(self) -> int:
-        return sum(own.tokens for own in (*self.sessions, *self.subagents))
+        return sum(spender.tokens for spender in (*self.sessions, *self.subagents))
 
     @property
     def charges(self) -> list[Charge]:
-        return [charge for own in self.by_model.values() for charge in own]
+        return [charge for billed in self.by_model.values() for charge in billed]
 
     def to_json(self) -> dict[str, Any]:
         billed = self.charges
         totals = {name: dict(getattr(self, name).most_common()) for name in ("by_tool", "by_file", "by_command")}
-        prices = {model: usd for model, own in self.by_model.items() if (usd := dollars(own)) is not None}
+        prices = {model: dollars(of_model) for model, of_model in self.by_model.items()}
+        prices = {model: usd for model, usd in prices.items() if usd is not None}
         unpriced = Counter(charge.model for charge in billed if charge.usd is None)
-        sent, received = (sum(charge.tokens[side] for charge in billed) for side in (0, 1))
+        sent = sum(charge.tokens.input for charge in billed)
+        received = sum(charge.tokens.output for charge in billed)
         return {
             "tokens": {"context": self.tokens, **totals},
             "usage": {"requests": len(billed), "input": sent, "output": received},
             "cost": {"usd": dollars(billed), "by_model": prices, "unpriced": dict(unpriced)},
-            "sessions": [own._asdict() for own in self.sessions],
-            "subagents": [own._asdict() for own in self.subagents],
+            "sessions": [spender._asdict() for spender in self.sessions],
+            "subagents": [spender._asdict() for spender in self.subagents],
         }
 
 
@@ -92,30 +94,30 @@ def project_sessions(folder: Path, since: str = "") -> list[str]:
 
 
 def shares_of(context: Context, priced_as: str, since: str = "") -> list[Share]:
-    """A transcript's, and its subagents'. One that ended before `since` has none, and earlier requests are left out.
+    """The shares of a transcript and of its subagents.
 
-    What has no time is kept.
+    One that ended before `since` has none, and earlier requests are left out. Whatever has no time is kept.
     """
 
     def is_recent(timestamp: str | None) -> bool:
         return not since or (read_stamp(timestamp) or since) >= since
 
-    def has_ended(own: Context) -> bool:
-        times = [message.timestamp for message in own.transcript.messages if message.timestamp]
+    def has_ended(agent: Context) -> bool:
+        times = [message.timestamp for message in agent.transcript.messages if message.timestamp]
         return bool(times) and not any(map(is_recent, times))
 
-    def share(own: Context, parent: str | None) -> Share:
-        transcript = own.transcript
+    def share(agent: Context, parent: str | None) -> Share:
+        transcript = agent.transcript
         line = transcript.document.first_line if isinstance(transcript, FileTranscript) else 1
         title = preview(title_of(transcript))
-        by_subject = tokens_by_subject(list(subjects(own)))
+        by_subject = tokens_by_subject(list(subjects(agent)))
         billed = [charge for charge in charges(transcript, priced_as) if is_recent(charge.timestamp)]
         started = next((message.timestamp for message in every_message(transcript) if message.timestamp), "")
-        return Share(transcript.source, line, parent, title, own.total, by_subject, billed, started)
+        return Share(transcript.source, line, parent, title, agent.total, by_subject, billed, started)
 
-    children = (Context(own, context.tokens) for own in subagents_of(context.transcript))
-    own = [] if has_ended(context) else [share(context, None)]
-    return [*own, *(share(child, context.transcript.source) for child in children if not has_ended(child))]
+    shares = [] if has_ended(context) else [share(context, None)]
+    children = (Context(child, context.tokens) for child in subagents_of(context.transcript))
+    return shares + [share(child, context.transcript.source) for child in children if not has_ended(child)]
 
 
 def total_of(shares: Iterable[Share]) -> Total:
@@ -129,15 +131,17 @@ def total_of(shares: Iterable[Share]) -> Total:
     seen: set[tuple[str, tuple[int, int]]] = set()
     for share in sorted(distinct.values(), key=lambda share: (-len(share.charges), -share.tokens)):  # Originals first.
         # A fork keeps the time of each request. A prune keeps the usage of those that it folds, without their time.
-        marks = [{(time, own.tokens) for time in (own.timestamp, share.started) if time} for own in share.charges]
-        new = [charge for charge, own in zip(share.charges, marks, strict=True) if seen.isdisjoint(own)]
+        marks = [{(time, one.tokens) for time in (one.timestamp, share.started) if time} for one in share.charges]
+        new = [charge for charge, its_marks in zip(share.charges, marks, strict=True) if seen.isdisjoint(its_marks)]
         seen.update(*marks)
-        spender = Spender(*share[:5], billed_tokens(new), dollars(new))
+        billed, usd = billed_tokens(new), dollars(new)
+        spender = Spender(share.source, share.line, share.parent, share.title, share.tokens, billed, usd)
         (total.subagents if share.parent else total.sessions).append(spender)
         for charge in new:
             total.by_model.setdefault(charge.model, []).append(charge)
-        for counter, own in zip((total.by_tool, total.by_file, total.by_command), share.by_subject, strict=True):
-            counter.update(own)
+        total.by_tool.update(share.by_subject.by_tool)
+        total.by_file.update(share.by_subject.by_file)
+        total.by_command.update(share.by_subject.by_command)
     for spenders in (total.sessions, total.subagents):
-        spenders.sort(key=lambda own: (-(own.usd or 0), -own.billed, -own.tokens))
+        spenders.sort(key=lambda spender: (-(spender.usd or 0), -spender.billed, -spender.tokens))
     return total

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from memcli.analysis.replay import MEASURES
 from memcli.operations.evaluate import Score
 from memcli.render.lines import Line
-from memcli.render.text import count, printable, short_number
+from memcli.render.text import printable, short_number
+from memcli.system.quantities import count
 
 
 def score_lines(scores: Sequence[Score], transcripts: int) -> Iterator[Line]:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from memcli.analysis.cost import Cost
 from memcli.operations.inspect import Gap, Inspection
-from memcli.render.text import count, short_number
+from memcli.render.text import short_number
+from memcli.system.quantities import count
 
 _WINDOWS = {"given": "", "recorded": "as the log records", "listed": "the model's", "assumed": "assumed for Claude"}
 

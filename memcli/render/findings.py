@@ -8,7 +8,8 @@ from memcli.checks.rules.table import SEVERITIES
 from memcli.operations.check import CheckReport, Finding
 from memcli.render.ci_logs import without_commands
 from memcli.render.lines import SEVERITY_STYLES, Line
-from memcli.render.text import count, one_line
+from memcli.render.text import one_line
+from memcli.system.quantities import count
 
 _INDENT = " " * 4
 

@@ -6,7 +6,8 @@ from operator import attrgetter
 
 from memcli.pruning.report import EditRow, PruneReport
 from memcli.render.lines import Line, fit
-from memcli.render.text import count, printable, short_number
+from memcli.render.text import printable, short_number
+from memcli.system.quantities import count
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_DIFF_LINES = 5000

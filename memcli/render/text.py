@@ -15,10 +15,6 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def short_number(number: float) -> str:
     """At most five characters: 950, 12.3k, 480k, 1.2M."""
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):

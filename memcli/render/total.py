@@ -9,7 +9,8 @@ from memcli.operations.total import Spender, Total
 from memcli.render.breakdowns import Breakdown, breakdown_lines
 from memcli.render.figures import money
 from memcli.render.lines import Line, fit, table
-from memcli.render.text import count, short_number
+from memcli.render.text import short_number
+from memcli.system.quantities import count
 
 _ROWS = 8
 _NAME_CELLS = 26

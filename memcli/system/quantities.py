@@ -29,7 +29,7 @@ def short_tokens(tokens: int) -> str:
     return f"{round(tokens / 1000):,}k" if tokens >= 1000 else str(tokens)
 
 
-def plural(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     """Such as `1 step` or `1,200 steps`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

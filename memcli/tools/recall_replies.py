@@ -9,7 +9,7 @@ from memcli.memory.search.passages import Passage, excerpt, speaker_label
 from memcli.memory.search.sequel import HIT_CHARS
 from memcli.model.clipping import clip
 from memcli.operations.recall import Answer, Hit
-from memcli.operations.session_history import History, PastSession, Turn
+from memcli.operations.session_history import RequestAndEnding, SessionOutline, SessionPage
 
 HITS_PER_PAGE, SESSIONS_PER_PAGE, _TURNS_PER_PAGE = 5, 8, 12
 _LISTED_TURNS = 4
@@ -34,7 +34,7 @@ def hits_page(answer: Answer, page: int, names: Names | None) -> str:
     return "\n\n".join([*answer.notices, *rows])
 
 
-def sessions_page(history: History, page: int, names: Names) -> str:
+def sessions_page(history: SessionPage, page: int, names: Names) -> str:
     rows = ["\n".join(_summary(session, names)) for session in history.sessions]
     if not rows:
         rows.append("There are no more sessions." if history.total else "No session was found.")
@@ -43,7 +43,7 @@ def sessions_page(history: History, page: int, names: Names) -> str:
     return "\n\n".join(filter(None, [history.backlog.notice, *rows]))
 
 
-def turns_page(history: History, page: int, names: Names) -> str:
+def turns_page(history: SessionPage, page: int, names: Names) -> str:
     """Every request of the one session in `history`, with how it ended."""
     if not history.sessions:
         return sessions_page(history, page, names)
@@ -74,7 +74,7 @@ def _labels(hit: Hit, names: Names | None) -> Iterator[str]:
         yield f"show {session or hit.source}:{hit.line}"
 
 
-def _summary(session: PastSession, names: Names) -> Iterator[str]:
+def _summary(session: SessionOutline, names: Names) -> Iterator[str]:
     """Its first requests, and its last with how that ended."""
     yield _heading(session, names)
     *earlier, last = session.turns
@@ -85,11 +85,11 @@ def _summary(session: PastSession, names: Names) -> Iterator[str]:
     yield _line(last.ending, _LISTED_CHARS * 2) if last.ending else "(no reply)"
 
 
-def _requests(turns: Sequence[Turn]) -> Iterator[str]:
+def _requests(turns: Sequence[RequestAndEnding]) -> Iterator[str]:
     return (_line(turn.request, _LISTED_CHARS) for turn in turns if turn.request)
 
 
-def _heading(session: PastSession, names: Names) -> str:
+def _heading(session: SessionOutline, names: Names) -> str:
     first, last = _local(session.first), _local(session.last)
     times = first if first == last else f"{first} to {last.removeprefix(first[:11])}"
     title = clip(session.title, _TITLE_CHARS)

@@ -12,7 +12,7 @@ from memcli.system.settings import setting
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from memcli.cli.inputs import Skips
+    from memcli.cli.results import Skips
     from memcli.operations.check import CheckReport
 
 app = options.new_app()
@@ -65,11 +65,14 @@ def check(
     """
     from memcli.analysis.tokens import encoding_for
     from memcli.checks.policy import Policy
-    from memcli.cli.inputs import Skips, each_result
+    from memcli.cli.results import Skips, each_result
     from memcli.operations.check import CheckReadSettings, CheckSettings
     from memcli.system.quantities import parse_tokens
 
-    if json + github + (junit == STDOUT) > 1:
+    outputs = [
+        name for name, is_chosen in (("json", json), ("github", github), ("junit", junit == STDOUT)) if is_chosen
+    ]
+    if len(outputs) > 1:
         raise UsageError("choose one of --json, --github and --junit -")
     # A setting such as 25% is meant for `prune`. No transcript is over a share of itself.
     if budget and budget.endswith("%") and budget == setting("budget"):
@@ -87,12 +90,12 @@ def check(
     if junit:
         check_report_path(junit, files)
         reports = _with_junit(reports, skips, junit)
-    if not _print(reports, skips, "json" if json else "github" if github else None if junit == STDOUT else "text"):
+    if not _print(reports, skips, outputs[0] if outputs else "text"):
         raise typer.Exit(1)
 
 
-def _print(reports: "Iterator[CheckReport]", skips: "Skips", output: str | None) -> bool:
-    """Whether every transcript passed."""
+def _print(reports: "Iterator[CheckReport]", skips: "Skips", output: str) -> bool:
+    """Returns whether every transcript passed. For the `junit` output, `_with_junit` does the printing."""
     from memcli.render.ci import annotations
     from memcli.render.findings import finding_lines, verdict_line
     from memcli.render.lines import print_lines
@@ -102,7 +105,8 @@ def _print(reports: "Iterator[CheckReport]", skips: "Skips", output: str | None)
     transcripts, passed, all_read = 0, True, False
     try:
         for report in reports:
-            transcripts, passed = transcripts + 1, passed and report.passed
+            transcripts += 1
+            passed = passed and report.passed
             severities.update(finding.severity for finding in report.findings)
             if output == "json":
                 print_json(report.to_json() | skips.to_json())

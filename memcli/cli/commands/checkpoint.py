@@ -4,7 +4,7 @@ import typer
 
 from memcli.cli import options
 from memcli.cli.output import note, print_facts, print_json, warn_of
-from memcli.render.text import count
+from memcli.system.quantities import count
 
 app = options.new_app()
 

@@ -41,7 +41,7 @@ def evaluate(
     """
     from memcli.analysis.replay import LEAST_ACTIONS
     from memcli.analysis.tokens import encoding_for
-    from memcli.cli.inputs import Skips, each_result
+    from memcli.cli.results import Skips, each_result
     from memcli.memory.store import Store
     from memcli.operations import evaluate as evaluation
     from memcli.pruning.settings import PruneSettings
@@ -66,7 +66,8 @@ def evaluate(
             for found in each_result(files, work, reading, jobs, skips=skips, shows_progress=False):
                 advance()
                 totals = evaluation.total(trials, [*totals, *found.scores])
-                transcripts += found.scores[0].replays > 0
+                if found.scores[0].replays:
+                    transcripts += 1
                 if json:
                     results = [score.to_json() for score in found.scores]
                     print_json({"source": found.source, "results": results} | skips.to_json())

@@ -14,7 +14,7 @@ from memcli.errors import NotFoundError, UsageError
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from memcli.cli.inputs import Skips
+    from memcli.cli.results import Skips
     from memcli.model import Transcript
     from memcli.operations.inspect import Inspection, MessageRow
     from memcli.operations.total import Share
@@ -75,7 +75,7 @@ def inspect(
     """
     from memcli.analysis.importance import Protection
     from memcli.analysis.tokens import encoding_for
-    from memcli.cli.inputs import Skips, each_result
+    from memcli.cli.results import Skips, each_result
     from memcli.reading import ReadSettings
     from memcli.system.quantities import parse_tokens
     from memcli.system.times import parse_moment, stamp
@@ -105,12 +105,14 @@ def inspect(
         raise UsageError("choose one of --json and --html -")
     if html:
         check_report_path(html, files)
-    results = each_result(
-        files, work, ReadSettings(format, strict, history=bool(html)), 1 if html else jobs, skips=skips
-    )
-    if html and len(only := list(islice(results, 2))) > 1:
-        raise UsageError("--html takes one conversation, and the input holds several")
-    for number, (report, page) in enumerate(only if html else results):
+    reading = ReadSettings(format, strict, history=bool(html))
+    results = each_result(files, work, reading, 1 if html else jobs, skips=skips)
+    if html:
+        first_two = list(islice(results, 2))
+        if len(first_two) > 1:
+            raise UsageError("--html takes one conversation, and the input holds several")
+        results = iter(first_two)
+    for number, (report, page) in enumerate(results):
         warn_of(report.source, report.faults)
         rows = _chosen(report.rows, sort or (Sort.order if top is None else Sort.tokens))[:top]
         if html:
@@ -134,7 +136,9 @@ def _print(report: "Inspection", rows: "list[MessageRow]", first: bool, asked: b
     from memcli.render.message_table import MessageTable
 
     out = console()
-    summary = [*([] if first else [[]]), *summary_lines(report, out.width)]
+    summary = list(summary_lines(report, out.width))
+    if not first:
+        summary.insert(0, [])
     is_long = sys.stdout.isatty() and len(rows) > _SCREEN_ROWS
     if is_long and not asked:
         print_lines(out, [*summary, [], [(f"--sort order lists all {len(rows):,} messages, as a pipe does.", "dim")]])
@@ -162,14 +166,15 @@ def _print_total(results: "Iterable[list[Share]]", skips: "Skips", top: int | No
     shares: list[Share] = []
     failure = None
     try:
-        for own in results:
-            shares += own
+        for found in results:
+            shares += found
     except typer.Exit as status:  # A bad input has been reported, and the others still have a total.
         failure = status
     if shares and json:
         print_json(total_of(shares).to_json() | skips.to_json())
     elif shares:
-        print_lines(out := console(), total_lines(total_of(shares), out.width, top))
+        out = console()
+        print_lines(out, total_lines(total_of(shares), out.width, top))
     if failure:
         raise failure
     if not shares:

@@ -5,7 +5,8 @@ import typer
 from memcli.cli import options
 from memcli.cli.output import json_line, note, print_facts, print_json, track, warn_of, write_bytes
 from memcli.errors import UsageError
-from memcli.render.text import count, printable
+from memcli.render.text import printable
+from memcli.system.quantities import count
 
 app = options.new_app()
 

@@ -79,8 +79,9 @@ def prune(
       cat session.jsonl | memcli prune - --budget 20k --pin 'ORDER-\\d+' > pruned.jsonl
     """
     from memcli.analysis.tokens import encoding_for
-    from memcli.cli.inputs import Skips, default_input
+    from memcli.cli.inputs import default_input
     from memcli.cli.prune_run import run, suggest_writing
+    from memcli.cli.results import Skips
     from memcli.memory.store import Store
     from memcli.memory.summaries import CommandSummarizer
     from memcli.pruning.settings import PruneSettings

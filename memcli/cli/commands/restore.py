@@ -36,21 +36,25 @@ def restore(
     from memcli.memory.store import Store
     from memcli.operations.discovery import locate
     from memcli.operations.restore import restore
-    from memcli.render.text import count
     from memcli.system.files import atomic_write, refuse_overwrite, require_unchanged
+    from memcli.system.quantities import count
 
     opened = Source.open(locate(file))
     if in_place and (output or opened.path is None):
         raise UsageError("--in-place needs a regular file, and no -o")
     refuse_overwrite(opened.path, output)
     restored = restore(opened, Store.default(), steps=steps, choose=choose or ())
-    done = f"{count(restored.prunes, 'prune')} undone" + (", later turns kept" if restored.has_later_turns else "")
-    done += ", without the secrets that --redact took out" if restored.is_redacted else ""
+    done = f"{count(restored.prunes, 'prune')} undone"
+    if restored.has_later_turns:
+        done += ", later turns kept"
+    if restored.is_redacted:
+        done += ", without the secrets that --redact took out"
     if restored.obstacle:
         note(f"warning: {opened.name}: cannot go back more than {count(restored.prunes, 'prune')}: {restored.obstacle}")
     elif restored.prunes != steps and restored.has_markers:
         note(f"warning: {opened.name}: markers are left from a prune that this store cannot undo")
-    if destination := opened.path if in_place else None if str(output) == STDIN else output:
+    destination = opened.path if in_place else output
+    if destination and (in_place or str(destination) != STDIN):
         check = partial(require_unchanged, destination, opened.stat, opened.saved_size) if in_place else None
         with atomic_write(destination, check, compress=not restored.source.compression) as stream:
             stream.writelines(restored.source.saved_chunks())

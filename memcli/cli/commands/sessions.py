@@ -47,4 +47,7 @@ def sessions(
         note(f"these are the newest {limit:,}; --limit 0 lists all")
     if not rows:
         places = " or ".join(str(known.log_folder()) for known in CLIENTS.values())
-        raise NotFoundError(f"no {f'{client} ' if client else ''}sessions{' of this project' * here} in {places}")
+        wanted = f"{client} sessions" if client else "sessions"
+        if here:
+            wanted += " of this project"
+        raise NotFoundError(f"no {wanted} in {places}")

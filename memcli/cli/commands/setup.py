@@ -5,7 +5,7 @@ import typer
 from memcli.cli import options
 from memcli.cli.output import note, print_json, print_text
 from memcli.errors import MemcliError, UsageError
-from memcli.render.text import count
+from memcli.system.quantities import count
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -53,20 +53,23 @@ def setup(
     from memcli.memory.store import Store
 
     choices = Choices(above, budget, brief, allow_tools)
-    if status + remove + (choices != Choices()) > 1:
+    if [status, remove, choices != Choices()].count(True) > 1:
         raise UsageError("--status and --remove each stand alone, without --above, --budget or other choices")
     store, exit_status, has_installed = Store.default(), 0, False
     for each in operation.chosen(client, only_found=not (status or remove)):
         try:
             if status:
                 found = operation.status(each, store)
-                exit_status = max(exit_status, bool(found.problems))
+                if found.problems:
+                    exit_status = max(exit_status, 1)
                 report, lines = found.to_json(), list(_status_lines(found))
             else:
                 done = operation.remove(each, store) if remove else operation.install(each, choices, store)
                 report = {"client": each.name, "changes": done.changes, "advice": done.advice}
-                lines = [*(done.changes or ["nothing to remove" if remove else "already set up"]), *done.advice]
-                has_installed |= bool(done.changes) and not remove
+                unchanged = "nothing to remove" if remove else "already set up"
+                lines = [*(done.changes or [unchanged]), *done.advice]
+                if done.changes and not remove:
+                    has_installed = True
         except (MemcliError, OSError) as error:  # One client's broken settings do not hold up the others.
             note(f"error: {each.title}: {error}")
             exit_status = getattr(error, "exit_status", MemcliError.exit_status)

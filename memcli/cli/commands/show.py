@@ -44,7 +44,8 @@ def show(
     if step is not None:
         found, text = _step(what, step, format)
     elif place := place_in(what):
-        found, text = {"source": place[0], "line": place[1]}, whole_text(sections_around(*place, context, format))
+        file, line = place
+        found, text = {"source": file, "line": line}, whole_text(sections_around(file, line, context, format))
     elif not what.isdecimal() and os.path.exists(what):  # noqa: PTH110 - Path.exists can raise
         raise UsageError(f"say which step of {what} to show, as in `memcli show {what} 1`")
     else:

@@ -13,10 +13,13 @@ _SIDECHAIN = re.compile(rb'\A[^\n]*"isSidechain": ?true')
 
 
 class ClaudeCode(Client):
-    name, title, hooks_file = "claude-code", "Claude Code", "settings.json"
+    name = "claude-code"
+    title = "Claude Code"
+    hooks_file = "settings.json"
     hook_events = (*Client.hook_events, "SessionEnd")
     resumer_class = "memcli.clients.claude_code.resuming:ClaudeCodeResumer"
-    script_file, tool_prefix = "skills/memcli/hooks/register.js", "mcp__plugin_memcli_memcli__"
+    script_file = "skills/memcli/hooks/register.js"
+    tool_prefix = "mcp__plugin_memcli_memcli__"
 
     def home(self) -> Path:
         return configured_folder("CLAUDE_CONFIG_DIR", "~/.claude")
@@ -30,7 +33,9 @@ class ClaudeCode(Client):
     def logs_of(self, project: Project) -> Iterator[AgentLog]:
         names = tuple(map(_folder_name, project.roots))
         for folder in subfolders(self.log_folder()):
-            for log in self._logs_in(folder) if folder.name.startswith(names) else ():
+            if not folder.name.startswith(names):
+                continue
+            for log in self._logs_in(folder):
                 # Both a-b and a/b have this folder. A log that fits neither was brought here on purpose.
                 cwd = cwd_in(head_of(log.path))
                 if project.holds(cwd) or (folder.name[:_NAME_CHARS] in names and not is_folder_of(folder.name, cwd)):
@@ -40,15 +45,18 @@ class ClaudeCode(Client):
         """They lie in a folder named after the session. Older versions put them next to it, with its id inside."""
         if _SIDECHAIN.search(head_of(str(log))):
             return
-        nested = jsonl_under(log.with_suffix("") / "subagents", 2)
+        nested = jsonl_under(log.with_suffix("") / "subagents", depth=2)
         yield from (path for stem, path in nested if stem.startswith("agent-"))
-        for stem, path in jsonl_under(log.parent, 0):
-            if "agent-" in stem and _SIDECHAIN.search(head := head_of(path)) and f'"{session_id}"'.encode() in head:
-                yield path
+        for stem, path in jsonl_under(log.parent, depth=0):
+            if "agent-" in stem:
+                head = head_of(path)
+                if _SIDECHAIN.search(head) and f'"{session_id}"'.encode() in head:
+                    yield path
 
     def _logs_in(self, project: Path) -> Iterator[AgentLog]:
         """The logs of subagents are not sessions."""
-        return (AgentLog(self.name, *found) for found in jsonl_under(project, 0) if not found[0].startswith("agent-"))
+        found = jsonl_under(project, depth=0)
+        return (AgentLog(self.name, stem, path) for stem, path in found if not stem.startswith("agent-"))
 
 
 def is_folder_of(name: str, cwd: str) -> bool:

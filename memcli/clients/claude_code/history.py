@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from memcli.clients.base import History
+from memcli.clients.base import LiveHistory
 from memcli.formats.claude_code.queue import queued_words
 from memcli.formats.common.user_role import is_reminder, kind_of
 from memcli.jsonfile.values import Json, as_list
@@ -21,7 +21,7 @@ _REMINDER = re.compile(r"<system-reminder>.*?</system-reminder>", re.DOTALL)
 _RULES = re.compile(r"<system-reminder>\s*Contents of ([^\n]+):\n")
 """Opens a folder's CLAUDE.md, or a rule for certain paths. The client sends it once, with the first file it is for."""
 _RUNNING_COMMAND = re.compile(r"/(?:compact|memcli)\b")
-"""The request ends in it, though it is never sent."""
+"""The request ends in the command that is running, though that is never sent."""
 _REPORT = re.compile(r"<task-notification>.*</task-notification>", re.DOTALL)
 _REPORTED_CALL = re.compile(r"<tool-use-id>([\w-]+)</tool-use-id>")
 _TOOLS_LOADED = "[These tools are loaded for as long as this result stays.]"
@@ -30,10 +30,10 @@ _THINKING = {"type": "thinking", "thinking": "", "signature": "held by the clien
 
 
 class _Unseen(NamedTuple):
-    """Each by the number of the row that it goes along with."""
+    """What goes along with the rows without showing in them, each by the number of its row."""
 
     blocks: defaultdict[int, list[Json]]
-    """What no row can be built from."""
+    """Blocks that no row can be built from, such as images."""
     texts: defaultdict[int, list[str]]
     rules: defaultdict[int, dict[str, str]]
     """By the name of their file."""
@@ -46,15 +46,27 @@ class _Unseen(NamedTuple):
         if text:
             self.texts[number] += _worth_keeping(text)
 
+    def add_result(self, number: int, block: Json, shown: str) -> None:
+        """`block` is the result as it is sent, and `shown` is the text that its row has of it."""
+        content = block.get("content")
+        inner = [_text(content)] if isinstance(content, str) else as_list(content)
+        self.blocks[number] += [item for item in inner if item["type"] in _MEDIA]
+        if any(item["type"] == "tool_reference" for item in inner):
+            self.blocks[number].append(_text(_TOOLS_LOADED))
+        for reminder in _REMINDER.findall("\n".join(item.get("text", "") for item in inner)):
+            if reminder not in shown:
+                self.add_text(number, reminder)
 
-class Rows(History):
+
+class Rows(LiveHistory):
     def records(self) -> list[Json]:
         """Each has the number of its `row`. A text that went along with a row unseen follows it, as a record."""
         records: list[Json] = []
         reply = 0
         for number, row in enumerate(self.entries):
             blocks, texts = self._unseen.blocks[number], self._unseen.texts[number]
-            reply += row["role"] == "user"
+            if row["role"] == "user":
+                reply += 1
             message = {"role": row["role"], "content": _blocks(row, blocks)}
             record = {"type": row["role"], "message": message, "row": number}
             if row["role"] == "assistant":
@@ -69,7 +81,9 @@ class Rows(History):
             for text in texts:
                 if not blocks or kind_of(text) == "task":
                     records.append({"type": "user", "message": {"role": "user", "content": [_text(text)]}})
-        return [{**r, "uuid": f"row-{n}", "parentUuid": f"row-{n - 1}" if n else None} for n, r in enumerate(records)]
+        for number, record in enumerate(records):
+            record |= {"uuid": f"row-{number}", "parentUuid": f"row-{number - 1}" if number else None}
+        return records
 
     def replaced_by(self, records: list[Json], handover: str) -> list[int | Json]:
         """A number stands for that row of the input, which the client then keeps whole.
@@ -89,7 +103,9 @@ class Rows(History):
 
     def needed_texts(self) -> list[str]:
         """The results that loaded tools, and those that started a job which has not reported yet."""
-        texts = [*(row["text"] for row in self.entries), *(t for own in self._unseen.texts.values() for t in own)]
+        texts = [row["text"] for row in self.entries]
+        for unseen in self._unseen.texts.values():
+            texts += unseen
         ended = {call for text in texts for call in _REPORTED_CALL.findall(text)}
         results = (result for row in self.entries for result in as_list(row.get("toolResults")))
         jobs = [result["text"] for result in results if result.get("isJob") and result["tool_use_id"] not in ended]
@@ -103,41 +119,37 @@ class Rows(History):
         for number, row in enumerate(rows):
             if _is_row_of_rules(row):
                 unseen.add_text(number, row["text"])
-        number = 0
+        number = 0  # The row that the request has got to.
         for role, block in ((message["role"], block) for message in self.request for block in message["content"]):
             if block.get("tool_use_id") in results:
                 number, result = results[block["tool_use_id"]]
-                inner = [_text(content)] if isinstance(content := block.get("content"), str) else as_list(content)
-                unseen.blocks[number] += [item for item in inner if item["type"] in _MEDIA]
-                if any(item["type"] == "tool_reference" for item in inner):
-                    unseen.blocks[number].append(_text(_TOOLS_LOADED))
-                for reminder in _REMINDER.findall("\n".join(item.get("text", "") for item in inner)):
-                    if reminder not in result["text"]:
-                        unseen.add_text(number, reminder)
+                unseen.add_result(number, block, result["text"])
             elif block["type"] in _MEDIA:
                 unseen.blocks[number].append(block)
-            elif not (text := block.get("text", "").strip()):
+            elif text := block.get("text", "").strip():
+                holder = _row_with(text, role, rows, number)
+                if holder is not None:
+                    number = holder
+                elif role == "user" and not _RUNNING_COMMAND.match(text):
+                    unseen.add_text(number, text)
+            else:
                 number = calls.get(block.get("id"), number)
-            elif (own := _row_with(text, role, rows, number)) is not None:
-                number = own
-            elif role == "user" and not _RUNNING_COMMAND.match(text):
-                unseen.add_text(number, text)
         return unseen
 
 
 def _rules_in(text: str) -> dict[str, str]:
-    """The client may join several reminders into one text."""
+    """The rules in a text, by the name of their file. The client may join several reminders into one text."""
     reminders = _REMINDER.findall(text) if is_reminder(text) else []
-    return {opening[1]: reminder for reminder in reminders if (opening := _RULES.match(reminder))}
+    return {opening[1]: opening.string for opening in map(_RULES.match, reminders) if opening}
 
 
 def _is_row_of_rules(row: Json) -> bool:
-    """As an earlier prune wrote it."""
+    """Whether an earlier prune wrote this row to hold a folder's rules."""
     return row["role"] == "user" and not row.get("toolResults") and bool(_rules_in(row["text"]))
 
 
 def _row_with(text: str, role: str, rows: list[Json], start: int) -> int | None:
-    """No later than the next call, whose place is known."""
+    """The first row from `start` on that holds `text`. The search ends at the next call, whose place is known."""
     for number in range(start, len(rows)):
         if rows[number]["role"] == role and text in rows[number]["text"]:
             return number
@@ -147,7 +159,7 @@ def _row_with(text: str, role: str, rows: list[Json], start: int) -> int | None:
 
 
 def _worth_keeping(text: str) -> Iterator[str]:
-    """Worded so that a row of it is still told from what the user typed. The client sends reminders afresh."""
+    """What to keep of an unseen text, worded so that it is not taken as typed. The client sends reminders afresh."""
     if not is_reminder(text):
         yield text if kind_of(text) != "task" else f"{HEADINGS['notice']}\n{text}"
     elif words := queued_words(text):
@@ -162,7 +174,8 @@ def _blocks(row: Json, media: list[Json]) -> list[Json]:
         | {"is_error": bool(r.get("isError"))}
         for r in as_list(row.get("toolResults"))
     ] or list(media)
-    blocks += [_text(row["text"])] if row["text"].strip() else []
+    if row["text"].strip():
+        blocks.append(_text(row["text"]))
     for use in as_list(row.get("toolUses")):
         blocks.append({"type": "tool_use", "id": use["tool_use_id"], "name": use["tool"], "input": use["input"]})
     return blocks or [_THINKING if row["role"] == "assistant" else {"type": "image"}]
@@ -176,9 +189,10 @@ def _row(message: Json) -> Json:
         for block in blocks
         if block["type"] == "tool_result"
     ]
-    return {"role": message["role"], "text": _text_of(blocks), "toolUses": uses} | (
-        {"toolResults": results} if results else {}
-    )
+    row = {"role": message["role"], "text": _text_of(blocks), "toolUses": uses}
+    if results:
+        row["toolResults"] = results
+    return row
 
 
 def _text(text: str) -> Json:

@@ -1,3 +1,5 @@
+"""Resuming a pruned copy in Claude Code."""
+
 from pathlib import Path
 
 from memcli.clients.claude_code import ClaudeCode, is_folder_of
@@ -26,7 +28,7 @@ class ClaudeCodeResumer(Resumer):
         changes.dropped.update(node.record for node in strays if node.record >= start)
         relink(changes, self.transcript.log)
 
-        # It goes by the last reply whose usage is not zero, and there by `iterations` if that is filled in.
+        # The client sizes the context by the last reply whose usage is not zero, and by its `iterations` if any.
         billed = {index for index, request in tree.billed if request.measured}
         billed_ids = {node.reply_id or node.uuid for node in tree.nodes.values() if node.record in billed}
         replies = [(node.reply_id or node.uuid, node.record) for node in tree.live if node.kind == "reply"]

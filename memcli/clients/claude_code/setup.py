@@ -78,7 +78,7 @@ class ClaudeCodeInstaller(Installer):
             )
 
     def _hook_flags(self, choices: Choices) -> list[str]:
-        """A --budget on the hook in the settings is the user's own, and stays."""
+        """A --budget that the hook in the settings already has was put there by the user, and stays."""
         budget = hooks.budget_in(hooks.flags_in(read_settings(hooks.settings_file(self.client))))
         flags = ["--budget", budget] if budget else []
         return [*flags, hooks.NO_BRIEF] if choices.brief is False else flags
@@ -107,7 +107,8 @@ class ClaudeCodeInstaller(Installer):
             found = self.read_script(_TEMPLATE, "plugin") or found
             found.parts = [f"plugin: {self._plugin}"]
             found.problems += [f"{path} is missing; {AGAIN}" for path in self._files if not path.is_file()]
-        settings = read_settings(path := hooks.settings_file(self.client))
+        path = hooks.settings_file(self.client)
+        settings = read_settings(path)
         if hooks.our_hooks(settings):
             found.parts.append(f"hooks: {path}")
             found.pythons |= hooks.pythons_in(settings)
@@ -129,7 +130,8 @@ class ClaudeCodeInstaller(Installer):
                 settings = read_settings(path)
                 if "disableAllHooks" in settings:
                     hooks_off = f"disableAllHooks is set in {path}" if settings["disableAllHooks"] else ""
-                if _PLUGIN_ID in (plugins := as_dict(settings.get("enabledPlugins"))):
+                plugins = as_dict(settings.get("enabledPlugins"))
+                if _PLUGIN_ID in plugins:
                     plugin_off = "" if plugins[_PLUGIN_ID] else f"the plugin is disabled in {path}"
         return [problem for problem in (hooks_off, plugin_off) if problem]
 

@@ -14,7 +14,9 @@ _PARENT = re.compile(rb'"parent_thread_id": ?"([^"]+)"')
 
 
 class Codex(Client):
-    name, title, hooks_file = "codex", "Codex", "hooks.json"
+    name = "codex"
+    title = "Codex"
+    hooks_file = "hooks.json"
     hooks_advice = "Codex skips a hook until you trust it: start Codex and review it under /hooks"
     hooks_use_powershell = True
     resumer_class = "memcli.clients.codex.resuming:CodexResumer"
@@ -31,15 +33,17 @@ class Codex(Client):
 
     def logs_of(self, project: Project) -> Iterator[AgentLog]:
         for log in self._logs_in(self.log_folder()):
-            if project.holds(cwd_in(head := head_of(log.path))) and not _SUBAGENT.search(head):
+            head = head_of(log.path)
+            if project.holds(cwd_in(head)) and not _SUBAGENT.search(head):
                 yield log
 
     def subagent_logs(self, log: Path, session_id: str) -> Iterator[str]:
-        """Those of the same day."""
-        for own in self._logs_in(log.parent, depth=0):
-            head = head_of(own.path)
-            if _SUBAGENT.search(head) and (parent := _PARENT.search(head)) and parent[1] == session_id.encode():
-                yield own.path
+        """Only the folder of the session's own day is searched."""
+        for other in self._logs_in(log.parent, depth=0):
+            head = head_of(other.path)
+            parent = _PARENT.search(head) if _SUBAGENT.search(head) else None
+            if parent and parent[1] == session_id.encode():
+                yield other.path
 
     def _logs_in(self, folder: Path, depth: int = 3) -> Iterator[AgentLog]:
         found = jsonl_under(folder, depth)

@@ -1,3 +1,5 @@
+"""Resuming a pruned copy in Codex."""
+
 import re
 import shlex
 from pathlib import Path
@@ -56,8 +58,10 @@ class CodexResumer(Resumer):
         """Codex resumes only from its own folder, and may compact first if the model has changed."""
         assert new_id
         model, logs = self.transcript.session.model, Codex().log_folder()
-        resume = self.in_project("codex", "resume", *([f"--model={model}"] if model else []), new_id)
+        options = [f"--model={model}"] if model else []
+        resume = self.in_project("codex", "resume", *options, new_id)
         if path.resolve().is_relative_to(logs.resolve()):
             return resume
-        folder = shlex.quote(str(logs.absolute().joinpath(*path.name.partition("T")[0].split("-")[1:])))
+        day = path.name.partition("T")[0].split("-")[1:]  # From `rollout-2026-03-01T...`.
+        folder = shlex.quote(str(logs.absolute().joinpath(*day)))
         return f"mkdir -p {folder} && cp -n {shlex.quote(str(path))} {folder} && {resume}"

@@ -13,8 +13,9 @@ from memcli.jsonfile.values import as_dict, as_list
 from memcli.system.quantities import parse_tokens
 
 _THRESHOLD = "model_auto_compact_token_limit"
-_GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 5000
-"""After one second, which a busy machine can need, Codex would begin its turn without the tools."""
+_GRACE = "mcp_optional_startup_grace_ms"
+_GRACE_MS = 5000
+"""By default Codex waits one second for the tools, which is too short on a busy machine, and begins without them."""
 _HANDOVER_TOKENS = "10000"
 _DOTTED_KEY = re.compile(rb"^[^\w\[#\n]*mcp_servers\W?\s*\.", re.MULTILINE)
 _VARIABLES = [
@@ -56,7 +57,8 @@ class CodexInstaller(Installer):
         self.set_server(self._config, "mcp_servers", None)
 
     def installed(self) -> Installed:
-        config, settings = read_settings(self._config), read_settings(path := hooks.settings_file(self.client))
+        path = hooks.settings_file(self.client)
+        config, settings = read_settings(self._config), read_settings(path)
         flags = hooks.flags_in(settings)
         budget = hooks.budget_in(flags)
         choices = Choices(
@@ -104,7 +106,8 @@ class CodexInstaller(Installer):
 
 
 def _is_ours(config: Settings, key: str) -> bool:
-    return isinstance(value := config.get(key), Integer) and OUR_COMMENT in value.trivia.comment
+    value = config.get(key)
+    return isinstance(value, Integer) and OUR_COMMENT in value.trivia.comment
 
 
 INSTALLER = CodexInstaller

@@ -1,12 +1,12 @@
 """The branch that the extension is given as a plain session, and a pruned one as the fields of a compaction."""
 
-from memcli.clients.base import History
+from memcli.clients.base import LiveHistory
 from memcli.jsonfile.values import Json, as_dict
 
 _SUMMARY_OPENING = "This session is being continued from a previous conversation, of which this is the summary:"
 
 
-class Branch(History):
+class Branch(LiveHistory):
     def records(self) -> list[Json]:
         """An earlier prune is in the `details` of its compaction."""
         branch = self.entries
@@ -17,21 +17,27 @@ class Branch(History):
             summary = {"role": "user", "content": f"{_SUMMARY_OPENING}\n{compaction['summary']}", "timestamp": 0}
             messages = details.get("memcli") or [summary]
             ids = details.get("ids") or [f"memcli-{number}" for number in range(len(messages))]
-            pruned = [{"type": "message", "id": id, "message": own} for id, own in zip(ids, messages, strict=True)]
+            pruned = [{"type": "message", "id": id, "message": one} for id, one in zip(ids, messages, strict=True)]
             earlier = _edited(pruned, branch[last:])
             start = next((i for i in range(last) if branch[i]["id"] == compaction.get("firstKeptEntryId")), last)
             branch = branch[start:]
         entries = [*earlier, *_edited(branch, branch)]
-        return [{**entry, "parentId": before.get("id")} for before, entry in zip([{}, *entries], entries, strict=False)]
+        parent = None
+        linked = []
+        for entry in entries:
+            linked.append({**entry, "parentId": parent})
+            parent = entry.get("id")
+        return linked
 
     def replaced_by(self, records: list[Json], handover: str) -> Json:
         """The newest entries stay pi's own, as far as they are unchanged. `handover` serves without the extension."""
         original = {entry["id"]: _message_of(entry) for entry in _edited(self.entries, self.entries)}
         later = [id for id, message in original.items() if message]
-        spoken = [(record["id"], message) for record in records if (message := _message_of(record))]
+        spoken = [(record["id"], _message_of(record)) for record in records if _message_of(record)]
         start = len(spoken)
         while start > 1 and later and spoken[start - 1] == (later[-1], original[later[-1]]):
-            start, _ = start - 1, later.pop()
+            start -= 1
+            later.pop()
         while start < len(spoken) and spoken[start][1]["role"] == "toolResult":  # A result has to follow its call.
             start += 1
         return {
@@ -63,7 +69,7 @@ def _edited(entries: list[Json], branch: list[Json]) -> list[Json]:
 
 
 def _message_of(entry: Json) -> Json:
-    """As the agent holds it. Empty for an entry that is not sent."""
+    """The entry's message as the agent holds it. Empty for an entry that is not sent."""
     if entry["type"] == "custom_message":
         return {
             "role": "custom",

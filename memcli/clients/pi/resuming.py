@@ -1,3 +1,5 @@
+"""Resuming a pruned copy in pi."""
+
 import re
 import shlex
 from pathlib import Path
@@ -10,6 +12,7 @@ from memcli.jsonfile.changes import Changes
 from memcli.jsonfile.values import as_count, as_dict, as_str
 
 _VERSION = 3
+_TIMESTAMP_CHARS = len("2026-03-01T12:00:00.000Z")
 
 
 class PiResumer(Resumer):
@@ -19,7 +22,7 @@ class PiResumer(Resumer):
         return None
 
     def file_name(self, original: Path, new_id: str) -> str:
-        timestamp = as_str(self.transcript.document.value(0).get("timestamp"))[:24]
+        timestamp = as_str(self.transcript.document.value(0).get("timestamp"))[:_TIMESTAMP_CHARS]
         return f"{re.sub(r'[^0-9TZ]', '-', timestamp).strip('-') or '0'}_{new_id}.jsonl"
 
     def adjust(self, changes: Changes, prompt_tokens: int) -> None:

@@ -21,7 +21,8 @@ class PiInstaller(Installer):
             self.note(True, f"removed the extension {self.script}")
 
     def installed(self) -> Installed:
-        if not (found := self.read_script(_TEMPLATE, "extension")):
+        found = self.read_script(_TEMPLATE, "extension")
+        if not found:
             return Installed()
         path = self.client.home() / "settings.json"
         entries = map(str, as_list(read_settings(path).get("extensions")))

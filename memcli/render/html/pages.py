@@ -27,7 +27,8 @@ from memcli.render.figures import Figure, description, figures, money
 from memcli.render.html.entries import PAGE_CHARS, Redact, entries
 from memcli.render.html.growth import growth_chart
 from memcli.render.html.links import Links
-from memcli.render.text import count, printable, short_number
+from memcli.render.text import printable, short_number
+from memcli.system.quantities import count
 
 _MOST_FINDINGS = 200
 
