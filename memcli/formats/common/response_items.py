@@ -26,9 +26,11 @@ _STREAMS = ("stdout", "stderr")
 _UNSENT = ("ghost_snapshot", "compaction_trigger")
 _FIXED = ("item_reference", "mcp_list_tools", "configuration_update")
 """These stand for something that the server holds, or change what the model can use."""
+_TIME_NOTES = ("current_time_reminder", "reasoning_deadline")
+"""The server adds these to a reply, and they can go with it."""
 _MAY_TAKE_NOTHING = (
     "function_call", "custom_tool_call", "web_search_call", "file_search_call", "image_generation_call",
-    "code_interpreter_call", "computer_call",
+    "code_interpreter_call", "computer_call", "clock_call", "video_metadata_call", "video_read_call",
 )  # fmt: skip
 """Any other call whose arguments we cannot find may have them under another key."""
 
@@ -77,7 +79,10 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
     if item_type == "reasoning":
         blocks = [*as_list(item.get("summary")), *as_list(item.get("content"))]
         text = "\n".join(as_str(as_dict(block).get("text")) for block in blocks)
-        return messages_of("assistant", [Part("thinking", text)], origin)
+        is_signed = _is_claudes(item)
+        return messages_of("assistant", [Part("thinking", text, path if is_signed else None, signed=is_signed)], origin)
+    if item_type in _TIME_NOTES:
+        return messages_of("assistant", [Part("opaque", readable(item))], origin)
     if item_type in ("compaction", "compaction_summary"):
         return messages_of("user", [Part("opaque", "")], origin, "summary")
     if item_type == "agent_message":  # From another agent, so neither the user's words nor the model's.
@@ -100,6 +105,13 @@ def _messages(item: Json, path: JsonPath, origin: Origin) -> list[Message]:
         return []
     part = fixed_part(readable(item.get("tools"))) if item_type in _FIXED else unknown_part(item, item_type)
     return messages_of("assistant", [part], origin)
+
+
+def _is_claudes(reasoning: Json) -> bool:
+    """The Agents SDK keeps Claude's signed thinking in a reasoning item, and turns it back for each request."""
+    source = as_dict(reasoning.get("provider_data"))
+    is_signed = bool(reasoning.get("encrypted_content") or source.get("thinking_blocks"))
+    return is_signed and "claude" in as_str(source.get("model"))
 
 
 def _verdict(item: Json) -> Part:
@@ -127,7 +139,7 @@ def _result(item: Json, item_type: str, path: JsonPath) -> Part:
         screenshot = media_part(item.get("output"))
         return Part("result", "", call_id=as_id(item.get("call_id")), media_tokens=screenshot.media_tokens)
     if "output" not in item:
-        return Part("result", readable(item.get("tools")), call_id=as_id(item.get("call_id")))
+        return Part("result", readable(item.get("tools")), call_id=as_id(item.get("call_id")) or None)
     result = result_part(item.get("call_id"), item["output"], (*path, "output"))
     return _shell_result(result, as_list(item["output"])) if item_type == "shell_call_output" else result
 
