@@ -1,5 +1,5 @@
+import gc
 import os
-import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -11,10 +11,6 @@ settings.load_profile("quick")
 
 # No framework may send traces. Some read these only once, when they are imported.
 os.environ.update(LANGSMITH_TRACING="false", LANGCHAIN_TRACING_V2="false", OPENAI_AGENTS_DISABLE_TRACING="1")
-
-# Container images often forbid bytecode files. Each process that a test starts would then compile memcli again.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-sys.dont_write_bytecode = False
 
 SLOW_MODULES = (
     "test_corpus.py",
@@ -50,5 +46,11 @@ def scratch(tmp_path, monkeypatch):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.name in SLOW_MODULES:
+        if item.path.name in SLOW_MODULES or "browser" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """The frameworks that are imported by now are a great many objects, which the collector would scan often."""
+    gc.freeze()
+    gc.set_threshold(50_000)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from importlib.metadata import version
@@ -9,12 +10,31 @@ import pytest
 from memcli.cli.app import COMMANDS
 from memcli.pruning.strategies.table import STRATEGIES
 from tests.pruning.support import log, work
+from tests.released.surface import JSON_COMMANDS
 from tests.support import MEMCLI, SAMPLES, run, write
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help_with_examples(command):
     assert f"memcli {command}" in run(command, "--help").out.partition("Examples:")[2]
+
+
+@pytest.mark.slow
+def test_every_command_works_in_a_new_interpreter():
+    """Other tests run forks that have every module loaded, where a circle of imports would not show."""
+    shutil.copy(SAMPLES / "session.jsonl", ".")
+    write([{"text": "Ship on Mondays"}], "facts.jsonl")
+    for command in JSON_COMMANDS:
+        assert run(*command.split(), "--json", status=None, fresh=True).status in (0, 1), command
+
+
+def test_the_output_does_not_depend_on_the_order_of_sets(monkeypatch):
+    """Forks of one server share its seed for hashing."""
+    outputs = set()
+    for seed in ("1", "2"):
+        monkeypatch.setenv("PYTHONHASHSEED", seed)
+        outputs.add(run("prune", SAMPLES / "session.jsonl", "--budget", "3k", fresh=True).data)
+    assert len(outputs) == 1
 
 
 def test_version():

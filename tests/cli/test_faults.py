@@ -59,6 +59,7 @@ def unprivileged(*arguments):
     return subprocess.run([*drop, *MEMCLI, *map(str, arguments)], capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("destination", [("-o", "out.jsonl"), ("--in-place",)], ids=["copy", "in-place"])
 def test_killed_at_each_stage(stage, destination, earlier):
@@ -177,6 +178,7 @@ def test_damaged_archive_data_is_never_passed_off_as_the_original(earlier):
     assert "checksum" in run("restore", "earlier.pruned.jsonl", status=2).err
 
 
+@pytest.mark.slow
 def test_eight_processes_share_a_new_store():
     script = 'set -e; "$@" prune $N.jsonl -o $N.out; "$@" remember "Worker $N owns lane $N"; "$@" recall "owns lane"'
     originals = [

@@ -106,6 +106,7 @@ def test_install_needs_a_client():
     assert (settings_file(CLIENTS["claude-code"]).exists(), settings_file(CLIENTS["codex"]).exists()) == (False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("client", "flags"), [(Claude, []), (Codex, ["--dangerously-bypass-hook-trust"])])
 def test_a_request_from_before_a_compaction_reaches_a_real_clients_next_session(client, flags, tmp_path):
     """Codex runs a hook only once a person has trusted it, or with its flag for hooks vetted elsewhere."""
