@@ -265,5 +265,5 @@ def test_a_brief_for_a_query_has_the_rules_and_what_bears_on_it(ada):
     assert [word in text for word in ("British", "4471", "peanuts", "passport")] == [True, True, True, False]
     ada.remember("Write to her in British English, with no exclamation marks at all.", kind="preference")
     ada.remember("Her dinner guest cannot climb stairs, so ask for a table on the ground floor.")
-    tight = ada.brief(125, query="dinner guest")
+    tight = ada.brief(105, query="dinner guest")
     assert [word in tight for word in ("4471", "stairs", "exclamation")] == [True, True, False]
