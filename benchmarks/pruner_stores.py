@@ -19,7 +19,8 @@ LENGTHS, TIMED_TURNS, FACTS = (200, 2000), 40, 100
 
 
 def turn(number):
-    call = {"id": f"c{number}", "type": "function", "function": {"name": "track", "arguments": json.dumps([number])}}
+    arguments = json.dumps({"order": number})
+    call = {"id": f"c{number}", "type": "function", "function": {"name": "track", "arguments": arguments}}
     return [
         {"role": "user", "content": f"Where is order {number}?"},
         {"role": "assistant", "content": None, "tool_calls": [call]},

@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cache
@@ -46,14 +46,12 @@ class Histories(Generic[T]):
     def __init__(self) -> None:
         self._newest_first: list[_History[T]] = []
 
-    def states(
-        self, key: Hashable, messages: Sequence[Any], step: Callable[[list[T], bytes], T]
-    ) -> tuple[list[T], int]:
+    def states(self, key: Hashable, messages: list[Any], step: Callable[[list[T], bytes], T]) -> tuple[list[T], int]:
         """The state after each message, and how many of them were known under this key.
 
         `step` works out a state from those before it and the message's record.
         """
-        contents = list(map(_contents, messages))
+        contents = _contents(messages)
         known, shared = self._longest_start(key, messages, contents)
         if shared == len(messages):
             return known.states[:shared], shared
@@ -62,7 +60,7 @@ class Histories(Generic[T]):
             for place in range(shared, len(messages)):
                 record = record_of(messages[place])
                 history.states.append(step(history.states, record))
-                history.snapshots.append(_snapshot(contents[place]))
+                history.snapshots.append(_snapshot_of_content(contents[place]))
                 history.digests.append(_digest(record))
                 history.total_bytes.append(history.size + len(record))
         finally:  # If a step fails, the retry starts from there.
@@ -71,7 +69,7 @@ class Histories(Generic[T]):
                 self._keep(history, known if shared >= len(known.states) - 1 else None)
         return history.states, shared
 
-    def _longest_start(self, key: Hashable, messages: Sequence[Any], contents: list[Any]) -> tuple[_History[T], int]:
+    def _longest_start(self, key: Hashable, messages: list[Any], contents: list[Any]) -> tuple[_History[T], int]:
         """The history that starts most like these messages, and how many they share."""
         digest_at = cache(lambda place: _digest(record_of(messages[place])))
         best: _History[T] = _History(key, [], [], [], [])
@@ -115,23 +113,23 @@ def _are_equal(one: Any, other: Any) -> bool:
         return False
 
 
-def _contents(message: Any) -> Any:
-    """An object's fields, which compare several times faster than the object itself."""
-    if type(message) is dict or not hasattr(message, "__pydantic_extra__"):
-        return message
-    return _Fields(type(message), vars(message), message.__pydantic_extra__)
+def _contents(messages: list[Any]) -> list[Any]:
+    """A pydantic model as its class and its fields, which compare several times faster than the model itself."""
+    models = {cls for cls in set(map(type, messages)) if hasattr(cls, "__pydantic_extra__")}
+    if not models:
+        return messages
+    return [(type(m), vars(m), m.__pydantic_extra__) if type(m) in models else m for m in messages]
 
 
-class _Fields(NamedTuple):
-    of_class: type
-    declared: dict[str, Any]
-    extra: dict[str, Any] | None
+def _snapshot_of_content(content: Any) -> Any:
+    if type(content) is not tuple:
+        return _snapshot(content)
+    cls, declared, extra = content
+    return cls, _snapshot_of_fields(declared), _snapshot(extra)
 
 
 def _snapshot(value: Any) -> Any:
     """A copy that shows later changes in place. It shares the texts, so comparing with it does not read them."""
-    if isinstance(value, _Fields):
-        return _Fields(value.of_class, _snapshot_of_fields(value.declared), _snapshot(value.extra))
     if isinstance(value, Mapping):
         return {key: _snapshot(item) for key, item in value.items()}
     if isinstance(value, list):

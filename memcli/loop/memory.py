@@ -54,7 +54,7 @@ class Memory:
         self.extractor = extractor
         self._histories: Histories[Said] = Histories()
 
-    def with_facts(self, store: Store, history: Sequence[Any]) -> list[Any]:
+    def with_facts(self, store: Store, history: list[Any]) -> list[Any]:
         """The history with its notices, of which only that of the last request can be new."""
         turn = self._turn(store, history)
         if not turn.requests:
@@ -63,7 +63,7 @@ class Memory:
         texts = {request.place: notices[request.digest].text for request in turn.requests if request.digest in notices}
         return with_notices(history, turn.said, texts)
 
-    def record(self, store: Store, history: Sequence[Any]) -> None:
+    def record(self, store: Store, history: list[Any]) -> None:
         turn = self._turn(store, history)
         if not turn.requests:
             return
@@ -72,7 +72,7 @@ class Memory:
         else:  # Another server had the last request, or none did.
             self._outage.either(turn.notices, turn.notices_last_seen)
 
-    def _turn(self, store: Store, history: Sequence[Any]) -> "_Turn":
+    def _turn(self, store: Store, history: list[Any]) -> "_Turn":
         said, known = self._histories.states(store, history, partial(said_after, history))
         return _Turn(store, history, said, known, self._writer, self.extractor)
 
@@ -81,7 +81,7 @@ class _Turn:
     def __init__(
         self,
         store: Store,
-        history: Sequence[Any],
+        history: list[Any],
         said: list[Said],
         known: int,
         writer: NoticeWriter,

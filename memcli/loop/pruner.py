@@ -196,6 +196,12 @@ class Pruner:
         limits = self._windows.limits
         return f"Pruner(max_tokens={limits.most}, target_tokens={limits.target}, scope={self._store.scope!r})"
 
+    def _without_facts(self) -> Self:
+        """For an agent that another agent calls as a tool. What stands in the user's role there is a model's."""
+        twin = copy(self)
+        twin._memory = None
+        return twin
+
     def _enter(self, scope: str | None) -> Store:
         store = self._store_for(scope)
         self._call_scope.enter(store)
