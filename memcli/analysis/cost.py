@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from memcli.analysis.usage import billed_passes
 from memcli.model import Message, Transcript
+from memcli.system.times import read_moment
 
 _BEDROCK_ID = re.compile(r"(?:[a-z-]+\.)?[a-z]{2,}(?:21)?\.[a-z]")
 """A maker, perhaps after a region, and then the model: `us.anthropic.claude-...`."""
@@ -59,7 +59,4 @@ def cost_of(transcript: Transcript, model: str = "") -> Cost:
 
 def _start(messages: Sequence[Message]) -> datetime | None:
     """Prices change, so those of the session's own day apply."""
-    with suppress(ValueError, OverflowError):
-        moment = datetime.fromisoformat(next((message.timestamp for message in messages if message.timestamp), ""))
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return None
+    return read_moment(next((message.timestamp for message in messages if message.timestamp), None))

@@ -53,7 +53,9 @@ def outcomes(steps: Sequence[Step]) -> list[Outcome]:
 def _described(steps: Sequence[Step]) -> Iterator[tuple[Exchange, int, CallInfo]]:
     started: dict[str, CallInfo] = {}
     for step in steps:
-        for exchange in step.exchanges if isinstance(step, ActionStep) else ():
+        if not isinstance(step, ActionStep):
+            continue
+        for exchange in step.exchanges:
             call = describe(exchange.call, exchange.result)
             if call.target in started and not call.command:
                 call = of_process(call, exchange.call.tool, started[call.target])

@@ -127,7 +127,9 @@ def check_report_path(name: str, inputs: Iterable[str] | None) -> None:
     from memcli.reading import is_transcript
 
     path = Path(name)
-    if name != STDOUT and path.is_file() and (is_transcript(path) or any(_is_same(path, i) for i in inputs or ())):
+    if name == STDOUT or not path.is_file():
+        return
+    if is_transcript(path) or any(_is_same(path, other) for other in inputs or ()):
         raise UsageError(f"{name}: the report would replace a transcript; name another file")
 
 

@@ -19,8 +19,8 @@ def detect(sample: Sample) -> bool:
 
 def _part(block: Json, path: JsonPath) -> Part | None:
     keys = [key for key, value in block.items() if value is not None]
-    key, others = keys[0] if keys else "", keys[1:]
-    if "toolUse" in others or "toolResult" in others:
+    key = keys[0] if keys else ""
+    if "toolUse" in keys[1:] or "toolResult" in keys[1:]:
         return unknown_part(block)
     body = as_dict(block.get(key))
     if key == "text":

@@ -59,7 +59,8 @@ def _parts(block: Json) -> list[Part]:
     kind = as_str(block.get("type"))
     if kind in ("text", "reasoning"):
         text = as_str(block.get("text") or block.get("reasoning"))
-        return [Part("text" if kind == "text" else "thinking", text)] if text.strip() else []
+        part = Part("text" if kind == "text" else "thinking", text)
+        return [part] if text.strip() else []
     if kind.startswith("tool-") or kind == "dynamic-tool":
         use = as_dict(block.get("toolInvocation")) or block
         call_id, state = use.get("toolCallId"), use.get("state")

@@ -75,8 +75,9 @@ class Document:
     def _salvage(self, body: bytes, offset: int, line: int, cause: str) -> list[PlacedValue]:
         """The whole records of a line that holds several, of which the first or the last may be torn."""
         found: list[PlacedValue] = []
+        spans = Scanner(body).values() if body.startswith(b"{") else ()
         try:
-            for start, end, _ in Scanner(body).values() if body.startswith(b"{") else ():
+            for start, end, _ in spans:
                 found.append((offset + start, offset + end, line, self._parse(body[start:end], line)))
         except (ValueError, RecursionError):
             cause = "the rest of the line is not JSON" if found else cause

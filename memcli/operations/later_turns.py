@@ -39,7 +39,8 @@ def with_later_turns(original: Source, pruned: Source, document: Document | None
     if not (has_later or match.records):
         return original
     first = document_of(original)
-    is_first_row = first and first.is_list and not (document or match.records) and _is_dataset(pruned)
+    may_be_row = first and first.is_list and not document and not match.records
+    is_first_row = may_be_row and _is_dataset(pruned)  # More conversations have been added after it.
     if not (is_first_row or are_alike(first, document)):
         return None if has_later else original
     if first and document and match.records and document.envelope not in (first.envelope, {}):
@@ -50,7 +51,7 @@ def with_later_turns(original: Source, pruned: Source, document: Document | None
         return Source.of_chunks(pruned.as_saved(changes.chunks()), pruned.name)
     if not has_later:
         return original
-    if first and document and (first.is_list or (match.records and (first.parsed or document.parsed))):
+    if first and document and _joins_by_record(first, document, match):
         changes = Changes(first)
         start = match.records or bisect_left(document.starts, match.end)
         changes.inserted[len(first.starts)] = _records(document, start)
@@ -59,6 +60,11 @@ def with_later_turns(original: Source, pruned: Source, document: Document | None
     lacks_newline = _ends_line(pruned, match.end) and not _ends_line(original, original.size)
     chunks = chain(original.chunks(), [b"\n"] if lacks_newline else [], pruned.chunks(match.end))
     return Source.of_chunks(original.as_saved(chunks), pruned.name)
+
+
+def _joins_by_record(original: Document, pruned: Document, match: Match) -> bool:
+    """Whether later turns have to be added as records. Only to plain JSON Lines can their bytes just be appended."""
+    return original.is_list or bool(match.records and (original.parsed or pruned.parsed))
 
 
 def _records(document: Document, start: int) -> list[Json]:

@@ -11,19 +11,29 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_0
 
 def stamp(moment: datetime) -> str:
     """A moment with no zone is taken as UTC."""
-    return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat(timespec="seconds")
+    return _in_utc(moment).isoformat(timespec="seconds")
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def now() -> str:
     return stamp(datetime.now(UTC))
 
 
-def read_stamp(timestamp: str | None) -> str | None:
-    """A timestamp from a transcript, or None if it does not name a time."""
+def read_moment(timestamp: str | None) -> datetime | None:
+    """A timestamp from a transcript, in UTC, or None if it does not name a time."""
     try:
-        return stamp(datetime.fromisoformat(timestamp)) if timestamp else None
+        return _in_utc(datetime.fromisoformat(timestamp)) if timestamp else None
     except (ValueError, OverflowError):
         return None
+
+
+def read_stamp(timestamp: str | None) -> str | None:
+    """Like `read_moment`, in the form that the store keeps."""
+    moment = read_moment(timestamp)
+    return moment.isoformat(timespec="seconds") if moment else None
 
 
 def parse_moment(text: str, *, future: bool = False) -> datetime:

@@ -36,7 +36,8 @@ def checkpoint(
     from memcli.operations.discovery import locate
     from memcli.reading import load
 
-    store, path = Store.default(scope), locate(file) if file else default_input()
+    store = Store.default(scope)
+    path = locate(file) if file else default_input()
     if extractor or dry_run:
         transcript = load(path, format, history=True)
         added = taking.checkpoint(store, transcript, extractor, dry_run=dry_run)

@@ -101,7 +101,9 @@ def _status_lines(status: "Status") -> "Iterator[str]":
             yield "the store is sound; a hook command that you wrote is not tried"
         if total.prunes:
             yield f"in all: {count(total.prunes, 'prune')}, {total.tokens_before - total.tokens_after:,} tokens saved"
-        yield from map(_activity_line, status.recent) if status.recent else ["no compaction yet"]
+        yield from map(_activity_line, status.recent)
+        if not status.recent:
+            yield "no compaction yet"
     if status.last_failure:
         yield f"last failure: {_activity_line(status.last_failure)}"
 

@@ -58,7 +58,7 @@ class _Unseen(NamedTuple):
                 self.add_text(number, reminder)
 
 
-class Rows(LiveHistory):
+class PluginRows(LiveHistory):
     def records(self) -> list[Json]:
         """Each has the number of its `row`. A text that went along with a row unseen follows it, as a record."""
         records: list[Json] = []
@@ -203,4 +203,4 @@ def _text_of(blocks: list[Json]) -> str:
     return "\n".join(block["text"] for block in blocks if block["type"] == "text")
 
 
-HISTORY = Rows
+HISTORY = PluginRows

@@ -33,9 +33,11 @@ def convert(transcript: Transcript, target: str, *, one_line: bool = False) -> C
         raise UsageError(f"{transcript.source}: holds no text, call or result to convert")
     tools = [part.text for message in transcript.messages if message.kind == "tools" for part in message.parts]
     row = _other_keys(transcript) if one_line else {}
-    if target != "steps" or "tools" not in row:
+    row_keeps_tools = target == "steps" and "tools" in row
+    request_has_tools = target == "anthropic" or (target == "openai-chat" and one_line)
+    if not row_keeps_tools:
         row.pop("tools", None)
-        if target != "anthropic" and not (target == "openai-chat" and one_line):
+        if not request_has_tools:
             lost["tool definitions, left out"] += len(tools)
             tools = []
     if target != "openai-chat":
@@ -46,9 +48,11 @@ def convert(transcript: Transcript, target: str, *, one_line: bool = False) -> C
     elif target == "anthropic":
         text = _dump(row | anthropic_request(turns, tools, lost), None if one_line else 2)
     else:
-        body = {"steps": list(turn_records(turns))} if target == "steps" else chat_request(turns, tools, lost)
-        records = [row | body] if one_line else body["steps" if target == "steps" else "messages"]
-        text = "".join(map(_dump, records))
+        if target == "steps":
+            key, body = "steps", {"steps": list(turn_records(turns))}
+        else:
+            key, body = "messages", chat_request(turns, tools, lost)
+        text = _dump(row | body) if one_line else "".join(map(_dump, body[key]))
     text, lost["halves of surrogate pairs, replaced"] = LONE_SURROGATE.subn("\ufffd", text)
     return Converted(text.encode(), [f"{what}: {count:,}" for what, count in lost.items() if count])
 

@@ -1,7 +1,7 @@
 """Replaying a rollout file, as the client does, to find the history that it would send."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from memcli.formats.codex.forks import inherited_records
 from memcli.formats.codex.senders import attributed, is_scripted, looks_refused, with_refusal
@@ -13,6 +13,7 @@ from memcli.formats.common.results import amend_results
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.values import Json, as_count, as_dict, as_str
 from memcli.model import Fault, JsonPath, Message, Part, Session
+from memcli.system.times import read_moment
 
 _RETAINED_CHARS = 80_000
 """How much of the user's own words the client keeps through a compaction that lists no history."""
@@ -58,7 +59,7 @@ class _RolloutReader:
     def add(self, record: Json, origin: Origin) -> None:
         log, record_type, payload = self._log, record.get("type"), as_dict(record.get("payload"))
         if self._replayed_until:
-            now = _moment(origin.timestamp)
+            now = read_moment(origin.timestamp)
             if now and now - self._replayed_until < _REPLAY_GAP:
                 self._replayed_until = max(now, self._replayed_until)
             else:
@@ -128,7 +129,7 @@ class _RolloutReader:
             self._instructions = messages_of("system", [Part("text", text)], origin._replace(record=None))
         base = as_dict(meta.get("history_base"))
         if not base:
-            self._replayed_until = _moment(origin.timestamp) if meta.get("forked_from_id") else None
+            self._replayed_until = read_moment(origin.timestamp) if meta.get("forked_from_id") else None
             return
         try:
             for record in inherited_records(base):
@@ -195,14 +196,6 @@ class _RolloutReader:
             if message.kind == "task":
                 self._turn_starts.append(len(self._log.messages))
             self._log.messages.append(message)
-
-
-def _moment(timestamp: str | None) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(timestamp or "")
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _retained(messages: list[Message]) -> list[Message]:

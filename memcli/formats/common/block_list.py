@@ -42,8 +42,11 @@ class Spelling:
     def _parts(self, blocks: list[Any]) -> Iterator[Part]:
         for index, block in enumerate(blocks):
             part = self.read_block(block, (self.key, index)) if isinstance(block, dict) else unknown_part(block)
+            if part is None:
+                continue
             # Frameworks keep the blank text that models send before a call, and leave it out of requests.
-            if part and (part.kind != "text" or part.text.strip() or (len(blocks) == 1 and not part.sealed)):
+            is_blank = part.kind == "text" and not part.text.strip()
+            if not is_blank or (len(blocks) == 1 and not part.sealed):
                 yield part
 
     def messages(self, record: Json, line: int, index: int) -> list[Message]:

@@ -182,6 +182,7 @@ def _live_messages(document: Document, entries: Entries, said: dict[int, list[Me
             messages = entry_messages(record, origin, document.value(edit.record) if edit else None)
         if edit:
             entries.edits[edit.record] = entry
-        # A compaction holds the whole system prompt, in place of the changes before it.
-        live += [m for m in messages if m.role != "system"] if entry in before_compaction else messages
+        if entry in before_compaction:  # A compaction holds the whole system prompt, in place of earlier changes.
+            messages = [message for message in messages if message.role != "system"]
+        live += messages
     return live
