@@ -217,3 +217,15 @@ def test_poisoning_holds_a_summary_against_earlier_steps_that_are_still_there():
     ]
     [finding] = findings("poisoning", [{"type": kind, key: text} for kind, key, text in steps])
     assert finding.evidence == "src/b.py"
+
+
+def test_permission_calls_a_refusal_refused_whatever_reason_the_user_gave():
+    call = {"toolCallId": "a", "toolName": "deploy"}
+    denial = {"type": "execution-denied", "reason": "Not on a Friday."}
+    records = [
+        TASK,
+        {"role": "assistant", "content": [{"type": "tool-call", **call, "input": {}}]},
+        {"role": "tool", "content": [{"type": "tool-result", **call, "output": denial}]},
+    ]
+    [finding] = findings("permission", records, policy=Policy())
+    assert finding.message.endswith("; it was refused")

@@ -19,7 +19,7 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _REFUSAL_CHARS = 300
-"""A refusal is all that its result says. Further in, such words are a part of some output."""
+"""For refusals that no reader marks, such as a hook's. Further into a result, such words are a part of some output."""
 
 
 def find(given: CheckInput) -> Iterator[Problem]:
@@ -61,6 +61,6 @@ def _written(text: str) -> list[Part]:
 def _outcome(result: Part | None) -> str:
     if result is None:
         return "it has no result"
-    if _REFUSAL.search(result.text, 0, _REFUSAL_CHARS):
+    if result.refused or _REFUSAL.search(result.text, 0, _REFUSAL_CHARS):
         return "it was refused"
     return "it failed" if result.failed else "it ran"
