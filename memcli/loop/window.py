@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from memcli.analysis.tokens import Tokens
 from memcli.errors import BudgetError, InputError
@@ -60,6 +60,26 @@ class Kept(NamedTuple):
     new: Json | None = None
     """Its record, unless it is unchanged."""
     old: Json | None = None
+    texts: Json | None = None
+    """The changed fields, if they are all plain texts. It is built on every turn, and most edits are of this kind."""
+
+    @classmethod
+    def edited(cls, source: int | None, new: Json, old: Json) -> Self:
+        changed = {key: value for key, value in new.items() if value != old.get(key)}
+        is_plain = new.keys() == old.keys() and all(isinstance(value, str) for value in changed.values())
+        return cls(source, new, old, changed if is_plain else None)
+
+    def message(self, history: Sequence[Any], examples: Sequence[Any]) -> Any:
+        given = None if self.source is None else history[self.source]
+        if given is None or isinstance(given, Added):
+            return message_like(examples, dict(self.new or given or {}))
+        if self.new is None:
+            return given
+        if self.texts and isinstance(given, dict):
+            return given | self.texts
+        if self.texts and hasattr(given, "model_copy"):
+            return given.model_copy(update=self.texts)
+        return rebuilt(given, self.old, self.new)
 
 
 class Window(NamedTuple):
@@ -87,14 +107,8 @@ class Window(NamedTuple):
         """The caller's own objects where they are unchanged. All others are new, so the caller may change them."""
 
         examples = _examples(history)
-
-        def message(source: int | None, new: Json | None, old: Json | None) -> Any:
-            given = None if source is None else history[source]
-            if given is None or isinstance(given, Added):
-                return message_like(examples, dict(new or given or {}))
-            return rebuilt(given, old, new) if new else given
-
-        return [message(*entry) for entry in self.entries]
+        since = (message_like(examples, dict(m)) if type(m) is Added else m for m in history[self.start : self.end])
+        return [*(kept.message(history, examples) for kept in self.kept), *since]
 
 
 @dataclass(frozen=True)
@@ -145,7 +159,7 @@ class Windows:
         if window.tokens <= self.limits.most:
             return window
         entries = window.entries
-        records = [json_of(new) if new else record_of(history[source or 0]) for source, new, _ in entries]
+        records = [json_of(entry.new) if entry.new else record_of(history[entry.source or 0]) for entry in entries]
         transcript, tokens = self._read(records), self.tokens.fresh()
         if (before := tokens.total(transcript.messages)) <= self.limits.most:
             return window._replace(tokens=before)
@@ -160,7 +174,7 @@ class Windows:
                 kept.append(Kept(None, new))
             else:
                 entry, old = entries[place], json.loads(records[place])
-                kept.append(entry if new == old else Kept(entry.source, new, entry.old or old))
+                kept.append(entry if new == old else Kept.edited(entry.source, new, entry.old or old))
         _LOG.info("pruned from %d to %d tokens at message %d", before, pruned.after.total, window.end)
         is_repeat = window.end < len(history)
         report = pruned.report.to_json()
