@@ -17,7 +17,7 @@ _MOST_HISTORIES = 1000
 _MOST_BYTES = 2**28
 _ATTACHMENTS = ("artifact", "metadata")
 """Frameworks keep an application's own objects under these names. They are not sent, and may be huge or circular."""
-_COMPARED_AT_ONCE = 64
+_LONGEST_STRETCH = 256
 
 
 class _History(NamedTuple, Generic[T]):
@@ -51,16 +51,16 @@ class Histories(Generic[T]):
 
         `step` works out a state from those before it and the message's record.
         """
-        contents = _contents(messages)
-        known, shared = self._longest_start(key, messages, contents)
+        known, shared = self._longest_start(key, messages)
         if shared == len(messages):
             return known.states[:shared], shared
         history = known.start(shared)
         try:
-            for place in range(shared, len(messages)):
-                record = record_of(messages[place])
+            new = messages[shared:]
+            for message, content in zip(new, _contents(new), strict=True):
+                record = record_of(message)
                 history.states.append(step(history.states, record))
-                history.snapshots.append(_snapshot_of_content(contents[place]))
+                history.snapshots.append(_snapshot_of_content(content))
                 history.digests.append(_digest(record))
                 history.total_bytes.append(history.size + len(record))
         finally:  # If a step fails, the retry starts from there.
@@ -69,7 +69,7 @@ class Histories(Generic[T]):
                 self._keep(history, known if shared >= len(known.states) - 1 else None)
         return history.states, shared
 
-    def _longest_start(self, key: Hashable, messages: list[Any], contents: list[Any]) -> tuple[_History[T], int]:
+    def _longest_start(self, key: Hashable, messages: list[Any]) -> tuple[_History[T], int]:
         """The history that starts most like these messages, and how many they share."""
         digest_at = cache(lambda place: _digest(record_of(messages[place])))
         best: _History[T] = _History(key, [], [], [], [])
@@ -77,7 +77,7 @@ class Histories(Generic[T]):
         for history in self._newest_first:
             if history.key != key:
                 continue
-            shared = _shared(history, contents, digest_at)
+            shared = _shared(history, messages, digest_at)
             if shared > most_shared:
                 best, most_shared = history, shared
             if shared in (len(history.states), len(messages)):
@@ -94,15 +94,17 @@ class Histories(Generic[T]):
             self._newest_first = kept
 
 
-def _shared(history: _History[T], contents: list[Any], digest_at: Callable[[int], bytes]) -> int:
-    length = min(len(history.states), len(contents))
-    for start in range(0, length, _COMPARED_AT_ONCE):
-        end = min(start + _COMPARED_AT_ONCE, length)
-        if _are_equal(history.snapshots[start:end], contents[start:end]):
-            continue
-        for place in range(start, end):
-            if not _are_equal(history.snapshots[place], contents[place]) and history.digests[place] != digest_at(place):
-                return place
+def _shared(history: _History[T], messages: list[Any], digest_at: Callable[[int], bytes]) -> int:
+    """Stretches are compared at once. They start short, since most histories differ at their first messages."""
+    length, start = min(len(history.states), len(messages)), 0
+    while start < length:
+        end = min(2 * start + 1, start + _LONGEST_STRETCH, length)
+        snapshots, contents = history.snapshots[start:end], _contents(messages[start:end])
+        if not _are_equal(snapshots, contents):
+            for place, snapshot, content in zip(range(start, end), snapshots, contents, strict=True):
+                if not _are_equal(snapshot, content) and history.digests[place] != digest_at(place):
+                    return place
+        start = end
     return length
 
 
