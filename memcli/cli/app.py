@@ -29,7 +29,7 @@ COMMANDS = {
     "brief": "Print the current facts, ready for a prompt.",
     "memory": "Index, list, export, import, compact and expire memory.",
     "sessions": "List local Claude Code, Codex and pi transcripts.",
-    "hook": "Serve, install or uninstall the Claude Code and Codex hooks.",
+    "hook": "Answer a client's event, or install only the command hooks.",
     "mcp": "Serve the recall, show and remember tools to an agent.",
 }
 """Each is the `app` of the module `memcli.cli.commands.<name>`, which is imported only when it runs."""

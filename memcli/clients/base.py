@@ -70,7 +70,8 @@ class Client(ABC):
         """The logs of the agents that a session started, if the client keeps them beside its own."""
         return ()
 
-    def prunes_live(self) -> bool:
+    def has_script(self) -> bool:
+        """Whether `setup` has written the script that answers a compaction with a prune."""
         return bool(self.script_file and (self.home() / self.script_file).is_file())
 
     def resumer(self, transcript: "FileTranscript") -> "Resumer":

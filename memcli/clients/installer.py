@@ -14,7 +14,9 @@ from memcli.clients import hooks
 from memcli.clients.base import Client
 from memcli.clients.hooks import own_command
 from memcli.clients.settings_files import Settings, edit_settings, read_settings, write_file
+from memcli.errors import MemcliError
 from memcli.jsonfile.values import as_dict
+from memcli.system.settings import is_off
 
 AGAIN = "run `memcli setup` again"
 _CONFIG = "const CONFIG = "
@@ -57,6 +59,10 @@ class Installer(ABC):
 
     @abstractmethod
     def installed(self) -> Installed: ...
+
+    def switches(self, folder: Path) -> list[str]:
+        """The client's own settings that turn memcli off for a session in this folder."""
+        return []
 
     def note(self, has_changed: bool, change: str) -> None:
         if has_changed and change not in self.changes:
@@ -127,6 +133,14 @@ class Installer(ABC):
 def installer_of(client: Client) -> Installer:
     installer: Installer = import_module(f"{type(client).__module__}.setup").INSTALLER(client)
     return installer
+
+
+def prunes_live(client: Client, folder: Path) -> bool:
+    """Whether memcli would answer a compaction of a session in this folder with a prune."""
+    try:
+        return client.has_script() and not is_off(folder) and not installer_of(client).switches(folder)
+    except MemcliError:  # The settings cannot be read.
+        return False
 
 
 def server_entry() -> Settings:

@@ -126,7 +126,7 @@ def status(client: Client, store: Store) -> Status:
     try:
         folder = Path.cwd()
         is_turned_off = is_off(folder)
-        if client.prunes_live() and not is_turned_off:
+        if client.has_script() and not is_turned_off:
             project_settings(folder, store)
             limits_for(setting("above", folder), setting("budget", folder), None)
     except UsageError as error:

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from memcli.analysis.advice import Advice, advise
@@ -253,9 +253,18 @@ def _prune_command(transcript: Transcript) -> str:
         return ""
     file = shlex.quote(transcript.source) if transcript.document.source.path else "-"
     is_session = transcript.format in CLIENTS and file != "-" and "agent-" not in PurePath(file).name
-    if is_session and CLIENTS[transcript.format].prunes_live():
+    if is_session and _is_pruned_live(transcript):
         return "Type /compact in that session: memcli answers it with a prune."
     return f"memcli prune {file} --budget {{budget}} {'--resumable' if is_session else '-o pruned.jsonl'}"
+
+
+def _is_pruned_live(session: Transcript) -> bool:
+    client = CLIENTS[session.format]
+    if not client.has_script():
+        return False
+    from memcli.clients.installer import prunes_live
+
+    return prunes_live(client, Path(session.cwd))
 
 
 def _errors(context: Context) -> list[ToolError]:

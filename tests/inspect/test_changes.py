@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import shlex
 import subprocess
 from contextlib import suppress
@@ -14,6 +15,7 @@ from memcli import prune
 from memcli.analysis.calls import describe_script
 from memcli.analysis.context import Context
 from memcli.analysis.windows import window_of
+from memcli.clients.table import CLIENTS
 from memcli.operations.inspect import inspect
 from memcli.operations.total import shares_of, total_of
 from memcli.reading import load
@@ -256,15 +258,31 @@ def test_a_claude_models_window_is_the_one_in_the_price_list(model):
     assert window_of(model, b"", 0).tokens == calc_price(Usage(), model).model.context_window
 
 
-def test_where_the_plugin_is_installed_the_advice_is_to_compact():
+@pytest.mark.parametrize(
+    ("log", "file", "content"),
+    [
+        (ClaudeLog, "~/.claude/settings.json", '{"enabledPlugins": {"memcli@skills-dir": false}}'),
+        (ClaudeLog, "project/.claude/settings.local.json", '{"disableAllHooks": true}'),
+        (ClaudeLog, "project/memcli.toml", "off = true"),
+        (ClaudeLog, "project/memcli.toml", "off = "),
+        (PiLog, "~/.pi/agent/settings.json", '{"extensions": ["-extensions/memcli.js"]}'),
+    ],
+)
+def test_the_advice_is_to_compact_only_where_memcli_would_answer_that(log, file, content):
     def advice():
-        return inspect(Context(load(path))).advice[0].next_step
+        return run("inspect", path, "--json").json["advice"][0]["next_step"]
 
-    path = write(ClaudeLog().work(25).bytes())
+    project = Path("project").resolve()
+    (project / ".claude").mkdir(parents=True)
+    path = write(re.sub(rb'"cwd": ?"[^"]*"', b'"cwd":"%s"' % bytes(project), log().work(25).bytes()))
     assert advice().endswith("--resumable")
-    (script := Path.home() / ".claude/skills/memcli/hooks/register.js").parent.mkdir(parents=True)
+    client = CLIENTS[load(path).format]
+    script = client.home() / client.script_file
+    script.parent.mkdir(parents=True)
     script.touch()
     assert advice().startswith("Type /compact")
+    Path(file).expanduser().write_text(content)
+    assert advice().endswith("--resumable")
 
 
 def test_a_total_with_no_file_is_the_projects_and_can_start_at_a_time():

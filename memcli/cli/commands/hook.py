@@ -19,15 +19,20 @@ Clients = Annotated[
 def hook(
     ctx: typer.Context,
     budget: Annotated[
-        str | None, typer.Option(metavar="TOKENS", help="After a compaction, print this much, not 9,000 characters.")
+        str | None,
+        typer.Option(metavar="TOKENS", help="The most to print after a summary; 9,000 characters by default."),
     ] = None,
     no_brief: Annotated[bool, typer.Option("--no-brief", help="Leave the brief out.")] = False,
 ) -> None:
-    """Serve the hook event on standard input, for Claude Code and Codex.
+    """Answer the event on standard input, from Claude Code, Codex or pi. `memcli setup` arranges for that.
 
     PreCompact stores the transcript's facts and indexes it. SessionStart prints the brief, and after a
-    summary also this session's requests and answers.
-    The transcript is never edited, and the exit status is always 0, so a failure never blocks the agent.
+    summary also this session's requests and answers. SessionEnd notes a session that was cleared.
+
+    Claude Code's plugin and pi's extension also send their prunes, tool calls and /memcli here. The
+    hooks that `hook install` adds do not prune.
+
+    No log file is edited, and an event always ends with status 0, so a failure never blocks the agent.
 
     \b
     Examples:
@@ -53,7 +58,7 @@ def hook(
 
 @app.command()
 def install(clients: Clients = None) -> None:
-    """Add memcli's hooks to a client's user settings. Other entries stay.
+    """Add only the command hooks to a client's user settings. Other entries stay.
 
     \b
     Examples:

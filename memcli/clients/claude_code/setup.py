@@ -118,12 +118,12 @@ class ClaudeCodeInstaller(Installer):
             found.parts.append(f"tools: {self._servers_file}")
             found.pythons.add(str(server.get("command")))
         if found.parts:
-            found.problems += self._switches()
+            found.problems += self.switches(Path.cwd())
         return found
 
-    def _switches(self) -> list[str]:
-        """What turns memcli off here. This project's settings come before the user's."""
-        project = project_root() / ".claude"
+    def switches(self, folder: Path) -> list[str]:
+        """The project's settings come before the user's."""
+        project = project_root(folder) / ".claude"
         hooks_off = plugin_off = ""
         for path in (hooks.settings_file(self.client), project / "settings.json", project / "settings.local.json"):
             with suppress(InputError):  # The client skips such a file too.

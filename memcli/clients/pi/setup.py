@@ -1,5 +1,7 @@
 """One extension file holds everything, so the user's settings are not touched."""
 
+from pathlib import Path
+
 from memcli.clients.installer import AGAIN, Choices, Installed, Installer, remove_empty, remove_file
 from memcli.clients.settings_files import read_settings
 from memcli.errors import InputError
@@ -24,11 +26,15 @@ class PiInstaller(Installer):
         found = self.read_script(_TEMPLATE, "extension")
         if not found:
             return Installed()
+        found.problems += self.switches(Path.cwd())
+        return found
+
+    def switches(self, folder: Path) -> list[str]:
         path = self.client.home() / "settings.json"
         entries = map(str, as_list(read_settings(path).get("extensions")))
         if any(entry.startswith(("-", "!")) and entry.endswith(self.script.name) for entry in entries):
-            found.problems.append(f"the extension is disabled in {path}")
-        return found
+            return [f"the extension is disabled in {path}"]
+        return []
 
 
 INSTALLER = PiInstaller
