@@ -31,6 +31,14 @@ def kept_ranges(messages: Sequence[Message], plans: Sequence[Plan]) -> dict[Mess
     return found
 
 
+def final_form(part: Part, plans: Sequence[Plan]) -> Part | None:
+    """The part as it is in the output, or None if it is removed."""
+    latest: Part | None = part
+    for plan in plans:
+        latest = latest and plan.successors.get(latest, latest)
+    return latest
+
+
 def _followed(part: Part, plans: Sequence[Plan], chosen: Sequence[dict[Part, list[range]]]) -> list[range] | None:
     """What is left of a part after each plan in turn. None if that is not known."""
     own_text, notes = split_notes(part.text) if part.kind == "result" else (part.text, [])

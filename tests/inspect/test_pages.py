@@ -98,7 +98,7 @@ def test_a_prune_page_shows_every_cut_with_its_reason(show):
     tab = show(Path("page.html").read_text(encoding="utf-8"))
     tab.get_by_label("View").select_option("cuts")
     reasons = tab.locator(f"{SHOWN} summary > :nth-child(5)").all_text_contents()
-    assert [reason.replace(" (digest)", "") for reason in reasons] == [
+    assert [reason.replace(" (marker)", "").replace("extended:", "shortened:") for reason in reasons] == [
         f"{edit['action']}: {edit['reason']}" for edit in edits
     ]
     assert reasons
@@ -327,3 +327,15 @@ def test_a_removed_step_links_to_the_note_on_it(show):
     tab = show(prune_page(prune_conversation(load(SAMPLES / "session.jsonl"), chosen), chosen))
     tab.locator("[data-cut=removed][data-kind=result]").get_by_role("link", name="marker").last.click()
     assert "this call: memcli show " in tab.locator("details[open] .note").inner_text()
+
+
+def test_a_result_that_only_takes_a_note_is_not_called_shortened(show):
+    chosen = settings_for("keep-last-n-steps:n=2", dry_run=True)
+    records = [user("Go."), *exchange("a", "Bash", {"command": "ls"}, words(900), text="First."), *work(1, 3)[1:]]
+    tab = show(prune_page(prune_conversation(load(write(records)), chosen), chosen))
+    host = tab.locator("[data-cut=shortened]")
+    assert host.locator("summary b").text_content() == "extended:"
+    assert host.locator("pre del, pre .kept").count() == 0
+    assert host.locator("pre ~ .note").text_content().startswith("[1 step removed before this call")
+    # The result is the heaviest message of that step, but its call changes first.
+    assert tab.locator(".figures").get_by_role("link").get_attribute("href") == "#m2"

@@ -12,7 +12,8 @@ from memcli.model import Message
 from memcli.model.markers import REF_DIGITS, split_notes
 from memcli.operations.inspect import MessageRow, message_rows
 from memcli.pruning.engine import Pruned
-from memcli.pruning.kept import kept_ranges
+from memcli.pruning.kept import final_form, kept_ranges
+from memcli.pruning.plan import Plan
 from memcli.pruning.report import EditRow
 from memcli.render.html.texts import Stretch, fair_share, first_chars, readable_call, stretches
 from memcli.render.message_table import plain
@@ -44,22 +45,27 @@ class ListedMessage:
     """The number of the entry that holds the marker for this one, if it was removed."""
     shares: Shares = field(default_factory=dict)
     """What it adds to each line of the tables by tool, by file and by command."""
-
-    @property
-    def notes(self) -> str:
-        """What a prune wrote at the end of this result about the steps beside it."""
-        return "\n".join(note.text for note in split_notes(self.text_after)[1]) if self.row.kind == "result" else ""
+    notes: str = ""
+    """What a prune wrote at the end of this result about the steps beside it."""
+    is_whole: bool = False
+    """Whether a prune changed it without cutting any of it, by adding a note, a gap or words from removed steps."""
 
     @property
     def action(self) -> str:
         return self.edit.action if self.edit else ""
+
+    @property
+    def label(self) -> str:
+        """A report calls every change to a message that stays "shortened", even one that only adds to it."""
+        return "extended" if self.is_whole else self.action
 
 
 def entries(context: Context, pruned: Pruned | None, redact: Redact) -> list[ListedMessage]:
     """Every message, with what a prune did to it, and the messages that a prune added."""
     messages = context.transcript.messages
     edits = pruned.report.edits if pruned else []
-    kept = kept_ranges(messages, pruned.plans) if pruned else {}
+    plans = pruned.plans if pruned else ()
+    kept = kept_ranges(messages, plans) if plans else {}
     about = list(subjects(context))
     rows, shares = message_rows(context, about, redact), _shares(about, redact)
     room = _room_for_each(messages, edits)
@@ -72,11 +78,23 @@ def entries(context: Context, pruned: Pruned | None, redact: Redact) -> list[Lis
         if edit and edit.action == "added":
             entry.text = redact(edit.text_after)
             entry.row = entry.row._replace(preview=preview(entry.text))
-        elif edit and edit.action == "shortened":
+        elif message and edit and edit.action == "shortened":
+            entry.notes = redact(_notes_in(message, plans))
+            if edit.tokens_after > edit.tokens_before and _is_all_kept(message, kept.get(message)):
+                entry.is_whole, entry.marked = True, ()
             entry.text_after = _readable(edit.text_after, row.kind, redact)
         listed.append(entry)
     _link_removed(listed)
     return listed
+
+
+def _notes_in(message: Message, plans: Sequence[Plan]) -> str:
+    results = (final_form(part, plans) for part in message.parts if part.kind == "result")
+    return "\n".join(note.text for result in results if result for note in split_notes(result.text)[1])
+
+
+def _is_all_kept(message: Message, kept: Sequence[range] | None) -> bool:
+    return kept is not None and all(stretch.is_kept for stretch in stretches(message.text, kept))
 
 
 def _room_for_each(messages: Sequence[Message], edits: Sequence[EditRow]) -> int:
