@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from memcli.analysis.cost import Cost
     from memcli.analysis.tasks import Task
     from memcli.analysis.usage import Billed
-    from memcli.api.commands import RestoreResult, check, inspect, restore, show
+    from memcli.api.cached import cached
+    from memcli.api.commands import RestoreResult, check, erase, inspect, restore, show
     from memcli.api.prune import PruneResult, prune
     from memcli.checks.permissions import ActionRefusedError, PermissionBoundary
     from memcli.checks.policy import ActionTier
@@ -78,7 +79,9 @@ __all__ = [
     "ToolError",
     "Transcript",
     "UsageError",
+    "cached",
     "check",
+    "erase",
     "inspect",
     "keep_last_n_steps",
     "load",
@@ -107,7 +110,8 @@ _MODULES = {
     "model.messages": ("Message", "Part"),
     "model.steps": ("ActionStep", "ScratchpadStep", "Step", "SummaryStep", "SystemPromptStep", "TaskStep", "ToolCall"),
     "model.transcript": ("Fault", "Request", "Session", "Transcript"),
-    "api.commands": ("RestoreResult", "check", "inspect", "restore", "show"),
+    "api.cached": ("cached",),
+    "api.commands": ("RestoreResult", "check", "erase", "inspect", "restore", "show"),
     "operations.check": ("CheckReport", "Finding"),
     "operations.inspect": ("Gap", "Inspection", "MessageRow", "ToolError"),
     "api.prune": ("PruneResult", "prune"),

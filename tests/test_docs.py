@@ -71,6 +71,12 @@ def test_the_memory_tour():
     assert all("Cloudflare Pages" in output for output in printed[-2:])
 
 
+def test_the_tour_of_erasing():
+    for line in blocks("docs/store.md", "console")[0].splitlines():
+        shell(line.removeprefix("$ "))
+    assert "Lisbon" in Path("ada.jsonl").read_text() and memcli.Facts("ada").history() == []
+
+
 def test_ci_runs_the_readmes_test_command():
     assert f"\n{blocks('README.md', 'sh')[2]}" in page(".ci/run")
 
@@ -80,7 +86,7 @@ def test_the_settings_example(session):
     assert run("prune", session, "--json").json["strategies"] == ["mask-observations", "balanced"]
 
 
-EXAMPLES = [code for name in ("library", "agent-loops") for code in blocks(f"docs/{name}.md", "python")]
+EXAMPLES = [code for name in ("library", "agent-loops", "store") for code in blocks(f"docs/{name}.md", "python")]
 
 
 @pytest.mark.parametrize("code", [code for code in EXAMPLES if "assert" in code], ids=count())

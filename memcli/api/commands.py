@@ -1,4 +1,4 @@
-"""`memcli.show`, `inspect`, `check` and `restore`: the commands of the same names, for a program."""
+"""`memcli.show`, `inspect`, `check`, `restore` and `erase`: the commands of the same names, for a program."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,9 +13,10 @@ from memcli.checks.policy import Policy
 from memcli.checks.rules.table import SEVERITIES, Severity
 from memcli.errors import UsageError
 from memcli.jsonfile.source import Source
-from memcli.memory.store import Store
+from memcli.memory.store import Location, Store
 from memcli.model import Transcript
 from memcli.objects import loaded
+from memcli.operations import erase as erasing
 from memcli.operations import inspect as inspecting
 from memcli.operations import restore as restoring
 from memcli.operations.check import CheckReport, CheckSettings
@@ -26,12 +27,19 @@ from memcli.system.files import atomic_write, refuse_overwrite
 from memcli.system.quantities import parse_tokens
 
 
-def show(ref: str, *, scope: str | None = None, lines: str | None = None, grep: str | None = None) -> str:
+def show(
+    ref: str,
+    *,
+    scope: str | None = None,
+    lines: str | None = None,
+    grep: str | None = None,
+    store: Location | None = None,
+) -> str:
     """The whole text behind a marker's reference, or only its `lines` such as "40:80", or those that hold `grep`.
 
     What was cut under a `scope` is found only with that scope. Raises NotFoundError.
     """
-    sections = sections_of(str(ref), Store.default(scope), is_scoped=scope is not None)
+    sections = sections_of(str(ref), Store.default(scope, store), is_scoped=scope is not None)
     return narrowed(whole_text(sections), lines, grep, sections)
 
 
@@ -113,7 +121,9 @@ class RestoreResult:
         return f"<RestoreResult {self._source.name}: prunes undone: {self.prunes}>"
 
 
-def restore(path: str | os.PathLike[str], *, steps: int | None = None, choose: Sequence[int] = ()) -> RestoreResult:
+def restore(
+    path: str | os.PathLike[str], *, steps: int | None = None, choose: Sequence[int] = (), store: Location | None = None
+) -> RestoreResult:
     """Undo every prune of a file, or the last `steps`. Nothing is written until `save`.
 
     `choose` names prunes by id, for where several wrote the same bytes. Raises NotFoundError if none wrote this file.
@@ -121,7 +131,14 @@ def restore(path: str | os.PathLike[str], *, steps: int | None = None, choose: S
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"restore takes the path of a pruned file, not {type(path).__name__}")
     source = Source.open(path)
-    return RestoreResult(source.path, restoring.restore(source, Store.default(), steps=steps, choose=choose))
+    return RestoreResult(source.path, restoring.restore(source, Store.default(None, store), steps=steps, choose=choose))
+
+
+def erase(scope: str, *, store: Location | None = None) -> dict[str, int]:
+    """Remove all that is held for a scope. Returns how many facts, cuts, prunes and memos went."""
+    if scope is None:
+        raise UsageError("erase needs the name of a scope")
+    return erasing.erase(Store.default(scope, store))
 
 
 def _several(given: str | Sequence[str]) -> Sequence[str]:

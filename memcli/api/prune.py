@@ -10,7 +10,7 @@ from memcli.analysis.tokens import encoding_for
 from memcli.errors import UsageError
 from memcli.jsonfile.source import Source
 from memcli.memory.archive import archive_cuts
-from memcli.memory.store import Store
+from memcli.memory.store import Location, Store
 from memcli.model import Transcript
 from memcli.model.markers import Retrieval
 from memcli.objects import as_transcript
@@ -71,6 +71,7 @@ def prune(
     scope: str | None = None,
     to: str | None = None,
     focus: str | None = None,
+    store: Location | None = None,
 ) -> PruneResult:
     """Prune a loaded transcript, a list of API messages or a list of steps, as `memcli prune` would.
 
@@ -80,7 +81,7 @@ def prune(
     What bears on the text of `focus` is kept first.
     """
     settings = api_settings(
-        Store.default(scope),
+        Store.default(scope, store),
         strategy,
         summarizer,
         pin,

@@ -6,11 +6,11 @@ from dataclasses import replace
 from memcli.analysis import weights
 from memcli.errors import BudgetError, StoreError
 from memcli.jsonfile.values import Json
-from memcli.live.activity import Activity, record
 from memcli.live.handover import handover
 from memcli.live.hook_event import HookEvent
 from memcli.live.running import RunningSession
 from memcli.live.thresholds import USUAL_WINDOW, Thresholds
+from memcli.memory.activity import Activity, record
 from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Store
 from memcli.model import Message, Transcript

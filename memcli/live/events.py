@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from memcli.jsonfile.values import Json
-from memcli.live.activity import Activity, record
 from memcli.live.hook_event import HookEvent
 from memcli.live.thresholds import Thresholds
+from memcli.memory.activity import Activity, record
 from memcli.memory.store import Store
 from memcli.system.folders import project_root
 from memcli.system.settings import is_off

@@ -11,7 +11,7 @@ from memcli.clients.table import client_named
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import compact_bytes
 from memcli.live.hook_event import HookEvent
-from memcli.live.pins import pins_of
+from memcli.memory.pins import pins_of
 from memcli.memory.store import Store
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.table import choose_strategies

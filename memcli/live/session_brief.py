@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memcli.live.activity import Activity, activities, record
 from memcli.live.hook_event import HookEvent
+from memcli.memory.activity import Activity, activities, record
 from memcli.memory.facts.brief import Contents, brief
 from memcli.memory.facts.history import History, PastSession, latest
 from memcli.memory.facts.stored import lasting_facts

@@ -14,9 +14,9 @@ from memcli.clients.hooks import own_command
 from memcli.clients.installer import AGAIN, Choices, Installed, Installer, installer_of, remove_empty
 from memcli.clients.table import CLIENTS, client_named
 from memcli.errors import MemcliError, NotFoundError, UsageError
-from memcli.live.activity import Activity, activities, sum_of_prunes
 from memcli.live.running import project_settings
 from memcli.live.thresholds import limits_for
+from memcli.memory.activity import Activity, activities, sum_of_prunes
 from memcli.memory.store import Store
 from memcli.system.settings import is_off, setting
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from memcli.analysis.subjects import subjects, tokens_by_subject
 from memcli.errors import NotTranscriptError
 from memcli.live.hook_event import HookEvent
-from memcli.live.pins import pins_of, save_pins
 from memcli.live.running import RunningSession
 from memcli.live.thresholds import Thresholds
+from memcli.memory.pins import pins_of, save_pins
 from memcli.memory.store import Store
 from memcli.model.clipping import clip
 from memcli.pruning.view import View

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Self
 
-from memcli.live.activity import Activity, activities
 from memcli.live.hook_event import HookEvent
+from memcli.memory.activity import Activity, activities
 from memcli.memory.store import Store
 from memcli.system.quantities import parse_tokens
 from memcli.system.settings import setting

@@ -13,12 +13,13 @@ from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
 from memcli.memory.cuts import Cut, get_blob, put_blob, put_cuts
 from memcli.memory.database import Connection, marks, retried, storable, transaction
+from memcli.memory.following import follow_if_possible
 from memcli.memory.store import Store
 
 _FINGERPRINT_BYTES = 2**23
 """A larger file with one record a line is an agent's log, which grows by bytes and is never rewritten."""
 _BEYOND_ANY_ID = 2**63 - 1
-_PRUNE_COLUMNS = "parent, created, scope, source, output, output_size, output_sha256, record_count, records_sha256"
+PRUNE_COLUMNS = "parent, created, scope, source, output, output_size, output_sha256, record_count, records_sha256"
 
 
 class Match(NamedTuple):
@@ -53,6 +54,7 @@ class Version(NamedTuple):
 
 def archive_cuts(store: Store, cuts: Iterable[Cut]) -> None:
     _archive_cuts(store, _located(cuts))
+    _follow_other_servers(store)
 
 
 @retried
@@ -66,7 +68,9 @@ def archive_prune(store: Store, versions: Sequence[Version], destination: str, c
 
     The last version is the prune itself. Any before it lead up to its original, and are told by having its time.
     """
-    return _archive_prune(store, versions, destination, _located(cuts))
+    created = _archive_prune(store, versions, destination, _located(cuts))
+    _follow_other_servers(store)
+    return created
 
 
 @retried
@@ -80,10 +84,16 @@ def _archive_prune(store: Store, versions: Sequence[Version], destination: str, 
             earlier = matches(db, original, None) if original else []
             parent = next((match.prune for match in earlier if match.has_original), None)
             row = (parent, now, store.scope, *names, *description)
-            prune = db.insert(f"INSERT INTO prunes ({_PRUNE_COLUMNS}) VALUES ({marks(row)})", row)
+            prune = db.insert(f"INSERT INTO prunes ({PRUNE_COLUMNS}) VALUES ({marks(row)})", row)
             for position, chunk in enumerate(original.saved_chunks() if original else ()):
                 db.execute("INSERT INTO originals VALUES (?, ?, ?)", (prune, position, put_blob(db, chunk)))
     return datetime.fromisoformat(now)
+
+
+def _follow_other_servers(store: Store) -> None:
+    """A server that prunes may go a long time without a search."""
+    if store.server:
+        follow_if_possible(store)
 
 
 def _described(version: Version) -> tuple[int, bytes, int, bytes | None]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import PurePath
 from typing import NamedTuple
@@ -70,24 +70,63 @@ def refs_in(cut: Cut) -> list[str]:
     return [ref for ref in refs if ref]
 
 
-def unneeded_cuts(db: Connection, before: str) -> list[int]:
-    """The ids of the cuts that were last used before that time, and that no later one leads to."""
+def unneeded_cuts(db: Connection, before: str, scopes: Collection[str]) -> list[int]:
+    """The ids of the scopes' cuts that were last used before that time, and that no cut which stays leads to."""
+    readers = list(scopes)
+    if any(PurePath(scope).is_absolute() for scope in scopes):
+        readers += (
+            scope for (scope,) in db.execute("SELECT DISTINCT scope FROM cuts") if PurePath(scope).is_absolute()
+        )
+    is_reader, listed = db.among("scope", readers)
+    sql = f"SELECT id, used, scope, blob, start, size, {_COLUMNS} FROM cuts WHERE {is_reader} ORDER BY id"
     old: dict[str, dict[str, int]] = {}
-    for cut_id, scope, ref in db.execute("SELECT id, scope, ref FROM cuts WHERE used < ?", (before,)):
-        old.setdefault(ref, {})[scope] = cut_id
-    pending = [cut_id for (cut_id,) in db.execute("SELECT id FROM cuts WHERE used >= ? ORDER BY id", (before,))]
-    reader, sql = CutReader(db), f"SELECT scope, blob, start, size, {_COLUMNS} FROM cuts WHERE id = ?"
+    rows, pending = {}, []
+    for cut_id, used, scope, blob, start, size, ref, *labels in db.execute(sql, (listed,)):
+        rows[cut_id] = (scope, blob, start, size, ref, *labels)
+        if used < before and scope in scopes:
+            old.setdefault(ref, {})[scope] = cut_id
+        else:
+            pending.append(cut_id)
+    reader = CutReader(db)
     while old and pending:
-        scope, *row = db.execute(sql, (pending.pop(),)).fetchone()
+        scope, *row = rows[pending.pop()]
         for ref in refs_in(reader.of_row(*row)):
             owners = old.get(ref, {})
-            pending += [owners.pop(owner) for owner in list(owners) if _can_open(scope, owner)]
+            pending += [owners.pop(owner) for owner in list(owners) if _may_open(scope, owner)]
     return [cut_id for owners in old.values() for cut_id in owners.values()]
 
 
-def _can_open(scope: str, owner: str) -> bool:
-    """Projects open each other's cuts. A user's own scope is apart."""
+def _may_open(scope: str, owner: str) -> bool:
+    """Projects open each other's cuts. A user's own scope is apart, but in doubt a cut is kept."""
     return scope == owner or (PurePath(scope).is_absolute() and PurePath(owner).is_absolute())
+
+
+def delete_cuts(db: Connection, ids: Collection[int]) -> set[str]:
+    """Returns the scopes that they were in. Needs a transaction that `removes`."""
+    is_given, given = db.among("id", ids)
+    gone = db.execute(f"SELECT scope, ref, blob FROM cuts WHERE {is_given}", (given,)).fetchall()
+    db.execute(f"DELETE FROM cuts WHERE {is_given}", (given,))
+    db.executemany("DELETE FROM private_cuts WHERE scope = ? AND ref = ?", [(scope, ref) for scope, ref, _ in gone])
+    packs = {blob for *_, blob in gone}
+    for blob in sorted(packs):
+        _repack(db, blob)
+    delete_unused_blobs(db, packs)
+    return {scope for scope, *_ in gone}
+
+
+def _repack(db: Connection, blob: int) -> None:
+    """Cuts share blobs, and a deleted text must not live on beside one that stays."""
+    ranges = db.execute("SELECT DISTINCT start, size FROM cuts WHERE blob = ? ORDER BY start, size", (blob,)).fetchall()
+    if not ranges:
+        return
+    old, new, moves = get_blob(db, blob), bytearray(), []
+    for start, size in ranges:
+        moves.append((len(new), blob, start, size))
+        new += old[start : start + size]
+    if new != old:
+        packed = put_blob(db, bytes(new))
+        sql = "UPDATE cuts SET blob = ?, start = ? WHERE blob = ? AND start = ? AND size = ?"
+        db.executemany(sql, [(packed, *move) for move in moves])
 
 
 def put_cuts(db: Connection, cuts: Iterable[Cut], store: Store, now: str) -> None:
@@ -114,7 +153,7 @@ def put_cuts(db: Connection, cuts: Iterable[Cut], store: Store, now: str) -> Non
 
 
 def add_cuts(db: Connection, scope: str, cuts: Iterable[tuple[Cut, str]]) -> None:
-    """Each is new to the scope, and comes with the time of its last use. No blob mixes the texts of two scopes."""
+    """Each is new to the scope, and comes with the time of its last use."""
     pack = bytearray()
     rows: list[tuple[object, ...]] = []
 
@@ -135,6 +174,14 @@ def add_cuts(db: Connection, scope: str, cuts: Iterable[tuple[Cut, str]]) -> Non
             flush()
     if rows:
         flush()
+
+
+def all_cuts(db: Connection, scope: str) -> Iterator[tuple[Cut, str]]:
+    """Oldest first, each with the time of its last use."""
+    reader = CutReader(db, scope)
+    sql = f"SELECT used, blob, start, size, {_COLUMNS} FROM cuts WHERE scope = ? ORDER BY id"
+    for used, *row in db.execute(sql, (scope,)).fetchall():
+        yield reader.of_row(*row), used
 
 
 def cuts_after(db: Connection, scope: str, last_id: int) -> Iterator[tuple[int, Cut]]:
@@ -227,6 +274,15 @@ def put_blob(db: Connection, data: bytes) -> int:
     sql = "INSERT INTO blobs (sha256, codec, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
     db.execute(sql, (digest, _CODEC, zstandard.compress(data, 1)))
     return int(db.execute(find, (digest,)).fetchone()[0])
+
+
+def delete_unused_blobs(db: Connection, blobs: Iterable[int]) -> None:
+    """Those of them that no cut and no original needs. Needs a transaction that `removes`."""
+    is_given, given = db.among("id", blobs)
+    sql = f"""DELETE FROM blobs WHERE {is_given}
+        AND NOT EXISTS (SELECT 1 FROM cuts WHERE blob = blobs.id)
+        AND NOT EXISTS (SELECT 1 FROM originals WHERE blob = blobs.id)"""
+    db.execute(sql, (given,))
 
 
 def get_blob(db: Connection, blob: int) -> bytes:

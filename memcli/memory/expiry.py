@@ -1,16 +1,18 @@
-"""Expiring the archive. Nothing else ever removes a cut."""
+"""Expiring the archive. Apart from erasing a scope, nothing else ever removes a cut."""
 
-import json
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from pathlib import PurePath
 from typing import NamedTuple
 
-from memcli.memory.cuts import FOLD, get_blob, put_blob, unneeded_cuts
-from memcli.memory.database import Connection, transaction
-from memcli.memory.search.folder import discard_indexes, sweep_indexes
+from memcli.memory import memos
+from memcli.memory.cuts import FOLD, delete_cuts, delete_unused_blobs, unneeded_cuts
+from memcli.memory.database import Connection, retried, transaction
+from memcli.memory.following import follow
+from memcli.memory.revisions import revise
+from memcli.memory.search.folder import sweep_indexes
 from memcli.memory.store import Store
-from memcli.memory.summaries import expire_summaries
-
-_AMONG = "id IN (SELECT value FROM json_each(?))"
+from memcli.memory.summaries import expire_summary_files
 
 
 class ExpiredPrune(NamedTuple):
@@ -26,59 +28,79 @@ class Expiry(NamedTuple):
     """How many markers no longer lead to their text."""
 
 
-def expire(store: Store, before: datetime, *, dry_run: bool = False) -> Expiry:
-    """Remove the prunes made before that time, and the cuts that no later prune has made again or leads to."""
-    limit = (before.astimezone(UTC).isoformat(timespec="microseconds"),)
+def expire(store: Store, before: datetime, scopes: Sequence[str] | None = None, *, dry_run: bool = False) -> Expiry:
+    """Remove the prunes and replies made before that time, and the cuts that no later prune has made again or leads to.
+
+    It covers the `scopes`, or else all.
+    """
+    limit = before.astimezone(UTC).isoformat(timespec="microseconds")
+    with store.open() as db:
+        chosen = _scopes_in(db) if scopes is None else scopes
+        prunes = _lost_prunes(db, limit, chosen)
+        sql = "SELECT DISTINCT scope FROM cuts WHERE used < ?"
+        aged = {scope for (scope,) in db.execute(sql, (limit,))} & set(chosen)
+    # Other writers wait meanwhile, so each user gets a short transaction. Projects open each other's cuts.
+    projects = {scope for scope in aged if PurePath(scope).is_absolute()}
+    groups = filter(None, [projects, *({scope} for scope in sorted(aged - projects))])
+    refs = {ref for group in groups for ref in _expire_cuts(store, limit, group, dry_run=dry_run)}
+    if not dry_run:
+        _expire_prunes_and_memos(store, limit, chosen)
+        if scopes is None:
+            expire_summary_files(store, before)
+        follow(store)
+        sweep_indexes(store)
+    return Expiry(prunes, len(refs))
+
+
+def _scopes_in(db: Connection) -> list[str]:
+    sql = "SELECT scope FROM cuts UNION SELECT scope FROM prunes UNION SELECT scope FROM memos"
+    return [scope for (scope,) in db.execute(sql)]
+
+
+def _lost_prunes(db: Connection, limit: str, scopes: Collection[str]) -> list[ExpiredPrune]:
+    """A prune that changed nothing, or that was made again later, loses nothing by expiring."""
+    is_chosen, chosen = db.among("scope", scopes)
+    sql = f"""WITH RECURSIVE
+                 effective AS (
+                     SELECT *, created < ? AND {is_chosen} AS is_old FROM prunes
+                     WHERE id IN (SELECT prune FROM originals)
+                 ),
+                 lost AS (
+                     SELECT id FROM effective WHERE is_old
+                     AND output_sha256 NOT IN (SELECT output_sha256 FROM effective WHERE NOT is_old)
+                     UNION SELECT effective.id FROM effective JOIN lost ON effective.parent = lost.id
+                 )
+             SELECT created, source, output FROM effective WHERE id IN (SELECT id FROM lost) ORDER BY id"""
+    return [ExpiredPrune(*row) for row in db.execute(sql, (limit, chosen))]
+
+
+@retried
+def _expire_cuts(store: Store, limit: str, scopes: Collection[str], *, dry_run: bool) -> set[str]:
+    """Returns the references of the texts among them."""
     with store.open(write=not dry_run) as db:
         if dry_run:
-            return _expiring(db, limit, _unneeded(db, limit))
-        db.execute("PRAGMA secure_delete = ON")
-        with transaction(db):
-            cuts = _unneeded(db, limit)
-            expiry = _expiring(db, limit, cuts)
-            packs = db.execute(f"SELECT DISTINCT blob FROM cuts WHERE {_AMONG}", cuts).fetchall()
-            db.execute(f"DELETE FROM cuts WHERE {_AMONG}", cuts)
-            db.execute("DELETE FROM originals WHERE prune IN (SELECT id FROM prunes WHERE created < ?)", limit)
-            db.execute("DELETE FROM prunes WHERE created < ?", limit)
-            _repack(db, {blob for (blob,) in packs})
-            db.execute("DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM cuts UNION SELECT blob FROM originals)")
-    expire_summaries(store, before)
-    if expiry.cuts:
-        discard_indexes(store, "cuts")
-    sweep_indexes(store)
-    return expiry
+            return _refs_of(db, unneeded_cuts(db, limit, scopes))
+        with transaction(db, removes=True):
+            cuts = unneeded_cuts(db, limit, scopes)
+            refs = _refs_of(db, cuts)
+            for scope in delete_cuts(db, cuts):
+                revise(db, "cuts", scope)
+    return refs
 
 
-def _unneeded(db: Connection, limit: tuple[str]) -> tuple[str]:
-    """The parameter of `_AMONG`."""
-    return (json.dumps(unneeded_cuts(db, *limit)),)
+def _refs_of(db: Connection, cuts: list[int]) -> set[str]:
+    is_given, given = db.among("id", cuts)
+    return {ref for (ref,) in db.execute(f"SELECT ref FROM cuts WHERE {is_given} AND kind != ?", (given, FOLD))}
 
 
-def _expiring(db: Connection, limit: tuple[str], cuts: tuple[str]) -> Expiry:
-    """A prune that changed nothing, or that was made again later, loses nothing by expiring."""
-    sql = """WITH RECURSIVE
-                 real AS (SELECT * FROM prunes WHERE id IN (SELECT prune FROM originals)),
-                 lost AS (
-                     SELECT id FROM real WHERE created < ?1
-                     AND output_sha256 NOT IN (SELECT output_sha256 FROM real WHERE created >= ?1)
-                     UNION SELECT real.id FROM real JOIN lost ON real.parent = lost.id
-                 )
-             SELECT created, source, output FROM real WHERE id IN lost ORDER BY id"""
-    prunes = [ExpiredPrune(*row) for row in db.execute(sql, limit)]
-    sql = f"SELECT count(DISTINCT ref) FROM cuts WHERE {_AMONG} AND kind != ?"
-    return Expiry(prunes, db.execute(sql, (*cuts, FOLD)).fetchone()[0])
-
-
-def _repack(db: Connection, packs: set[int]) -> None:
-    """Cuts share blobs, and an expired text must not live on beside one that stays."""
-    survivors: dict[int, list[tuple[int, int, int]]] = {}
-    for blob, cut, start, size in db.execute("SELECT blob, id, start, size FROM cuts"):
-        if blob in packs:
-            survivors.setdefault(blob, []).append((cut, start, size))
-    for blob, cuts in survivors.items():
-        old, new, moves = get_blob(db, blob), bytearray(), []
-        for cut, start, size in cuts:
-            moves.append((len(new), cut))
-            new += old[start : start + size]
-        packed = put_blob(db, bytes(new))
-        db.executemany("UPDATE cuts SET blob = ?, start = ? WHERE id = ?", [(packed, *move) for move in moves])
+@retried
+def _expire_prunes_and_memos(store: Store, limit: str, scopes: Collection[str]) -> None:
+    with store.open(write=True) as db, transaction(db, removes=True):
+        is_chosen, chosen = db.among("scope", scopes)
+        old = f"prunes WHERE created < ? AND {is_chosen}"
+        pieces = f"originals WHERE prune IN (SELECT id FROM {old})"
+        blobs = [blob for (blob,) in db.execute(f"SELECT blob FROM {pieces}", (limit, chosen))]
+        db.execute(f"DELETE FROM {pieces}", (limit, chosen))
+        db.execute(f"DELETE FROM {old}", (limit, chosen))
+        delete_unused_blobs(db, blobs)
+        memos.expire(db, scopes, limit)

@@ -20,6 +20,10 @@ class Memo(NamedTuple):
     text: str
     expires: str | None = None
 
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= now()
+
 
 def key_of(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()
@@ -33,27 +37,44 @@ def find(db: Connection, scope: str, keys: Iterable[str]) -> dict[str, str]:
     return {key: text.decode(errors="surrogatepass") for key, text in rows}
 
 
-def add(db: Connection, scope: str, memo: Memo) -> bool:
+def add(db: Connection, scope: str, memo: Memo, created: str | None = None) -> bool:
     """Store it unless its key has a text that has not expired. Returns whether it was stored."""
-    return _insert(db, scope, memo, "memos.expires <= excluded.created")
+    return _insert(db, scope, memo, created or now(), "memos.expires <= excluded.created")
 
 
 def put(db: Connection, scope: str, memo: Memo) -> None:
     """Store it in place of whatever its key has."""
-    _insert(db, scope, memo, "TRUE")
+    _insert(db, scope, memo, now(), "TRUE")
 
 
-def remove(db: Connection, scope: str, key: str) -> None:
-    db.execute("DELETE FROM memos WHERE scope = ? AND key = ?", (scope, key))
+def remove(db: Connection, scope: str, key: str) -> bool:
+    """Returns whether the key had a text, even one that has expired."""
+    return db.execute("DELETE FROM memos WHERE scope = ? AND key = ?", (scope, key)).rowcount > 0
 
 
 def remove_kind(db: Connection, scope: str, kind: Kind) -> None:
     db.execute("DELETE FROM memos WHERE scope = ? AND kind = ?", (scope, kind))
 
 
-def _insert(db: Connection, scope: str, memo: Memo, may_replace: str) -> bool:
+def expire(db: Connection, scopes: Iterable[str], before: str) -> None:
+    """Remove those that have expired, and those that were made before that time unless they are marks."""
+    is_chosen, chosen = db.among("scope", scopes)
+    sql = f"DELETE FROM memos WHERE {is_chosen} AND (expires <= ? OR (created < ? AND kind != 'mark'))"
+    db.execute(sql, (chosen, now(), before))
+
+
+def all_of(db: Connection, scope: str) -> list[tuple[Memo, str]]:
+    """Each with the time at which it was made."""
+    sql = "SELECT key, kind, text, expires, created FROM memos WHERE scope = ? ORDER BY created, key"
+    return [
+        (Memo(key, kind, text.decode(errors="surrogatepass"), expires), created)
+        for key, kind, text, expires, created in db.execute(sql, (scope,))
+    ]
+
+
+def _insert(db: Connection, scope: str, memo: Memo, created: str, may_replace: str) -> bool:
     sql = f"""INSERT INTO memos VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (scope, key) DO UPDATE
         SET kind = excluded.kind, text = excluded.text, created = excluded.created, expires = excluded.expires
         WHERE {may_replace}"""
-    row = (scope, memo.key, memo.kind, memo.text.encode(errors="surrogatepass"), now(), memo.expires)
+    row = (scope, memo.key, memo.kind, memo.text.encode(errors="surrogatepass"), created, memo.expires)
     return db.execute(sql, row).rowcount > 0

@@ -128,6 +128,9 @@ _ADDITIONS = [
     "INSERT INTO editions VALUES ('store', {random})",
 ]
 
+SCOPED_TABLES = ("facts", "forgotten", "sources", "cuts", "private_cuts", "prunes", "memos")
+"""Every table with a `scope` column."""
+
 
 def _worded(statements: Iterable[str], words: dict[str, str]) -> list[str]:
     return [statement.format_map(words) for statement in statements]

@@ -99,22 +99,27 @@ class Store(NamedTuple):
                 pass
 
 
+def typed_location(text: str) -> Location:
+    """On a command line a folder may be relative. What looks like another kind of address is not taken for one."""
+    return text if not text or "://" in text or "=" in text else Path(text)
+
+
 def _place(location: Location | None) -> tuple[Path, "Address | None"]:
     """An error never quotes the location, which may hold a password."""
     if location is None:
         location = os.environ.get("MEMCLI_STORE", "").strip() or None
     if location is None:
-        return _home(), None
+        return home(), None
     if isinstance(location, str) and location.startswith(_URL_STARTS):
         from memcli.memory.postgres_server import Address
 
-        return _home(), Address(location)
+        return home(), Address(location)
     if isinstance(location, os.PathLike) or (isinstance(location, str) and Path(location).is_absolute()):
         return Path(location).expanduser().absolute(), None
     raise UsageError("a store is a URL that starts with postgresql://, or the absolute path of a folder")
 
 
-def _home() -> Path:
+def home() -> Path:
     if not (folder := os.environ.get("MEMCLI_HOME")):
         import platformdirs
 

@@ -1,19 +1,22 @@
-"""Asking a program for a summary, and remembering its replies so that a prune can be repeated exactly."""
+"""Asking a program for a summary, and remembering its replies so that a prune can be repeated exactly.
 
-import hashlib
-import threading
-from collections.abc import Callable
+Earlier releases kept each reply in a file, whose name does not tell its scope. Those files are still read.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
-from memcli.errors import MemcliError
+from memcli.errors import MemcliError, StoreError
+from memcli.memory import memos
+from memcli.memory.asking import Question
 from memcli.memory.store import Store
-from memcli.system.files import atomic_write
 from memcli.system.programs import ask
 
-_FOLDER = "summaries"
-_WRITING = threading.Lock()
+NOBODY = ""
+"""The scope that such files get when they are copied to another store."""
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,10 @@ class CommandSummarizer:
     timeout_seconds: float
 
     def __call__(self, prompt: str) -> str:
-        return remembered(self.store, self.command, self._ask, prompt)
+        return remembered(self.store, self.command, self.ask, prompt)
 
-    def _ask(self, prompt: str) -> str:
+    def ask(self, prompt: str) -> str:
+        """Without remembering the reply."""
         if not (reply := ask(self.command, prompt, self.timeout_seconds)):
             raise MemcliError(f"{self.command!r} printed no summary")
         return reply
@@ -33,23 +37,31 @@ class CommandSummarizer:
 
 def remembered(store: Store, name: str, summarize: Callable[[str], str], prompt: str) -> str:
     """The first reply that the summarizer of this name gave to the prompt."""
-    key = hashlib.sha256(f"{name}\0{prompt}".encode(errors="surrogatepass")).hexdigest()
-    path = store.folder / _FOLDER / f"sha256-{key}.txt"
+    key = memos.key_of(name, prompt)
+    return Question(store, key, "summary").answer(lambda: _of_earlier_release(store, key) or summarize(prompt))
+
+
+def _of_earlier_release(store: Store, key: str) -> str | None:
     with suppress(OSError, UnicodeError):
-        return path.read_bytes().decode()
-    reply = summarize(prompt)
-    with _WRITING, suppress(OSError, UnicodeError, MemcliError):  # A read-only home only costs the cache.
-        if path.exists():  # Another thread or process was asking at the same time.
-            return path.read_bytes().decode()
-        if isinstance(reply, str) and reply.strip():
-            store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.parent.mkdir(mode=0o700, exist_ok=True)
-            with atomic_write(path) as file:
-                file.write(reply.encode())
-    return reply
+        return (store.folder / "summaries" / f"sha256-{key}.txt").read_bytes().decode()
+    with suppress(StoreError), store.open() as db:
+        return memos.find(db, NOBODY, [key]).get(key)
+    return None
 
 
-def expire_summaries(store: Store, before: datetime) -> None:
-    for path in (store.folder / _FOLDER).glob("sha256-*.txt"):
+def summary_files(store: Store) -> Iterator[tuple[str, Path]]:
+    """Each with its key."""
+    for path in (store.folder / "summaries").glob("sha256-*.txt"):
+        yield path.stem.removeprefix("sha256-"), path
+
+
+def expire_summary_files(store: Store, before: datetime) -> None:
+    for _, path in summary_files(store):
         if path.stat().st_mtime < before.timestamp():
             path.unlink(missing_ok=True)
+
+
+def delete_summary_files(store: Store) -> None:
+    """With whatever a killed writer left beside them."""
+    for path in (store.folder / "summaries").glob("*"):
+        path.unlink(missing_ok=True)

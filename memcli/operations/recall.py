@@ -18,7 +18,7 @@ from memcli.memory.search.query import Query, parse_query
 from memcli.memory.search.question import open_question
 from memcli.memory.search.sequel import LABEL, with_sequels
 from memcli.memory.search.words import spans_of
-from memcli.memory.store import Store
+from memcli.memory.store import Location, Store
 from memcli.operations.indexing import Backlog, Reach, catch_up
 from memcli.operations.search_areas import SearchArea, area_of_paths, areas_of_store
 from memcli.system.periods import period
@@ -125,6 +125,7 @@ def recall(
     semantic: bool | StrPath = False,
     scorer: Scorer | None = None,
     progress: Tracker | None = None,
+    store: Location | None = None,
 ) -> list[Hit]:
     """The best `top_k` hits for `query`, best first.
 
@@ -135,7 +136,7 @@ def recall(
     """
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     return search(
-        query, Store.default(scope), top_k, local=not scope, paths=names, all_scopes=all_scopes,
+        query, Store.default(scope, store), top_k, local=not scope, paths=names, all_scopes=all_scopes,
         allowed=filter_of(role, kind, tool, tag, since, until), budget=budget, semantic=semantic, scorer=scorer,
         progress=progress,
     ).hits  # fmt: skip

@@ -1,22 +1,24 @@
 """What a search covers: the paths that it names, or else a scope's facts, cuts and files."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from memcli.clients.table import agent_logs
 from memcli.errors import InputError, NotFoundError
-from memcli.memory.database import Connection, storable, transaction
+from memcli.memory.database import Connection, retried, storable, transaction
 from memcli.memory.facts.scopes import scopes_of
+from memcli.memory.following import follow_if_possible
 from memcli.memory.search.files import Tracker, Update, update_files
 from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
 from memcli.memory.search.pace import Pace
-from memcli.memory.search.stored import update_stored
+from memcli.memory.search.stored import Table, update_stored
 from memcli.memory.store import Store
 from memcli.system.folders import Project, project_root
 
+_STORED: tuple[Table, ...] = ("facts", "cuts")
 _SUFFIXES = (".jsonl", ".json", ".ndjson", ".traj", ".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".org")
 
 
@@ -56,19 +58,16 @@ def areas_of_store(store: Store, *, local: bool, everywhere: bool) -> list[Searc
     project = Project.around(Path.cwd()) if local else None
     project = project if project and (everywhere or project.holds(store.scope)) else None
     areas = []
+    follow_if_possible(store)
     with store.open() as db:
-        has_cuts = db.execute("SELECT 1 FROM cuts LIMIT 1").fetchone()
         scopes = [store.scope, *scopes_of(store), *map(storable, project.roots if project else ())]
         if everywhere:
             sql = "SELECT scope FROM facts UNION SELECT scope FROM sources UNION SELECT scope FROM cuts ORDER BY 1"
             scopes = [own for (own,) in db.execute(sql)]
         for own in dict.fromkeys(scopes):
-            if db.execute("SELECT 1 FROM facts WHERE scope = ? LIMIT 1", (own,)).fetchone():
-                areas.append(SearchArea(IndexName("facts", own), own))
-            # No index of the cuts starts with their scope, so another checkout's are told by its prunes.
-            sql = "SELECT 1 FROM prunes WHERE scope = ? LIMIT 1"
-            if has_cuts and (everywhere or own == store.scope or db.execute(sql, (own,)).fetchone()):
-                areas.append(SearchArea(IndexName("cuts", own), own))
+            for content in _STORED:
+                if db.execute(f"SELECT 1 FROM {content} WHERE scope = ? LIMIT 1", (own,)).fetchone():
+                    areas.append(SearchArea(IndexName(content, own), own))
             if files := _added(db, own):
                 areas.append(SearchArea(IndexName("added", own), own, files))
     found: list[tuple[str, str | None, Iterable[str]]] = []
@@ -106,11 +105,7 @@ def add_files(paths: Sequence[str], store: Store, track: Tracker | None = None) 
         known = _added(db, store.scope)
     update = _refresh_added(store, list(dict.fromkeys([*known, *files])), set(files), track)
     readable = [file for file in files if file not in update.errors]
-    with store.open(write=True) as db, transaction(db):
-        db.executemany(
-            "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING",
-            [(store.scope, os.fsencode(f)) for f in readable],
-        )
+    _change_sources(store, "INSERT INTO sources VALUES (?, ?) ON CONFLICT DO NOTHING", readable)
     counts = [update.passages[file] for file in readable if file in update.passages]
     if not (files and (readable or named)):
         raise InputError(f"{', '.join(paths)}: holds no transcripts or text documents")
@@ -122,16 +117,20 @@ def add_files(paths: Sequence[str], store: Store, track: Tracker | None = None) 
 def remove_files(paths: Sequence[str], store: Store) -> int:
     """Take files, or all those under a folder, out of a scope's search. Returns how many there were."""
     roots = [Path(path).resolve() for path in paths]
-    with store.open(write=True) as db, transaction(db):
-        removed = [file for file in _added(db, store.scope) if any(Path(file).is_relative_to(root) for root in roots)]
-        db.executemany(
-            "DELETE FROM sources WHERE scope = ? AND path = ?", [(store.scope, os.fsencode(f)) for f in removed]
-        )
-        kept = _added(db, store.scope)
+    with store.open() as db:
+        added = _added(db, store.scope)
+    removed = {file for file in added if any(Path(file).is_relative_to(root) for root in roots)}
     if not removed:
         raise NotFoundError(f"{', '.join(paths)}: was not added to {store.scope}")
-    _refresh_added(store, kept, set(), None)
+    _change_sources(store, "DELETE FROM sources WHERE scope = ? AND path = ?", removed)
+    _refresh_added(store, [file for file in added if file not in removed], set(), None)
     return len(removed)
+
+
+@retried
+def _change_sources(store: Store, sql: str, files: Collection[str]) -> None:
+    with store.open(write=True) as db, transaction(db):
+        db.executemany(sql, [(store.scope, os.fsencode(file)) for file in files])
 
 
 def _added(db: Connection, scope: str) -> list[str]:

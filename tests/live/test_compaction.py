@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from memcli.errors import InputError
-from memcli.live import activity, events
-from memcli.live.activity import Activity, activities, record, sum_of_prunes
+from memcli.live import events
+from memcli.memory import activity
+from memcli.memory.activity import Activity, activities, record, sum_of_prunes
 from memcli.memory.store import Store
 from tests.support import ROOT
 

@@ -16,9 +16,9 @@ from memcli.clients import hooks
 from memcli.clients.installer import Choices
 from memcli.clients.json_edits import with_value
 from memcli.clients.table import CLIENTS
-from memcli.live.activity import Activity, record
 from memcli.live.setup import install, remove
 from memcli.live.thresholds import limits_for
+from memcli.memory.activity import Activity, record
 from memcli.memory.store import Store
 from memcli.system.folders import Project
 from tests.clients.logs import PiLog

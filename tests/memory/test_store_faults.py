@@ -10,11 +10,12 @@ import pytest
 
 from memcli import recall
 from memcli.errors import StoreError
+from memcli.memory import memos
 from memcli.memory.facts.stored import Facts
 from memcli.memory.search import folder
 from memcli.memory.store import Store
 from memcli.operations.search_areas import add_files
-from tests.support import user, write
+from tests.support import ROOT, user, write
 
 DIES_AT_A_STATEMENT = """
 import os, sqlite3, sys
@@ -123,3 +124,27 @@ def test_an_index_that_another_process_is_building_stops_no_command(monkeypatch)
         assert add_files([str(write([user("ledger two")], "two.json"))], Store.default()).files == 1
         assert len(recall("ledger")) == 3
     assert len(recall("ledger")) == 3
+
+
+def test_a_store_of_an_earlier_release_is_read_unchanged_and_keeps_its_version():
+    store = Store.default("potter")
+    store.folder.mkdir()
+    released = (ROOT / "tests/released/version-2/store.sqlite3").read_bytes()
+    store.path.write_bytes(released)
+    store.check()
+    with store.open() as db:
+        assert memos.find(db, "potter", [memos.FACTS_EDITION]) == {}
+    assert recall("kiln", scope="potter") and Facts("potter").brief()
+    assert store.path.read_bytes() == released
+    Facts("potter").remember("Glaze on Fridays.")
+    with closing(sqlite3.connect(store.path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_check_creates_nothing_and_tells_what_cannot_be_written(scratch):
+    Store.default().check()
+    assert not Store.default().folder.exists()
+    (scratch / "store.sqlite3").write_text("junk" * 100)
+    for place, cause in ((scratch, "corrupt"), (scratch / "store.sqlite3/below", "not a folder")):
+        with pytest.raises(StoreError, match=cause):
+            Store.default(None, place).check()

@@ -13,7 +13,7 @@ app = options.new_app()
 
 @app.callback(no_args_is_help=True)
 def memory() -> None:
-    """Index files, and list, export, import, compact and expire what is remembered.
+    """Index files, and list, export, import, compact, expire, erase and copy what is remembered.
 
     \b
     Examples:
@@ -100,6 +100,9 @@ def list_facts(
 @app.command()
 def export(
     output: options.Output = None,
+    everything: Annotated[
+        bool, typer.Option("--everything", help="Also the cuts, originals, summaries and all else of the scope.")
+    ] = False,
     scope: options.Scope = None,
 ) -> None:
     """Write every fact, history included, as JSONL.
@@ -108,17 +111,24 @@ def export(
     Examples:
       memcli memory export -o facts.jsonl
       memcli memory export | memcli memory import - --scope ada
+      memcli memory export --everything --scope ada -o ada.jsonl
     """
+    from memcli.memory.facts.fact import Fact
     from memcli.memory.facts.stored import Facts
+    from memcli.memory.store import Store
+    from memcli.operations import erase as operation
     from memcli.system.files import atomic_write
 
-    lines = [json_line(fact.to_json()) for fact in Facts(scope).history()]
+    records = operation.everything(Store.default(scope)) if everything else map(Fact.to_json, Facts(scope).history())
     if output is None or str(output) == "-":
-        write_bytes(lines)
-    else:
-        with atomic_write(output) as file:
-            file.writelines(lines)
-        note(f"wrote {count(len(lines), 'fact')} to {output}")
+        write_bytes(map(json_line, records))
+        return
+    written = 0
+    with atomic_write(output) as file:
+        for record in records:
+            file.write(json_line(record))
+            written += 1
+    note(f"wrote {count(written, 'record' if everything else 'fact')} to {output}")
 
 
 @app.command("import")
@@ -152,6 +162,10 @@ def compact(
     most: Annotated[
         int, typer.Option("--max", min=1, metavar="N", help="How many facts may stay, the summary included.")
     ],
+    summarizer: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="A program that words the summary, from a prompt on stdin.")
+    ] = None,
+    timeout: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="Time limit for --summarizer.")] = 120,
     scope: options.Scope = None,
     json: options.Json = False,
 ) -> None:
@@ -162,11 +176,16 @@ def compact(
     \b
     Examples:
       memcli memory compact --max 50
+      memcli memory compact --max 50 --summarizer "claude -p"
     """
-    from memcli.memory.facts.stored import Facts
+    from memcli.memory.facts.stored import StoredFacts
+    from memcli.memory.store import Store
+    from memcli.memory.summaries import CommandSummarizer
 
-    facts = Facts(scope)
-    folded, left = facts.compact(most), len(facts.current())
+    store = Store.default(scope)
+    facts = StoredFacts(store)
+    program = None if summarizer is None else CommandSummarizer(store, summarizer, timeout).ask
+    folded, left = facts.compact(most, summarizer=program), len(facts.current())
     if json:
         print_json({"folded": [fact.id for fact in folded], "current": left})
     else:
@@ -177,23 +196,26 @@ def compact(
 @app.command()
 def gc(
     older_than: Annotated[str, typer.Option(metavar="AGE", help="Expire what is older than this: 30d, or a date.")],
+    scope: Annotated[str | None, typer.Option(metavar="NAME", help="Only this scope, and not all of them.")] = None,
     dry_run: options.DryRun = False,
     json: options.Json = False,
 ) -> None:
-    """Expire old cuts, and say what will no longer restore. Facts are not touched.
+    """Expire old cuts and replies, and say what will no longer restore. Facts are not touched.
 
     \b
     Examples:
       memcli memory gc --older-than 90d --dry-run
-      memcli memory gc --older-than 2026-01-01
+      memcli memory gc --older-than 2026-01-01 --scope ada
     """
     from memcli.memory.expiry import expire
+    from memcli.memory.facts.scopes import scopes_of
     from memcli.memory.store import Store
     from memcli.system.times import parse_moment
 
     if older_than.strip().lower().endswith("m"):
         raise UsageError(f"{older_than!r} could be minutes or months; write it in hours or days, like 12h or 180d")
-    expiry = expire(Store.default(), parse_moment(older_than), dry_run=dry_run)
+    store = Store.default(scope)
+    expiry = expire(store, parse_moment(older_than), None if scope is None else scopes_of(store), dry_run=dry_run)
     if json:
         print_json({"dry_run": dry_run, "cuts": expiry.cuts, "prunes": [prune._asdict() for prune in expiry.prunes]})
         return
@@ -202,3 +224,67 @@ def gc(
         print(f"These {'would' if dry_run else 'will'} no longer restore:")
     for prune in expiry.prunes:
         print(printable(f"  {prune.created[:10]}  {prune.output} (pruned from {prune.source})"))
+
+
+@app.command()
+def erase(
+    scope: Annotated[str, typer.Option(metavar="NAME", help="A user's or an agent's name, or a project's folder.")],
+    json: options.Json = False,
+) -> None:
+    """Remove all that is held for a scope: facts, cuts, originals, summaries and indexes. It cannot be undone.
+
+    \b
+    Examples:
+      memcli memory erase --scope ada
+    """
+    from memcli.memory.store import Store
+    from memcli.operations import erase as operation
+
+    store = Store.default(scope)
+    erased = operation.erase(store)
+    if json:
+        print_json({"scope": store.scope, **erased})
+    elif any(erased.values()):
+        note(f"erased {store.scope}: {_counted(erased)}")
+    else:
+        note(f"{store.name} held nothing for {store.scope}")
+
+
+@app.command()
+def copy(
+    source: Annotated[
+        str | None, typer.Option("--from", metavar="STORE", help="A folder or a URL. By default, MEMCLI_HOME.")
+    ] = None,
+    destination: Annotated[
+        str | None, typer.Option("--to", metavar="STORE", help="A folder or a URL. By default, the store in use.")
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Copy every scope into another store. It only adds, so it is safe to repeat.
+
+    A scope that has other facts there keeps them, and gets none. The exit status is then 1.
+
+    \b
+    Examples:
+      MEMCLI_STORE=postgresql://app@db/app memcli memory copy
+      memcli memory copy --from postgresql://app@db/app --to ./backup
+    """
+    from memcli.memory.copying import copy_store
+    from memcli.memory.store import Store, home, typed_location
+
+    target = Store.default(None, None if destination is None else typed_location(destination))
+    copied = copy_store(Store.default(None, home() if source is None else typed_location(source)), target)
+    if json:
+        print_json({**copied.added, "conflicts": copied.conflicts, "erased": copied.erased})
+    else:
+        note(f"added to {target.name}: {_counted(copied.added)}")
+        for scope in copied.erased:
+            note(f"{scope} was left out, as it has been erased there")
+        for scope in copied.conflicts:
+            note(f"{scope} has other facts there, so none was copied; `memory export` and `memory import` merge them")
+    if copied.conflicts:
+        raise typer.Exit(1)
+
+
+def _counted(rows: dict[str, int]) -> str:
+    return ", ".join(count(number, table.removesuffix("s")) for table, number in rows.items())

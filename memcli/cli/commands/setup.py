@@ -10,8 +10,8 @@ from memcli.system.quantities import count
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from memcli.live.activity import Activity
     from memcli.live.setup import Status
+    from memcli.memory.activity import Activity
 
 app = options.new_app()
 

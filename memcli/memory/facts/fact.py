@@ -14,6 +14,8 @@ KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "e
 
 BY_AGENT = "agent"
 """The `source` of a note that an agent chose to keep."""
+BY_SUMMARIZER = "summarizer"
+"""The `source` of a summary that a model worded. It has no line, and so counts as an extractor's."""
 MARKED, EXTRACTED, LIFTING = CHECKPOINT_TAGS = "marked", "extracted", "lifting"
 """The tags that say how a fact came out of a transcript. A marked sentence that lifts a rule has the last one too."""
 PASSWORD_IN_PROSE = (

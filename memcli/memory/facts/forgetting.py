@@ -6,12 +6,13 @@ from memcli.errors import NotFoundError, UsageError
 from memcli.memory import memos
 from memcli.memory.database import Connection, retried
 from memcli.memory.facts import table
-from memcli.memory.facts.fact import Fact, author_of, fingerprint, plain
+from memcli.memory.facts.fact import BY_SUMMARIZER, Fact, author_of, fingerprint, plain
 from memcli.memory.facts.forgotten import is_phrase, repeats, without
 from memcli.memory.facts.history import History, PastSession
 from memcli.memory.facts.marked import sentences_of
 from memcli.memory.facts.scopes import scopes_of, writing
-from memcli.memory.search.stored import purge_facts
+from memcli.memory.following import follow
+from memcli.memory.revisions import revise
 from memcli.memory.store import Store
 
 
@@ -20,8 +21,7 @@ def forget(store: Store, name: str) -> list[Fact]:
     erased = _remove(store, name)
     with store.open(write=True) as db:
         db.scrub()
-    for scope in {fact.scope for fact in erased}:
-        purge_facts(store._replace(scope=scope))
+    follow(store)
     return erased
 
 
@@ -35,6 +35,8 @@ def _remove(store: Store, name: str) -> list[Fact]:
         texts += (text for fact in erased for text in _texts_of(fact))
         erased += table.erase(db, _repeating(db, scopes, texts))
         sessions = _scrubbed(history.sessions(), texts)
+        if not erased:
+            _refuse_a_models_wording(db, scopes, texts)
         if not (erased or sessions):
             raise NotFoundError(f"no fact has the key, id or text {name!r} in {store.scope}")
         table.add_forgotten(db, scopes[0], map(fingerprint, [*texts, *(fact.text for fact in erased)]))
@@ -42,6 +44,8 @@ def _remove(store: Store, name: str) -> list[Fact]:
         for scope in scopes:
             memos.remove_kind(db, scope, "notice")
         history.rewrite(sessions)
+        if store.server:
+            revise(db, "sessions", scopes[0])
     return erased
 
 
@@ -54,6 +58,14 @@ def _saying(db: Connection, scopes: table.Scopes, text: str) -> list[Fact]:
             listed = ", ".join(f"#{fact.id}" for fact in found)
             raise UsageError(f"{text!r} is part of several facts that you stored ({listed}); forget each by its id")
     return [value for fact in found for value in (table.lineage(db, scopes, fact.key) if fact.key else [fact])]
+
+
+def _refuse_a_models_wording(db: Connection, scopes: table.Scopes, texts: Collection[str]) -> None:
+    """Removing the words alone would leave the fact that they stand for."""
+    for summary in table.within(db, scopes, "source = ?", BY_SUMMARIZER):
+        if _likely(texts, summary.text):
+            listed = ", ".join(f"#{fact.id}" for fact in table.originals(db, summary.id))
+            raise UsageError(f"only a model's summary of {listed} has these words; forget the fact itself by its id")
 
 
 def _texts_of(fact: Fact) -> list[str]:

@@ -5,11 +5,16 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 from memcli.errors import StoreError
 from memcli.memory.database import transaction
+from memcli.memory.facts import table
+from memcli.memory.facts.forgotten import without
 from memcli.memory.facts.scopes import scopes_of
+from memcli.memory.revisions import digest_of_scope
 from memcli.memory.schema import Migrations
 from memcli.memory.sqlite import SqliteConnection, is_corrupt, open_database
 from memcli.memory.store import Store
@@ -70,7 +75,7 @@ class History:
     """The logs of a store's project."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._scope = store, scopes_of(store)[0]
+        self._store, self._scope, self._file = store, scopes_of(store)[0], _file_of(store)
 
     def signatures(self) -> dict[str, str]:
         """Of each log as it was when it was read. None counts once the store that took its rules is gone."""
@@ -94,7 +99,7 @@ class History:
         rows = [(json.dumps(session._asdict()), self._scope, os.fsencode(session.path)) for session in sessions]
         if rows:
             self._write("UPDATE logs SET session = ? WHERE scope = ? AND path = ?", rows)
-            self._using(lambda db: db.execute("VACUUM"), write=True)
+            _using(self._file, SqliteConnection.scrub, write=True)
 
     def drop(self, paths: Iterable[str]) -> None:
         if rows := [(self._scope, os.fsencode(path)) for path in paths]:
@@ -109,33 +114,65 @@ class History:
         return next((os.fsdecode(path) for path, moment in rows if time.time() - moment < _CLEARED_SECONDS), "")
 
     def _rows(self, sql: str) -> list[Any]:
-        return self._using(lambda db: db.execute(sql, (self._scope,)).fetchall(), write=False)
+        return _using(self._file, lambda db: db.execute(sql, (self._scope,)).fetchall(), write=False)
 
     def _write(self, sql: str, rows: Sequence[tuple[object, ...]]) -> None:
         def work(db: SqliteConnection) -> None:
-            db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA synchronous = OFF")
-            with transaction(db):
+            with transaction(db, removes=True):
                 db.executemany(sql, rows)
 
-        self._using(work, write=True)
+        _using(self._file, work, write=True)
 
-    def _using(self, work: Callable[[SqliteConnection], T], *, write: bool) -> T:
-        """A damaged file starts again from nothing."""
-        path = self._store.folder / f"sessions{self._store.suffix}.sqlite3"
 
-        def attempt() -> T:
-            with open_database(path, _MIGRATIONS, write=write, busy_seconds=_BUSY_SECONDS) as db:
-                return work(db)
+def erase_sessions(store: Store, owners: Collection[str]) -> None:
+    """Those of the scopes with these digests, whichever store they were read for."""
 
-        try:
-            return attempt()
-        except StoreError as error:
-            if not is_corrupt(error.__cause__):
-                raise
-        with suppress(OSError):  # The second attempt says what is wrong.
-            path.unlink()
+    def erase(db: SqliteConnection) -> None:
+        if scopes := [(scope,) for scope in _scopes_in(db, owners)]:
+            with transaction(db, removes=True):
+                db.executemany("DELETE FROM logs WHERE scope = ?", scopes)
+                db.executemany("DELETE FROM cleared WHERE scope = ?", scopes)
+            db.scrub()
+
+    for path in store.folder.glob("sessions*.sqlite3"):
+        _using(path, erase, write=True)
+
+
+def scrub_sessions(store: Store, owners: Collection[str]) -> None:
+    """Take out of the sessions of the scopes with these digests what was forgotten on another machine."""
+    for scope in _using(_file_of(store), lambda db: _scopes_in(db, owners), write=False):
+        history = History(store._replace(scope=scope, is_named=True))
+        with store.open() as db:
+            scrubbed = partial(without, forgotten=table.forgotten(db, [scope]))
+        edited = ((session, session.edited(scrubbed)) for session in history.sessions())
+        history.rewrite([new for old, new in edited if new != old])
+
+
+def _scopes_in(db: SqliteConnection, owners: Collection[str]) -> list[str]:
+    rows = db.execute("SELECT scope FROM logs UNION SELECT scope FROM cleared")
+    return [scope for (scope,) in rows if digest_of_scope(scope) in owners]
+
+
+def _file_of(store: Store) -> Path:
+    return store.folder / f"sessions{store.suffix}.sqlite3"
+
+
+def _using(path: Path, work: Callable[[SqliteConnection], T], *, write: bool) -> T:
+    """A damaged file starts again from nothing."""
+
+    def attempt() -> T:
+        with open_database(path, _MIGRATIONS, write=write, busy_seconds=_BUSY_SECONDS) as db:
+            return work(db)
+
+    try:
         return attempt()
+    except StoreError as error:
+        if not is_corrupt(error.__cause__):
+            raise
+    with suppress(OSError):  # The second attempt says what is wrong.
+        path.unlink()
+    return attempt()
 
 
 def latest(sessions: Iterable[PastSession]) -> list[PastSession]:

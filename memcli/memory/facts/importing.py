@@ -8,9 +8,9 @@ from memcli.jsonfile.document import Document
 from memcli.jsonfile.layout import Containers, split_by
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json, as_list, as_str, try_parse
-from memcli.memory.database import retried
+from memcli.memory.database import Connection, retried
 from memcli.memory.facts import table
-from memcli.memory.facts.fact import Fact, SecretError, fact_from
+from memcli.memory.facts.fact import BY_SUMMARIZER, Fact, SecretError, fact_from
 from memcli.memory.facts.scopes import scopes_of, writing
 from memcli.memory.store import Store
 from memcli.model import Fault
@@ -37,19 +37,30 @@ def import_facts(file: str, store: Store) -> Imported:
 def _add(store: Store, facts: list[tuple[Fact, bool]]) -> int:
     """Returns how many were new."""
     scopes = scopes_of(store)
-    new_ids: dict[int, int] = {}
-    added = []
+    known_ids: dict[int, int] = {}
+    added: list[tuple[Fact, int]] = []
     with writing(store, scopes) as db:
         for fact, is_dated in facts:
-            # A dated line is one entry of a history. A plain one says what holds now.
-            same = (k for k in table.copies(db, scopes, fact.text) if k.key == fact.key and k.text == fact.text)
-            known = next((k for k in same if (k.created == fact.created if is_dated else not k.superseded)), None)
-            stored = known or table.insert(db, scopes, fact._replace(folded_into=None))
-            new_ids[fact.id] = stored.id
-            if not known:
-                added.append((fact.folded_into, stored.id))
-        table.set_folded(db, ((new_ids[summary], own) for summary, own in added if summary and summary in new_ids))
+            if known := _known(db, scopes, fact, is_dated):
+                known_ids[fact.id] = known.id
+            else:
+                added.append((fact, table.insert(db, scopes, fact._replace(folded_into=None)).id))
+        new_ids = known_ids | {fact.id: own for fact, own in added}
+        table.set_folded(db, ((new_ids[fact.folded_into], own) for fact, own in added if fact.folded_into in new_ids))
+        # A fact that was here already stays out of a new summary, which therefore must not speak for it.
+        incomplete = {fact.folded_into for fact, _ in facts if fact.id in known_ids}
+        for fact, own in added:
+            if fact.source == BY_SUMMARIZER and fact.id in incomplete:
+                table.rewrite_summary(db, own)
     return len(added)
+
+
+def _known(db: Connection, scopes: table.Scopes, fact: Fact, is_dated: bool) -> Fact | None:
+    """A dated line is one entry of a history. A plain one says what holds now."""
+    same = [other for other in table.copies(db, scopes, fact.text) if (other.key, other.text) == (fact.key, fact.text)]
+    if is_dated:
+        return next((other for other in same if other.created == fact.created), None)
+    return next((other for other in same if not other.superseded), None)
 
 
 def _read(file: str, scope: str) -> tuple[list[tuple[Fact, bool]], list[Fault]]:
@@ -84,7 +95,9 @@ def _records(source: Source) -> Iterator[tuple[int, Json]]:
 
 
 def _is_void(record: Json) -> bool:
-    """A block of Letta's that is not yet written, or Mem0's word that it has deleted a memory."""
+    """Letta's unwritten block, Mem0's word that it has deleted a memory, or another part of `export --everything`."""
+    if "schema" in record and "record" in record:
+        return True
     is_blank = "label" in record and isinstance(value := record.get("value"), str) and not value.strip()
     return is_blank or record.get("event") == "DELETE"
 

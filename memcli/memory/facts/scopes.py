@@ -7,6 +7,7 @@ from pathlib import Path
 from memcli.memory import memos
 from memcli.memory.database import Connection, storable, transaction
 from memcli.memory.facts import table
+from memcli.memory.revisions import digest_of_scope
 from memcli.memory.store import Store
 from memcli.system.folders import checkouts_of
 
@@ -15,6 +16,11 @@ def scopes_of(store: Store) -> list[str]:
     """The checkouts of one repository do. New facts go to the first, the main one, which outlives any worktree."""
     checkouts = checkouts_of(Path(store.scope)) if store.is_project else []
     return list(dict.fromkeys([*(storable(str(checkout)) for checkout in checkouts), store.scope]))
+
+
+def owner_of(store: Store) -> str:
+    """The digest that a local file bears, so that it goes when the scope is erased."""
+    return digest_of_scope(scopes_of(store)[0])
 
 
 @contextmanager

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from memcli.errors import UsageError
 from memcli.memory.database import retried, storable
 from memcli.memory.facts import table
 from memcli.memory.facts.brief import Contents, within_tokens
 from memcli.memory.facts.fact import Fact, fact_from
 from memcli.memory.facts.history import History, latest
 from memcli.memory.facts.scopes import scopes_of, writing
-from memcli.memory.store import Store
+from memcli.memory.store import Location, Store
 from memcli.system.quantities import parse_tokens
 
 if TYPE_CHECKING:
+    from memcli.memory.facts.compacting import Summarizer
     from memcli.model import Transcript
 
 
@@ -68,12 +68,14 @@ class StoredFacts:
                 return table.within(db, self._scopes)
             return table.lineage(db, self._scopes, storable(str(key_or_id)))
 
-    def compact(self, max_facts: int) -> list[Fact]:
-        """Fold the oldest unpinned facts into one summary, and return them. `recall` and `history` still have them."""
-        if max_facts < 1:
-            raise UsageError("the summary is a fact too, so at least one has to stay")
-        with writing(self._store, self._scopes) as db:
-            return table.fold(db, self._scopes, max_facts)
+    def compact(self, max_facts: int, *, summarizer: "Summarizer | None" = None) -> list[Fact]:
+        """Fold the oldest unpinned facts into one summary, and return them. `recall` and `history` still have them.
+
+        A `summarizer` gets a prompt and words the summary. Its wording lasts only until one of those facts ends.
+        """
+        from memcli.memory.facts.compacting import compact
+
+        return compact(self._store, max_facts, summarizer)
 
     def checkpoint(
         self,
@@ -109,8 +111,8 @@ class StoredFacts:
 class Facts(StoredFacts):
     """The facts of one scope: by default the current project, or else any name for a user or an agent."""
 
-    def __init__(self, scope: str | None = None) -> None:
-        super().__init__(Store.default(scope))
+    def __init__(self, scope: str | None = None, *, store: Location | None = None) -> None:
+        super().__init__(Store.default(scope, store))
 
 
 def lasting_facts(store: Store) -> list[Fact]:

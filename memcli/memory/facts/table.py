@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from memcli.memory.database import Connection, marks
-from memcli.memory.facts.fact import BY_AGENT, CHECKPOINT_TAGS, Fact, author_of, fingerprint
+from memcli.memory.facts.fact import BY_AGENT, BY_SUMMARIZER, CHECKPOINT_TAGS, Fact, author_of, fingerprint
 from memcli.memory.revisions import revise
 from memcli.system.times import now
 
@@ -14,6 +14,8 @@ Scopes = Sequence[str]
 """Those that share their facts; see `scopes_of`."""
 
 _COLUMNS = ", ".join(Fact._fields)
+_NOT_ADOPTED = (BY_AGENT, BY_SUMMARIZER)
+"""A fact from one of these stays theirs when the user stores the same text."""
 _SUMMARY_FACTS = 20
 _SUMMARY_CHARS_PER_FACT = 80
 _SUMMARY_LABELS = {"agent": "(by the agent) ", "extractor": "(extracted) "}
@@ -36,12 +38,13 @@ def current(db: Connection, scopes: Scopes) -> list[Fact]:
 
 def lasting(db: Connection, scopes: Scopes) -> list[Fact]:
     """The current facts that someone meant to last. A summary that an earlier release wrote may quote others."""
-    summaries = summary_ids(db, scopes)
-    facts = (
-        fact._replace(text=_summary_text(_originals(db, fact.id))) if fact.id in summaries else fact
-        for fact in current(db, scopes)
-    )
-    return [fact for fact in facts if author_of(fact) != "guess"]
+    summaries, facts = summary_ids(db, scopes), []
+    for fact in current(db, scopes):
+        if fact.id in summaries and fact.source != BY_SUMMARIZER:
+            facts.append(fact._replace(text=_summary_text(originals(db, fact.id))))
+        elif author_of(fact) != "guess":
+            facts.append(fact)
+    return facts
 
 
 def outdated(db: Connection, scope: str) -> list[int]:
@@ -91,7 +94,7 @@ def relabel(db: Connection, fact: Fact) -> Fact:
 def remember(db: Connection, scopes: Scopes, fact: Fact) -> Fact:
     """Insert a fact of the user's. If it is current already, it gets the new labels and expiry, and becomes theirs."""
     for known in copies(db, scopes, fact.text):
-        is_same = known.text == fact.text and fact.key in (None, known.key) and known.source != BY_AGENT
+        is_same = known.text == fact.text and fact.key in (None, known.key) and known.source not in _NOT_ADOPTED
         if known.status == "current" and is_same:
             labelled = known._replace(
                 kind=known.kind if fact.kind == "fact" else fact.kind,
@@ -140,13 +143,13 @@ def lineage(db: Connection, scopes: Scopes, name: str) -> list[Fact]:
 
 def erase(db: Connection, facts: list[Fact]) -> list[Fact]:
     """Delete facts and the originals of any summary among them, and rewrite the summaries that quoted them."""
-    erased = {gone.id: gone for fact in facts for gone in (*_originals(db, fact.id), fact)}
+    erased = {gone.id: gone for fact in facts for gone in (*originals(db, fact.id), fact)}
     db.executemany("DELETE FROM facts WHERE id = ?", ((number,) for number in erased))
     for scope in {fact.scope for fact in erased.values()}:
         note_change(db)
         revise(db, "facts", scope)
     for summary in {fact.folded_into for fact in facts if fact.folded_into}:
-        _rewrite_summary(db, summary)
+        rewrite_summary(db, summary)
     return list(erased.values())
 
 
@@ -159,17 +162,28 @@ def add_forgotten(db: Connection, scope: str, fingerprints: Iterable[bytes]) -> 
     db.executemany("INSERT INTO forgotten VALUES (?, ?) ON CONFLICT DO NOTHING", ((scope, one) for one in fingerprints))
 
 
-def fold(db: Connection, scopes: Scopes, most: int) -> list[Fact]:
-    """Fold the oldest unpinned facts into one summary, until `most` facts are current."""
+def to_fold(db: Connection, scopes: Scopes, most: int) -> tuple[Fact | None, list[Fact]]:
+    """The summary if there is one, and the oldest unpinned facts that have to join it for `most` to be current."""
     facts, summaries = current(db, scopes), summary_ids(db, scopes)
     summary = next((fact for fact in facts if fact.id in summaries), None)
     loose = sorted((fact for fact in facts if not fact.pinned and fact.id not in summaries), key=lambda f: f.created)
-    folded = loose[: len(facts) - most + (summary is None)] if len(facts) > most else []
-    if not folded or (summary is None and len(folded) == 1):  # A summary of one fact saves nothing.
+    surplus = len(facts) - most
+    if surplus <= 0:
+        return summary, []
+    if summary:
+        return summary, loose[:surplus]
+    # The new summary takes a place too, and a summary of one fact saves nothing.
+    return None, loose[: surplus + 1] if len(loose) > 1 else []
+
+
+def fold(db: Connection, scopes: Scopes, most: int) -> list[Fact]:
+    """Fold the oldest unpinned facts into one summary, until `most` facts are current."""
+    summary, folded = to_fold(db, scopes, most)
+    if not folded:
         return []
     summary = summary or insert(db, scopes, Fact(0, "", "episode", scope=scopes[0], created=folded[-1].created))
     set_folded(db, ((summary.id, fact.id) for fact in folded))
-    _rewrite_summary(db, summary.id)
+    rewrite_summary(db, summary.id)
     return [fact._replace(folded_into=summary.id) for fact in folded]
 
 
@@ -184,32 +198,37 @@ def summary_ids(db: Connection, scopes: Scopes, condition: str = "TRUE") -> set[
 
 
 def refresh_summaries(db: Connection, scopes: Scopes) -> None:
-    """A summary must stop quoting a fact once that is superseded."""
-    for summary in summary_ids(db, scopes, "superseded IS NOT NULL"):
+    """A summary must stop quoting a fact once that is superseded. If it is withdrawn itself, only its wording goes."""
+    is_withdrawn = "EXISTS (SELECT 1 FROM facts AS own WHERE own.id = facts.folded_into AND own.superseded IS NOT NULL)"
+    for summary in summary_ids(db, scopes, f"(superseded IS NOT NULL OR {is_withdrawn})"):
         db.execute("UPDATE facts SET folded_into = NULL WHERE folded_into = ? AND superseded IS NOT NULL", (summary,))
-        _rewrite_summary(db, summary)
+        rewrite_summary(db, summary)
 
 
-def _originals(db: Connection, summary: int) -> list[Fact]:
+def originals(db: Connection, summary: int) -> list[Fact]:
     return sorted(select(db, "folded_into = ?", summary), key=lambda fact: fact.created)
 
 
-def _rewrite_summary(db: Connection, summary: int) -> None:
+def quotable(facts: Iterable[Fact]) -> list[Fact]:
+    """A summary has no expiry of its own, so it does not quote what has one."""
+    return [fact for fact in facts if not fact.expires and author_of(fact) != "guess"]
+
+
+def rewrite_summary(db: Connection, summary: int, wording: str | None = None) -> None:
+    """Give it a model's `wording`, or else have it quote its originals. Any change of those thus ends a wording."""
     note_change(db)
-    originals = _originals(db, summary)
-    if not originals:
+    facts = originals(db, summary)
+    if not facts:
         db.execute("DELETE FROM facts WHERE id = ?", (summary,))
         return
-    text = _summary_text(originals)
-    sql = "UPDATE facts SET text = ?, fingerprint = ?, created = ? WHERE id = ?"
-    db.execute(sql, (text, fingerprint(text), originals[-1].created, summary))
+    text, source = (wording, BY_SUMMARIZER) if wording else (_summary_text(facts), None)
+    sql = "UPDATE facts SET text = ?, fingerprint = ?, created = ?, source = ?, superseded = NULL WHERE id = ?"
+    db.execute(sql, (text, fingerprint(text), facts[-1].created, source, summary))
 
 
-def _summary_text(originals: list[Fact]) -> str:
-    """A summary has no expiry of its own, so it does not quote what has one."""
+def _summary_text(facts: list[Fact]) -> str:
     from textwrap import shorten
 
-    quoted = [fact for fact in originals if not fact.expires and author_of(fact) != "guess"][-_SUMMARY_FACTS:]
-    texts = (_SUMMARY_LABELS.get(author_of(fact), "") + fact.text for fact in quoted)
+    texts = (_SUMMARY_LABELS.get(author_of(fact), "") + fact.text for fact in quotable(facts)[-_SUMMARY_FACTS:])
     gists = "; ".join(shorten(text, _SUMMARY_CHARS_PER_FACT, placeholder="…").rstrip(".") for text in texts)
-    return f"Older facts ({len(originals)}, whole in `memcli recall`): {gists}".removesuffix(": ")
+    return f"Older facts ({len(facts)}, whole in `memcli recall`): {gists}".removesuffix(": ")

@@ -1,6 +1,6 @@
 """Where indexes are kept, and what happens when one is damaged or cannot be written."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
@@ -71,10 +71,14 @@ def using_indexes(
         return work([Index(db, is_saved=False) for db in copies])
 
 
-def discard_indexes(store: Store, content: Content) -> None:
-    """Take every copy of this content off the disk. The next search rebuilds what it needs."""
-    for path in (store.folder / _FOLDER).glob(f"{content}-*.sqlite3"):
-        _delete(path)
+def discard_indexes(store: Store, content: Content, owners: Collection[str] | None = None) -> None:
+    """Take the indexes of this content off the disk: those whose owners have these digests, or else all.
+
+    The next search rebuilds what it needs.
+    """
+    for path in (store.folder / _FOLDER).glob(f"{content}-*"):
+        if owners is None or path.name.split("-")[1] in owners:
+            _delete(path)
 
 
 def sweep_indexes(store: Store) -> None:

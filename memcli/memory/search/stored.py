@@ -7,7 +7,6 @@ from typing import Literal
 from memcli.memory.database import transaction
 from memcli.memory.facts import table
 from memcli.memory.revisions import position
-from memcli.memory.search.folder import IndexName, using_indexes
 from memcli.memory.search.index import Index
 from memcli.memory.search.own_output import is_injected, is_own_tool
 from memcli.memory.search.pace import Pace
@@ -52,16 +51,6 @@ def _last_of_instalment(store: Store, after: int) -> int | None:
         sql = "SELECT id FROM cuts WHERE id > ? AND scope = ? ORDER BY id LIMIT 1 OFFSET ?"
         row = db.execute(sql, (after, store.scope, _INSTALMENT_CUTS - 1)).fetchone()
     return row[0] if row else None
-
-
-def purge_facts(store: Store) -> None:
-    """Take the facts that the store no longer has out of a scope's index, and off the disk."""
-
-    def purge(indexes: list[Index]) -> None:
-        update_stored(indexes[0], "facts", store, Pace())
-        indexes[0].scrub()
-
-    using_indexes(store, [IndexName("facts", store.scope)], purge, must_save=True)
 
 
 def _position(store: Store, name: Table) -> tuple[str, int]:

@@ -2,9 +2,11 @@
 
 import json
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from memcli.memory.facts.scopes import owner_of
 from memcli.memory.store import Store
 from memcli.system.times import now
 
@@ -28,6 +30,11 @@ class Activity(NamedTuple):
     """After a compaction: the size of the context below which memcli starts no other."""
     prunes: int = 1
     """More than one in the sum that stands for those which the log has dropped."""
+    owner: str = ""
+    """The digest of the scope. Earlier releases wrote none."""
+
+    def belongs_to(self, owners: Collection[str], sessions: Collection[str]) -> bool:
+        return self.owner in owners or self.session in sessions
 
 
 def record(store: Store, activity: Activity) -> None:
@@ -36,13 +43,20 @@ def record(store: Store, activity: Activity) -> None:
     with suppress(OSError):
         store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(_line(activity._replace(time=now())))
+            file.write(_line(activity._replace(time=now(), owner=owner_of(store))))
             is_long = file.tell() > _MOST_BYTES
         if is_long:
             every = activities(store)
             old, new = every[: len(every) // 2], every[len(every) // 2 :]
             sums = [sum_of_prunes(old, client) for client in dict.fromkeys(one.client for one in old)]
             path.write_bytes(b"".join(map(_line, [*sums, *new])))
+
+
+def erase_activity(store: Store, owners: Collection[str], sessions: Collection[str] = ()) -> None:
+    every = activities(store)
+    kept = [activity for activity in every if not activity.belongs_to(owners, sessions)]
+    if kept != every:
+        (store.folder / _FILE).write_bytes(b"".join(map(_line, kept)))
 
 
 def sum_of_prunes(every: list[Activity], client: str) -> Activity:

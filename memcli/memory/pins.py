@@ -1,0 +1,62 @@
+"""The texts that the user has pinned for one session, with /memcli."""
+
+import json
+from collections.abc import Collection
+from hashlib import sha256
+from pathlib import Path
+
+from memcli.errors import StoreError
+from memcli.memory.facts.scopes import owner_of
+from memcli.memory.store import Store
+from memcli.system.files import atomic_write
+
+_FOLDER = "pins"
+
+
+def pins_of(session_id: str, store: Store) -> list[str]:
+    return [text for path in _files(store, (), [session_id]) for text in _read(path)]
+
+
+def pins_in(store: Store, owners: Collection[str], session_ids: Collection[str]) -> list[str]:
+    """Those of the scopes with these digests, and of these sessions."""
+    return [text for path in _files(store, owners, session_ids) for text in _read(path)]
+
+
+def save_pins(session_id: str, store: Store, texts: list[str]) -> None:
+    path = store.folder / _FOLDER / f"{_digest(session_id)}-{owner_of(store)}.json"
+    if texts:
+        store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(json.dumps(list(dict.fromkeys(texts))).encode())
+    for old in _files(store, (), [session_id]):
+        if old != path or not texts:
+            old.unlink(missing_ok=True)
+
+
+def erase_pins(store: Store, owners: Collection[str], session_ids: Collection[str] = ()) -> None:
+    for path in _files(store, owners, session_ids):
+        path.unlink(missing_ok=True)
+
+
+def _files(store: Store, owners: Collection[str], session_ids: Collection[str]) -> list[Path]:
+    """A name has the digests of the session and of the scope. Earlier releases wrote only the first."""
+    sessions, found = set(map(_digest, session_ids)), []
+    for path in sorted((store.folder / _FOLDER).glob("*.json")):
+        session, _, owner = path.stem.partition("-")
+        if session in sessions or owner in owners:
+            found.append(path)
+    return found
+
+
+def _read(path: Path) -> list[str]:
+    try:
+        return [str(text) for text in json.loads(path.read_bytes())]
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError, TypeError) as error:
+        raise StoreError(f"cannot read this session's pins in {path}: {error}") from error
+
+
+def _digest(session_id: str) -> str:
+    return sha256(session_id.encode(errors="replace")).hexdigest()[:24]
