@@ -1,29 +1,84 @@
 """LangChain and LangGraph: `create_agent(model, tools, middleware=[PruningMiddleware(pruner)])`."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial, wraps
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.tools import StructuredTool
-
+from memcli.errors import UsageError
+from memcli.integrations.runs import Runs, ScopeFunction, as_texts, tool_named
+from memcli.integrations.versions import require
 from memcli.loop.pruner import Pruner
+from memcli.system.awaiting import in_thread
+
+require("langchain")
+
+from langchain.agents.middleware.types import AgentMiddleware, ModelRequest, ModelResponse
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.tools import StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
 
 __all__ = ["PruningMiddleware"]
 
 
-class PruningMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Prunes what the model is sent, and gives the agent `recall` and `show`. The graph's own state stays whole."""
+class PruningMiddleware(AgentMiddleware):
+    """Prunes what the model is sent, and gives the agent the Pruner's tools. The graph's own state stays whole.
 
-    def __init__(self, pruner: Pruner) -> None:
+    `scope` is a function from LangGraph's `Runtime` to the name of the run's user. By default, unless the Pruner has a
+    scope, that is the `scope` or `user_id` of the runtime's context or of `configurable`.
+    """
+
+    def __init__(self, pruner: Pruner, *, scope: ScopeFunction | None = None) -> None:
+        self._runs = Runs(pruner, scope)
         self.pruner = pruner
-        self.tools = [StructuredTool.from_function(tool, parse_docstring=True) for tool in pruner.tools]
+        self.tools = [StructuredTool.from_function(self._of_run(tool), parse_docstring=True) for tool in pruner.tools]
 
-    def wrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
-        return handler(request.override(messages=self.pruner(request.messages)))
+    def for_run(self) -> Pruner:
+        """The Pruner for the user of the graph that is running. A node of a graph of your own can call this."""
+        try:
+            config = get_config()
+        except RuntimeError:
+            config = {}
+        runtime = get_runtime() if config.get("configurable") else None
+        if runtime is None and self._runs.scope:
+            raise UsageError("the scope function needs a graph that is running")
+        return self._runs.pruner_for(runtime, runtime and runtime.context, config.get("configurable"))
+
+    def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
+        pruner = self.for_run()
+        response = handler(request.override(messages=pruner(request.messages, beside=_beside(request))))
+        if _is_last(response):
+            pruner.record([*request.messages, *response.result])
+        return response
 
     async def awrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
-    ) -> ModelResponse[Any]:
-        return await handler(request.override(messages=await self.pruner.acall(request.messages)))
+        self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
+    ) -> ModelResponse:
+        pruner = self.for_run()
+        messages = await pruner.acall(request.messages, beside=_beside(request))
+        response = await handler(request.override(messages=messages))
+        if _is_last(response):
+            await in_thread(partial(pruner.record, [*request.messages, *response.result]))
+        return response
+
+    def _of_run(self, example: Callable[..., str]) -> Callable[..., str]:
+        @wraps(example)
+        def run(**arguments: Any) -> str:
+            tool = tool_named(self.for_run(), example.__name__)
+            assert tool
+            return tool(**arguments)
+
+        return run
+
+
+def _beside(request: ModelRequest) -> list[str]:
+    definitions = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
+    if request.response_format:
+        definitions += (spec.json_schema for spec in ToolStrategy(request.response_format.schema).schema_specs)
+    return [request.system_prompt or "", *as_texts(definitions)]
+
+
+def _is_last(response: ModelResponse) -> bool:
+    """The end of a run is told in this way because `after_agent` would add a step to the graph."""
+    return bool(response.result) and not getattr(response.result[-1], "tool_calls", None)

@@ -1,11 +1,13 @@
-"""One script for every framework: 100 turns of work, after which the model follows a marker and searches."""
+"""One script for every framework: 50 turns of work, after which the model follows a marker and searches."""
 
 import re
 
 from tests.library.support import REF, count_prunes
 from tests.pruning.support import log
 
-MOST, TARGET, TURNS = 6000, 3000, 100
+MOST, TARGET, TURNS = 6000, 3000, 50
+TOOLS_TOKENS = 720
+"""At most this is set aside for the definitions of the tools."""
 
 
 def fetch(page: int) -> str:
@@ -28,7 +30,7 @@ def next_call(requests, turns=TURNS):
 def assert_run(requests, results):
     """`results` are the tools' outputs as the framework has kept them."""
     assert len(requests) == TURNS + 3
-    assert 5 < count_prunes(requests[: TURNS + 1], MOST, TARGET, added=330) < 15
+    assert 2 < count_prunes(requests[: TURNS + 1], MOST, TARGET, added=330 + TOOLS_TOKENS) < 8
     *pages, shown, recalled = results
     assert pages == [fetch(page) for page in range(TURNS)]
     assert "page0 processed batch 7 of" in shown

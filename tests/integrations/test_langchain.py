@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from typing import Any
 
 import pytest
 from langchain.agents import create_agent
@@ -8,10 +9,14 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from pydantic import BaseModel, Field
 
+import memcli
 from memcli import Pruner
 from memcli.integrations.langchain import PruningMiddleware
+from tests.integrations.contract import Contract, Request, calling, turn_of
 from tests.integrations.support import MOST, TARGET, assert_run, fetch, next_call
+from tests.library.support import size
 from tests.pruning.support import log
 
 START_STATE, CONFIG = {"messages": [("user", "Check every page.")]}, {"recursion_limit": 1000}
@@ -50,6 +55,83 @@ def test_a_graph_of_ones_own():
     graph.add_node("tools", ToolNode([fetch, *pruner.tools]))
     graph.add_edge(START, "model").add_edge("tools", "model").add_conditional_edges("model", tools_condition)
     assert_state(model, graph.compile().invoke(START_STATE, CONFIG))
+
+
+class Responding(Scripted):
+    respond: Any
+
+    def _generate(self, messages, *args, **kwargs):
+        turn = turn_of(messages)
+        reply = self.respond(Request(repr(messages), size(messages), turn))
+        if isinstance(reply, str):
+            return ChatResult(generations=[ChatGeneration(message=AIMessage(reply))])
+        call = {"name": reply[0], "args": reply[1], "id": f"call_{turn}_"}
+        return ChatResult(generations=[ChatGeneration(message=AIMessage("", tool_calls=[call]))])
+
+
+class Running:
+    def __init__(self, graph):
+        self.graph = graph
+
+    def run(self, prompt, context):
+        return self._outcome(self.graph.invoke({"messages": [("user", prompt)]}, CONFIG, context=context))
+
+    async def arun(self, prompt, context):
+        return self._outcome(await self.graph.ainvoke({"messages": [("user", prompt)]}, CONFIG, context=context))
+
+    def _outcome(self, state):
+        return repr(state), [message.content for message in state["messages"] if message.type == "tool"]
+
+
+def middleware(pruner, scope):
+    return PruningMiddleware(pruner, scope=scope and (lambda runtime: scope(runtime.context)))
+
+
+class TestCreateAgent(Contract):
+    def agent(self, pruner, respond, instructions=None, scope=None):
+        model, pruning = Responding(respond=respond), middleware(pruner, scope)
+        return Running(create_agent(model, [fetch], system_prompt=instructions, middleware=[pruning]))
+
+
+class TestAGraphOfOnesOwn(Contract):
+    def agent(self, pruner, respond, instructions=None, scope=None):
+        model, pruning = Responding(respond=respond), middleware(pruner, scope)
+        system = [SystemMessage(instructions)] if instructions else []
+
+        def ask(state):
+            pruner, messages = pruning.for_run(), [*system, *state["messages"]]
+            reply = model.invoke(pruner(messages, beside=pruner.tool_definitions))
+            pruner.record([*messages, reply])
+            return {"messages": reply}
+
+        graph = StateGraph(MessagesState).add_node("model", ask).add_node("tools", ToolNode([fetch, *pruning.tools]))
+        graph.add_edge(START, "model").add_edge("tools", "model").add_conditional_edges("model", tools_condition)
+        return Running(graph.compile())
+
+
+def test_the_user_may_be_in_configurable():
+    memcli.Facts("ada").remember("The safe opens with quince")
+    model = Responding(respond=calling(("recall", {"query": "safe"})))
+    agent = create_agent(model, [], middleware=[PruningMiddleware(Pruner(MOST))])
+    states = [agent.invoke(START_STATE, {"configurable": {"user_id": name}}) for name in ("ada", "bob")]
+    assert ["quince" in repr(state) for state in states] == [True, False]
+
+
+def test_its_tools_work_outside_a_graph_unless_the_scope_needs_one():
+    memcli.Facts("ada").remember("The safe opens with quince")
+    assert "quince" in PruningMiddleware(Pruner(MOST, scope="ada")).tools[0].invoke({"query": "safe"})
+    with pytest.raises(memcli.UsageError, match="needs a graph"):
+        PruningMiddleware(Pruner(MOST), scope=lambda runtime: "ada").for_run()
+
+
+def test_the_schema_of_a_structured_response_counts():
+    class Report(BaseModel):
+        text: str = Field(description=log("rule", 200))
+
+    model = Responding(respond=calling(("Report", {"text": "Fine."})))
+    agent = create_agent(model, [], response_format=Report, middleware=[PruningMiddleware(Pruner(2500))])
+    with pytest.raises(memcli.BudgetError, match="beside"):
+        agent.invoke(START_STATE)
 
 
 def history(prefix, artifact=None):

@@ -7,11 +7,12 @@ import anthropic
 import httpx2
 import openai
 import pytest
-from agents.testing import ScriptedModel, assistant_message
 from pydantic_ai.models.test import TestModel
 
+import memcli
 from memcli import Pruner
-from tests.integrations.test_langchain import Scripted
+from tests.integrations import test_langchain, test_openai_agents
+from tests.integrations.contract import calling
 from tests.library.support import REF, count_prunes, histories
 from tests.pruning.support import log
 from tests.support import assistant, user
@@ -29,12 +30,15 @@ def test_the_opening():
 
 
 def test_the_frameworks():
-    names = {"tools": [], "pruner": Pruner(4000)}
-    assert "tools" in executed(example("create_agent"), model=Scripted(), **names)["agent"].nodes
-    model = ScriptedModel([[assistant_message("Fine.")]])
-    assert executed(example("Runner"), model=model, **names)["result"].final_output == "Fine."
-    agent = executed(example("PruningCapability"), model=TestModel(), **names)["agent"]
-    assert set(json.loads(agent.run_sync("Hello.").output)) == {"recall", "show"}
+    memcli.Facts("user-42").remember("The order is in Tromso")
+    names, respond = {"tools": [], "pruner": Pruner(4000)}, calling(("recall", {"query": "order"}))
+    for words in ("create_agent(", "StateGraph("):
+        state = executed(example(words), model=test_langchain.Responding(respond=respond), **names)["state"]
+        assert "Tromso" in state["messages"][2].content
+    result = executed(example("Runner."), model=test_openai_agents.Responding(respond), **names)["result"]
+    assert "Tromso" in test_openai_agents.outputs(result)[0]
+    result = executed(example("PruningCapability("), model=TestModel(), **names)["result"]
+    assert set(json.loads(result.output)) == {"recall", "show"}
 
 
 def openai_reply(name, arguments):

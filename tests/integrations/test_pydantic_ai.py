@@ -15,10 +15,11 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models.function import FunctionModel
 
-from memcli import Pruner
+from memcli import BudgetError, Pruner, recall
 from memcli.integrations.pydantic_ai import PruningCapability
-from tests.integrations.support import MOST, TARGET, assert_run, fetch, next_call
-from tests.library.support import count_prunes
+from tests.integrations.contract import Contract, Request, turn_of
+from tests.integrations.support import MOST, TARGET, TOOLS_TOKENS, assert_run, fetch, next_call
+from tests.library.support import count_prunes, size
 from tests.pruning.support import log
 
 
@@ -39,6 +40,56 @@ def test_the_capability(is_async):
     assert_run(requests, [part.content for part in parts if isinstance(part, ToolReturnPart)])
 
 
+class Running:
+    def __init__(self, agent):
+        self.agent = agent
+
+    def run(self, prompt, context):
+        return asyncio.run(self.arun(prompt, context))
+
+    async def arun(self, prompt, context):
+        messages = (await self.agent.run(prompt, deps=context)).all_messages()
+        parts = [part for message in messages for part in message.parts]
+        return repr(messages), [part.content for part in parts if isinstance(part, ToolReturnPart)]
+
+
+class TestTheCapability(Contract):
+    def agent(self, pruner, respond, instructions=None, scope=None):
+        def model(messages, info):
+            turn = turn_of(messages)
+            reply = respond(Request(repr(messages), size(messages), turn))
+            return ModelResponse([TextPart(reply) if isinstance(reply, str) else ToolCallPart(*reply, f"call_{turn}_")])
+
+        pruning = PruningCapability(pruner, scope=scope and (lambda ctx: scope(ctx.deps)))
+        return Running(Agent(FunctionModel(model), instructions=instructions, tools=[fetch], capabilities=[pruning]))
+
+
+def test_instructions_count_when_a_run_goes_on_from_a_history_without_them():
+    model = FunctionModel(lambda messages, info: ModelResponse([TextPart("Fine.")]))
+    agent = Agent(model, instructions=log("rule", 300), capabilities=[PruningCapability(Pruner(3000))])
+    with pytest.raises(BudgetError):
+        agent.run_sync(message_history=tool_loop()[:3])
+
+
+def test_a_streamed_run_is_pruned_and_its_end_is_kept():
+    requests = []
+
+    async def stream(messages, info):
+        requests.append(list(messages))
+        yield "The parcel leaves from Tromso."
+
+    async def run():
+        async with agent.run_stream("Go on.", message_history=tool_loop(), deps={"user_id": "ada"}) as result:
+            await result.get_output()
+
+    pruner = Pruner(2500, facts=True)
+    agent = Agent(FunctionModel(stream_function=stream), capabilities=[PruningCapability(pruner)])
+    asyncio.run(run())
+    assert size(requests[0]) < 2000 < size(tool_loop())
+    assert pruner.flush(30)
+    assert recall("Tromso", scope="ada") != []
+
+
 def test_a_stateless_chat_keeps_its_prefix_from_run_to_run():
     requests, saved = [], b"[]"
 
@@ -51,7 +102,7 @@ def test_a_stateless_chat_keeps_its_prefix_from_run_to_run():
         history, pruning = ModelMessagesTypeAdapter.validate_json(saved), PruningCapability(Pruner(3000))
         result = asyncio.run(agent.run(f"Question {n}?", message_history=history, capabilities=[pruning]))
         saved = result.all_messages_json()
-    assert count_prunes(requests, 3000, 1500, added=330) > 1
+    assert count_prunes(requests, 3000, 1500, added=330 + TOOLS_TOKENS) > 1
 
 
 def test_an_edited_message_keeps_its_other_parts_as_they_were():
@@ -81,7 +132,7 @@ def test_a_chat_with_an_output_type_goes_on():
     agent = Agent(FunctionModel(respond), output_type=Answer, capabilities=[PruningCapability(Pruner(3000))])
     for n in range(20):
         history = asyncio.run(agent.run(f"Question {n}?", message_history=history)).all_messages()
-    assert count_prunes(requests, 3000, 1500, added=400) > 1
+    assert count_prunes(requests, 3000, 1500, added=400 + TOOLS_TOKENS) > 1
 
 
 def tool_loop(parts=(), model_name=None, **fields):
