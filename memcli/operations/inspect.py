@@ -258,13 +258,13 @@ def _prune_command(transcript: Transcript) -> str:
     return f"memcli prune {file} --budget {{budget}} {'--resumable' if is_session else '-o pruned.jsonl'}"
 
 
-def _is_pruned_live(session: Transcript) -> bool:
-    client = CLIENTS[session.format]
+def _is_pruned_live(transcript: Transcript) -> bool:
+    client = CLIENTS[transcript.format]
     if not client.has_script():
         return False
     from memcli.clients.installer import prunes_live
 
-    return prunes_live(client, Path(session.cwd))
+    return prunes_live(client, Path(transcript.session.cwd))
 
 
 def _errors(context: Context) -> list[ToolError]:
