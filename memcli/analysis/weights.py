@@ -28,7 +28,7 @@ class Purpose(NamedTuple):
 
     def score(self, age_steps: float, is_completed: bool) -> float:
         score = self.old + (self.new - self.old) / (1 + age_steps / self.half_life_steps)
-        return score + self.in_completed_task * is_completed
+        return score + self.in_completed_task if is_completed else score
 
 
 # 1. The user's own words, and the instructions in force.

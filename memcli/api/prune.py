@@ -9,7 +9,6 @@ from typing import Any
 from memcli.analysis.tokens import encoding_for
 from memcli.errors import UsageError
 from memcli.jsonfile.source import Source
-from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Location, Store
 from memcli.model import Transcript
 from memcli.model.markers import Retrieval
@@ -96,12 +95,11 @@ def prune(
         focus=focus,
     )
     transcript = as_transcript(transcript_or_messages)
-    if not (to or transcript.spec.insert or all(s.name == "no-pruning" for s in settings.strategies)):
+    if settings.may_cut and not (to or transcript.spec.insert):
         ways = "pass to='steps', 'openai-chat', 'anthropic' or 'markdown'"
         raise UsageError(f"{transcript.source}: {transcript.spec.title} files are read-only; {ways}")
     pruned = prune_conversation(transcript, settings)
-    if pruned.cuts:
-        archive_cuts(settings.store, pruned.cuts)
+    pruned.archive(settings.store)
     return PruneResult(transcript.document.source, pruned, settings)
 
 

@@ -18,7 +18,6 @@ from memcli.api.prune import retrieval_for
 from memcli.errors import NotTranscriptError, UsageError
 from memcli.formats.steps import HEADER, step_records
 from memcli.jsonfile.values import Json, as_dict, compact_bytes, try_parse
-from memcli.memory.archive import archive_cuts
 from memcli.memory.store import Location, Store
 from memcli.model import ActionStep, Message, Part, Step, SystemPromptStep, Transcript
 from memcli.model.markers import SCRATCHPAD_HEADING
@@ -166,8 +165,7 @@ class MemoryManager:
         settings = replace(self._settings, strategies=strategies, budget=budget, best_effort=best_effort)
         with self._lock:
             pruned = engine.prune(settings.view_of(self._transcript(), self._tokens), settings)
-            if pruned.cuts:
-                archive_cuts(settings.store, pruned.cuts)
+            pruned.archive(settings.store)
             self._take(pruned.after.transcript)
         return pruned.report.to_json()
 

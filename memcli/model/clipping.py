@@ -1,4 +1,4 @@
-"""Shortening a text to one line: `clip` for what a model reads, and `fit` for a field of a report."""
+"""Shortening a text: to one line with `clip` for a model or `fit` for a report, and marking where it was cut."""
 
 from memcli.model.markers import GAP
 
@@ -14,6 +14,15 @@ def clip(text: str, chars: int) -> str:
         return line
     whole_words = line[: chars + 1].rpartition(" ")[0]
     return f"{whole_words or line[:chars]} {GAP}"
+
+
+def with_ending(kept: str, marker: str = GAP) -> str:
+    """What is kept of a text, and then the marker of what is not. It takes the place of a gap that is there."""
+    if kept.rstrip().endswith(marker):
+        return kept
+    kept = kept.removesuffix(GAP)
+    needs_space = bool(kept) and not kept[-1].isspace()
+    return f"{kept} {marker}" if needs_space else kept + marker
 
 
 def fit(text: str, chars: int, ending: str = "") -> str:

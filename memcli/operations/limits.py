@@ -8,14 +8,12 @@ from typing import NamedTuple, Self
 from memcli.analysis.importance import Protection
 from memcli.analysis.tokens import Tokens
 from memcli.errors import BudgetError, UsageError
-from memcli.memory.archive import archive_cuts
 from memcli.model import Part, Transcript
 from memcli.model.markers import GAP, MARKER_TOKENS, without_marker
 from memcli.pruning import engine
 from memcli.pruning.edits import Edit, Shorten
 from memcli.pruning.settings import PruneSettings
 from memcli.pruning.strategies.base import Strategy
-from memcli.pruning.strategies.rules import NoPruning
 from memcli.pruning.view import View
 from memcli.system.quantities import parse_tokens
 
@@ -66,7 +64,7 @@ def shrink(
     Without `settings.best_effort` that error is raised instead, before anything is cut.
     """
     view, cuts = _view(transcript, settings, tokens), []
-    may_cut = not all(isinstance(strategy, NoPruning) for strategy in settings.strategies)
+    may_cut = settings.may_cut
     for find_excess in (_long_first_task, _huge_results) if may_cut else ():
         if excess := find_excess(view, limits):
             first = engine.prune(excess.view, replace(settings, strategies=[_Excerpts(excess.rooms)]))
@@ -79,8 +77,8 @@ def shrink(
     # If a large new result puts the target out of reach, aim halfway between it and the maximum.
     budget = limits.target if least < limits.target else (least + limits.most) // 2
     pruned = engine.prune(view, replace(settings, budget=budget, best_effort=True))
-    if cuts := [*cuts, *pruned.cuts]:
-        archive_cuts(settings.store, cuts)
+    pruned.cuts = [*cuts, *pruned.cuts]
+    pruned.archive(settings.store)
     return pruned, error
 
 
@@ -99,7 +97,8 @@ def _out_of_reach(view: View, limits: Limits, may_cut: bool) -> BudgetError:
         if message in view.critical:
             cause = view.context.importance[message].reasons[0].replace("--keep-", "keep_")
             causes[cause] = causes.get(cause, 0) + size
-    if (rest := view.least_tokens - sum(causes.values())) > 0:
+    rest = view.least_tokens - sum(causes.values())
+    if rest > 0:
         causes["markers and what is needed in place"] = rest
     largest = sorted(causes, key=causes.__getitem__, reverse=True)[:_CAUSES_LISTED]
     details = ", ".join(f"{cause} {causes[cause]:,}" for cause in largest)

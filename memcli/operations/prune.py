@@ -63,7 +63,7 @@ def _refusal(transcript: FileTranscript, settings: PruneSettings) -> str | None:
         return resumer.in_place_refusal if settings.in_place else resumer.refusal()
     if settings.resumable:
         return f"only a client's own log can be resumed, not {transcript.spec.title}; write a copy with -o"
-    if not (settings.to or transcript.spec.insert or all(s.name == "no-pruning" for s in settings.strategies)):
+    if settings.may_cut and not (settings.to or transcript.spec.insert):
         return f"{transcript.spec.title} files are read-only; prune with --to steps, openai-chat, anthropic or markdown"
     return None
 

@@ -113,7 +113,8 @@ def _prune_in_folder(
         return [path]
     events: list[Event] = []
     try:
-        original, earlier, redaction = without_secrets(opened := Source.open(path), settings)
+        opened = Source.open(path)
+        original, earlier, redaction = without_secrets(opened, settings)
         result = prune_file(original, settings, events.append)
         if not settings.dry_run:
             destination = settings.output / path.relative_to(folder) if settings.output else path
@@ -158,9 +159,14 @@ def _pruned_dataset(
             continue
         data, report, new_cuts = result
         on_event(report)
-        yield from [data, b"\n"] if settings.to else [*source.chunks(offset, row.start), data]
+        if settings.to:
+            yield data + b"\n"
+        else:
+            yield from source.chunks(offset, row.start)
+            yield data
         offset, any_read = row.start + len(row.data), True
-        cuts += new_cuts if settings.archive and not settings.dry_run else ()
+        if settings.archive and not settings.dry_run:
+            cuts += new_cuts
         if len(cuts) >= _CUTS_PER_TRANSACTION:
             _flush(cuts, settings)
     if over_budget and not any_read:
@@ -168,7 +174,8 @@ def _pruned_dataset(
     if not any_read:
         raise NotTranscriptError(f"{source.name}: holds no conversation in a known format")
     _flush(cuts, settings)
-    yield from () if settings.to else source.chunks(offset)
+    if not settings.to:
+        yield from source.chunks(offset)
 
 
 def _flush(cuts: list[Cut], settings: PruneSettings) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from memcli.errors import NotFoundError, UsageError
 from memcli.memory.cuts import CutReader, Section
 from memcli.memory.store import Store
+from memcli.model.clipping import fit
 
 PAGE_CHARS = 9000
 """Every client delivers this much of a tool's reply whole."""
@@ -103,14 +104,17 @@ def page_of(text: str, page: int) -> str:
 
 def _around(row: str, at: int) -> str:
     start = max(at - _MATCH_CHARS // 2, 0) if len(row) > _MATCH_CHARS else 0
-    return "…" * bool(start) + row[start : start + _MATCH_CHARS] + "…" * (start + _MATCH_CHARS < len(row))
+    end = start + _MATCH_CHARS
+    before = "…" if start else ""
+    after = "…" if end < len(row) else ""
+    return before + row[start:end] + after
 
 
 def _outline_rows(sections: Sequence[Section]) -> Iterator[str]:
     yield f"This stands for {len(sections):,} texts. Open one by its ref, or search them all with `grep`."
     for heading, ref, text, _ in sections:
-        opening = " ".join(text[: 2 * _OPENING_CHARS].split())
+        opening = fit(text[: 2 * _OPENING_CHARS], _OPENING_CHARS)
         if len(text) <= _OPENING_CHARS:
             yield f"{heading}: {opening}"
         else:
-            yield f"{heading} (ref {ref}, {len(text):,} chars): {opening[:_OPENING_CHARS]}…"
+            yield f"{heading} (ref {ref}, {len(text):,} chars): {opening}…"

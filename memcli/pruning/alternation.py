@@ -9,7 +9,8 @@ from memcli.model.markers import CONTINUATION, GAP
 
 
 def must_alternate(original: Transcript) -> bool:
-    rule = spec.alternation if (spec := FORMATS.get(original.format)) else "free"
+    spec = FORMATS.get(original.format)
+    rule = spec.alternation if spec else "free"
     return rule == "required" or (rule == "as-given" and not any(_repeats(original.messages)))
 
 

@@ -86,6 +86,11 @@ class Brief(NamedTuple):
 Edit = Shorten | ShortenNote | Fold | DropThinking | Brief
 
 
+def is_outside_records(message: Message) -> bool:
+    """Some messages are read from a file without being records of it. No edit can take one out, or go before it."""
+    return message.record is None and bool(message.line)
+
+
 def runs(blocks: Iterable[Block], wanted: Callable[[Block], bool]) -> list[list[Block]]:
     """The unbroken runs of blocks that are wanted and can be removed."""
     found: list[list[Block]] = [[]]

@@ -13,14 +13,15 @@ from memcli.errors import BudgetError, MemcliError, UsageError
 from memcli.formats.common.format import STRAY_MESSAGES
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
+from memcli.memory.archive import archive_cuts
 from memcli.memory.cuts import Cut
+from memcli.memory.store import Store
 from memcli.model import Message, Transcript
 from memcli.pruning.draft import MessageChange
 from memcli.pruning.edits import Brief, Edit
 from memcli.pruning.plan import Plan
 from memcli.pruning.report import PruneReport, edit_rows, first_change
 from memcli.pruning.settings import PruneSettings
-from memcli.pruning.strategies.rules import NoPruning
 from memcli.pruning.strategies.weighted import Balanced
 from memcli.pruning.view import View
 from memcli.reading import FileTranscript, reread
@@ -55,6 +56,11 @@ class Pruned:
         assert isinstance(self.after.transcript, FileTranscript)
         return self.after.transcript.document
 
+    def archive(self, store: Store) -> None:
+        """Store the cuts alone. A result that goes to a file is archived with its original, for `restore`."""
+        if self.cuts:
+            archive_cuts(store, self.cuts)
+
 
 def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | None = None) -> Pruned:
     """Each strategy sees what the one before it left. If they leave too much, `balanced` cuts the rest.
@@ -72,7 +78,8 @@ def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | Non
 
     def apply(edits: Iterable[Edit]) -> None:
         nonlocal view
-        if (plan := view.plan(edits)).changes:
+        plan = view.plan(edits)
+        if plan.changes:
             plans.append(plan)
             was = before.transcript
             edited = Transcript(plan.messages, was.format, was.source, session=was.session)
@@ -83,11 +90,10 @@ def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | Non
     for strategy in strategies:
         apply(strategy.propose(view, budget))
     if budget is not None and view.context.total > budget:
-        may_cut = not all(isinstance(strategy, NoPruning) for strategy in strategies)
-        if may_cut and not (strategies and strategies[-1].meets_budget):
+        if settings.may_cut and not strategies[-1].meets_budget:
             apply(Balanced().propose(view, budget))
         if view.context.total > budget and not settings.best_effort:
-            raise _over_budget(view, budget, may_cut)
+            raise _over_budget(view, budget, settings.may_cut)
 
     messages = view.context.transcript.messages
     after = _written(before, view) if plans else before
@@ -124,7 +130,8 @@ def _budget(context: Context, settings: PruneSettings, size: int) -> int | None:
     asked = None if settings.budget is None else parse_tokens(settings.budget, size)
     if asked is None or not (settings.calibrated and context.calibration):
         return asked
-    if (budget := context.calibration.local_tokens(asked)) <= 0 and not settings.best_effort:
+    budget = context.calibration.local_tokens(asked)
+    if budget <= 0 and not settings.best_effort:
         unseen = f"about {context.calibration.provider_tokens(0):,} are the client's own prompt and tools"
         problem = f"cannot reach {asked:,} of the provider's tokens: {unseen}"
         raise BudgetError(
@@ -169,7 +176,8 @@ def _over_budget(view: View, budget: int, may_cut: bool) -> BudgetError:
 
 def verify(before: Context, planned: Sequence[Message], planned_tokens: int, after: Context) -> None:
     """Raises if the output says anything else than was planned, or has a fault that the input had not."""
-    if (expected := _texts(planned)) != (found := _texts(after.transcript.messages)):
+    expected, found = _texts(planned), _texts(after.transcript.messages)
+    if expected != found:
         number = next(n for n, (one, other) in enumerate(zip_longest(expected, found), 1) if one != other)
         problem = f"it differs from the plan at part {number} of the live context"
     elif after.total > planned_tokens:

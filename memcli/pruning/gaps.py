@@ -4,7 +4,7 @@ The assistant's sentences stay in its role, with no mark but a bare gap. All tha
 the end of a result, or where there is none nearby, into a labelled notice that holds no text of a tool's.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -34,6 +34,10 @@ class _Marker:
     steps: int = 0
     requests: int = 0
     records: list[str] = field(default_factory=list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.folds or self.texts)
 
 
 def is_bare(fold: Fold) -> bool:
@@ -80,7 +84,7 @@ class Gaps:
             self._legend.folds.append(fold)
             if not (fold.said or _are_reminders(messages) or self._end_with_gap(previous)):
                 fold = fold._replace(said=GAP)
-        elif previous and (host := self._host_in(previous)):
+        elif host := self._first_host([previous] if previous else []):
             self._extend(self._note(host, "after"), fold, fold.records, is_later=True)
         elif host := self._later_host(fold):
             self._extend(self._note(host, "before"), fold, fold.records, is_later=False)
@@ -135,7 +139,9 @@ class Gaps:
 
     def _host_in(self, message: Message) -> Part | None:
         """A result that can take a note. One that holds the user's words or an image has to stay as it is."""
-        for part in reversed(message.parts) if message.role == "tool" else ():
+        if message.role != "tool":
+            return None
+        for part in reversed(message.parts):
             is_users = part.user_words or part.refused or asks_user(self._context.tool_of.get(part, ""))
             has_media = part.media_tokens and part not in self._draft.parts
             if part.kind == "result" and part in self._draft.editable and not (is_users or has_media):
@@ -146,7 +152,10 @@ class Gaps:
         """Not for the user's words, which would then come after the reply to them."""
         if f"\n{markers.QUOTE}" in fold.plain_records:
             return None
-        return next(filter(None, map(self._host_in, self._next_step(fold.blocks[-1].messages[-1]))), None)
+        return self._first_host(self._next_step(fold.blocks[-1].messages[-1]))
+
+    def _first_host(self, messages: Iterable[Message]) -> Part | None:
+        return next(filter(None, map(self._host_in, messages)), None)
 
     def _note(self, host: Part, place: Place) -> _Marker:
         """It starts with what an earlier prune noted there."""
@@ -208,36 +217,43 @@ class Gaps:
         self._draft.add(_new_message("assistant", "digest", f"{marker}\n{fold.summary}"), before, fold.reason, ref)
 
     def _place_legend(self, tokens: int) -> Message | None:
-        """In a result if there is one. Otherwise this returns the message that its notice goes before."""
+        """The legend explains the markers, and is the way back for the bare gaps.
+
+        It goes into a result if there is one. Otherwise this returns the message that its notice goes before.
+        """
         draft, legend = self._draft, self._legend
         staying = [message for message in self._context.transcript.messages if message not in draft.removed]
-        explained = [message for message in staying if any(_has_legend(part, message) for part in message.parts)]
-        # A marker that names the command explains itself.
-        is_puzzling = (
-            self._notes or self._notices or legend.folds or legend.texts or self._references.retrieval == "tools"
-        )
-        is_new = not explained and bool(is_puzzling)
-        self._is_explaining = tokens >= _EXPLAINED_TOKENS and all(map(self._host_in, explained))
-        is_needed = bool(self._references.retrieval and (legend.folds or legend.texts))
+        earlier_legends = [message for message in staying if any(_has_legend(part, message) for part in message.parts)]
+        self._is_explaining = tokens >= _EXPLAINED_TOKENS and all(map(self._host_in, earlier_legends))
+        is_way_back = bool(self._references.retrieval) and not legend.is_empty
+        is_first_explanation = self._is_explaining and not earlier_legends and self._needs_explaining()
+        if not (is_way_back or is_first_explanation):
+            self._ref_of(legend)
+            return None
         others = [*self._notices.values(), *(marker for notes in self._notes.values() for marker in notes.values())]
-        if is_needed and others and not (self._is_explaining or explained):  # There is no room for one more marker.
+        if others and not (self._is_explaining or earlier_legends):  # There is no room for one more marker.
             others[0].folds += legend.folds
             others[0].texts += legend.texts
             return None
-        if not (is_needed or (is_new and self._is_explaining and (draft.parts or draft.removed))):
-            self._ref_of(legend)
-            return None
+
         positions = self._context.positions
-        first = min([*draft.edited_messages(), *draft.removed], key=positions.__getitem__)
-        candidates = [*explained, *(message for message in staying if positions[message] >= positions[first] - 1)]
-        if host := next(filter(None, map(self._host_in, candidates)), None):
+        first_change = min([*draft.edited_messages(), *draft.removed], key=positions.__getitem__)
+        from_there = [message for message in staying if positions[message] >= positions[first_change] - 1]
+        if host := self._first_host([*earlier_legends, *from_there]):
             marker = self._note(host, "legend")
             marker.folds, marker.texts = legend.folds, [*marker.texts, *legend.texts]
             return None
-        if not self._notices and is_needed:
-            step = self._context.transcript.steps[self._context.step_numbers[first] - 1]
-            self._notices[legend.folds[0].messages[0] if legend.folds else step.messages[0]] = _Marker()
+        if is_way_back and not self._notices:
+            step = self._context.transcript.steps[self._context.step_numbers[first_change] - 1]
+            before = legend.folds[0].messages[0] if legend.folds else step.messages[0]
+            self._notices[before] = _Marker()
         return next(iter(self._notices), None)
+
+    def _needs_explaining(self) -> bool:
+        """A marker that names the command explains itself. Notes, notices, bare gaps and the tools do not."""
+        if not (self._draft.parts or self._draft.removed):
+            return False
+        return bool(self._notes or self._notices) or not self._legend.is_empty or self._references.retrieval == "tools"
 
     def _render(self, marker: _Marker, place: str) -> tuple[str, str | None]:
         ref, records = self._ref_of(marker), markers.without_requests_record("\n".join(filter(None, marker.records)))
@@ -254,7 +270,7 @@ class Gaps:
 
     def _ref_of(self, marker: _Marker) -> str | None:
         """Archives what the marker stands for, and gives the report the reason for each message that is gone."""
-        if not (marker.folds or marker.texts):
+        if marker.is_empty:
             return None
         if self._references.is_draft:
             return self._references.of_parts(())

@@ -10,6 +10,7 @@ from memcli.editing.thinking import invalid_thinking
 from memcli.formats.common.user_role import kind_of
 from memcli.memory.cuts import Cut
 from memcli.model import Message, Part, SystemPromptStep
+from memcli.model.clipping import with_ending
 from memcli.model.markers import (
     BRIEF_HEADING,
     GAP,
@@ -27,7 +28,7 @@ from memcli.model.markers import (
 )
 from memcli.pruning.alternation import separator_before
 from memcli.pruning.draft import Draft, MessageChange, PartChange
-from memcli.pruning.edits import Brief, DropThinking, Edit, Excerpt, Fold, Shorten, ShortenNote
+from memcli.pruning.edits import Brief, DropThinking, Edit, Excerpt, Fold, Shorten, ShortenNote, is_outside_records
 from memcli.pruning.gaps import Gaps, is_bare
 
 GAP_TOKENS = 2
@@ -106,12 +107,7 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
         message, saved = context.message_of[part], context.tokens.of_part(part) - size
         if message.role == "assistant":
             if saved > LEAST_BARE_SAVING:
-                draft.rewrite(
-                    part,
-                    kept if kept.rstrip().endswith(GAP) else _ending(kept, GAP),
-                    reason,
-                    references.of_part(part, message),
-                )
+                draft.rewrite(part, with_ending(kept), reason, references.of_part(part, message))
                 gaps.add_excerpt(part)
                 draft.excerpts.append(excerpt)
                 if not kept and len(part.text) <= UNMARKED_CHARS and _is_beside_its_call(message, context):
@@ -119,7 +115,8 @@ def _shorten(draft: Draft, gaps: Gaps, edits: list[Shorten]) -> int:
                 total += saved
             continue
         own, notes = split_notes(part.text) if part.kind == "result" else (part.text, [])
-        saved -= sum(context.tokens.of_texts([note.text for note in notes])) if notes else 0
+        if notes:
+            saved -= sum(context.tokens.of_texts([note.text for note in notes]))
         if (part.media_tokens or len(own) - len(kept) > _LEAST_CUT_CHARS) and saved > LEAST_SAVING:
             ref = references.of_part(part, message, keeps_notes=bool(notes))
             text = _excerpt(own, kept, ref, references.retrieval, is_first=not (draft.parts or draft.removed))
@@ -148,8 +145,9 @@ def _add_brief(draft: Draft, brief: Brief) -> None:
     draft.removals.update((message, MessageChange(message, None, "replaced by a newer brief")) for message in earlier)
     # After the opening request, where it outlasts the steps around it.
     openings = [step.messages[0] for step in transcript.steps if not isinstance(step, SystemPromptStep)]
-    openings = [message for message in openings if message.record is not None or not message.line][:2]
-    for before in (earlier or openings[::-1])[:1]:
+    openings = [message for message in openings if not is_outside_records(message)][:2]
+    if earlier or openings:
+        before = earlier[0] if earlier else openings[-1]
         draft.add(Message("user", "scratchpad", (Part("text", text),)), before, "the brief")
 
 
@@ -222,18 +220,19 @@ def _edited(draft: Draft, message: Message) -> MessageChange:
     return MessageChange(message, replace(message, parts=tuple(parts)) if parts else None, reason, ref)
 
 
-def _ending(kept: str, marker: str) -> str:
-    kept = kept.removesuffix(GAP)
-    return kept + (" " if kept and not kept[-1].isspace() else "") + marker
-
-
 def _excerpt(text: str, kept: str, ref: str | None, retrieval: Retrieval | None, *, is_first: bool) -> str:
     """The marker counts what every prune so far has cut from this text."""
-    earlier = find_cut(text)
-    chars = int(amount) if earlier and (amount := earlier[0][1:].partition(" ")[0]).isdecimal() else 0
-    chars += _length(text[: earlier.start()] if earlier else text) - _length(kept)
-    return _ending(kept, cut_marker(f"{chars} chars" if chars > 0 else "media", ref, retrieval, is_first=is_first))
+    chars = 0
+    if earlier := find_cut(text):
+        text = text[: earlier.start()]
+        earlier_amount = earlier[0].removeprefix("[").partition(" ")[0]
+        if earlier_amount.isdecimal():
+            chars = int(earlier_amount)
+    chars += _length(text) - _length(kept)
+    amount = f"{chars} chars" if chars > 0 else "media"
+    return with_ending(kept, cut_marker(amount, ref, retrieval, is_first=is_first))
 
 
 def _length(text: str) -> int:
+    """Without its gaps, and the space beside each."""
     return len(text) - text.count(GAP) * (len(GAP) + 1)

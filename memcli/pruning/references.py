@@ -33,10 +33,9 @@ class References:
         text = without_notes(part.text) if keeps_notes else part.text
         if part.media_tokens:
             text += f"\n(media {self._checksum([message])}, which `memcli restore` brings back with the file)"
-        kind: str = part.kind if part.kind in ("call", "result", "thinking") else message.kind
-        kind = "reply" if kind == "call" != part.kind else kind
-        source, tool = self._context.transcript.source, self._context.tool_of.get(part, "")
-        role, tool = message.role, OWN_TOOL if part in self._lookups else tool
+        kind, role = _kind_of(part, message), message.role
+        source = self._context.transcript.source
+        tool = OWN_TOOL if part in self._lookups else self._context.tool_of.get(part, "")
         if part.kind == "result" and part.user_words == text:  # Otherwise some of it is the tool's.
             kind, role = "task", "user"
         self.cuts.append(Cut(text, ref_of(text), kind, role, tool, source, message.line, message.timestamp or ""))
@@ -75,4 +74,12 @@ class References:
     def _heading(self, part: Part, message: Message) -> str:
         if part.kind in ("call", "result"):
             return f"{self._context.tool_of.get(part, 'tool')} {'error' if part.failed else part.kind}"
-        return "thinking" if part.kind == "thinking" else "notice" if message.kind == "notice" else message.role
+        if part.kind == "thinking":
+            return "thinking"
+        return "notice" if message.kind == "notice" else message.role
+
+
+def _kind_of(part: Part, message: Message) -> str:
+    if part.kind in ("call", "result", "thinking"):
+        return part.kind
+    return "reply" if message.kind == "call" else message.kind  # The words beside a call are a reply.

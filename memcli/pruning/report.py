@@ -111,7 +111,8 @@ def edit_rows(before: Context, after: Sequence[Message], changes: Sequence[Messa
     added: dict[int, list[Message]] = {}
     following = 0
     for message in after:
-        if (index := before.positions.get(first_form.get(message, message))) is None:
+        index = before.positions.get(first_form.get(message, message))
+        if index is None:
             added.setdefault(following, []).append(message)
         else:
             following = index + 1

@@ -13,6 +13,7 @@ from memcli.memory.store import Store
 from memcli.model import Transcript
 from memcli.model.markers import Retrieval
 from memcli.pruning.strategies.base import Strategy
+from memcli.pruning.strategies.rules import NoPruning
 from memcli.pruning.strategies.table import STRATEGIES
 from memcli.pruning.view import View
 from memcli.reading import FileTranscript, ReadSettings
@@ -67,6 +68,11 @@ class PruneSettings:
         Protection(self.pins, self.keep_first, self.keep_last)
         if self.focus is not None:
             self._check_focus()
+
+    @property
+    def may_cut(self) -> bool:
+        """False with `no-pruning`, which a budget cannot overrule."""
+        return not all(isinstance(strategy, NoPruning) for strategy in self.strategies)
 
     def _check_focus(self) -> None:
         if not isinstance(self.focus, str) or not any(map(str.isalnum, self.focus)):

@@ -23,6 +23,9 @@ _TYPED_CHARS = 1500
 _PROMPT_CHARS = 60_000
 _ESSENTIAL = 1.0
 """A score above any piece's, for what says where the work stands."""
+_EARLIER_SCORE = 0.66
+_EARLIER_SCORES = {"Constraints": _ESSENTIAL, "Goal": 0.78}
+"""Of the items of an earlier summary, by their heading."""
 
 
 class _Item(NamedTuple):
@@ -48,7 +51,8 @@ def extract_summary(view: View, blocks: Sequence[Block], room: int) -> str:
     tokens, kept = view.context.tokens, set()
     room -= tokens.of_text(_render([]))
     for item in sorted(items, key=lambda item: item.score)[::-1]:  # Among equals, the newest first.
-        if (size := tokens.of_text(f"- {item.text}\n")) <= room:
+        size = tokens.of_text(f"- {item.text}\n")
+        if size <= room:
             kept.add(item)
             room -= size
     return _render([item for item in items if item in kept])
@@ -61,15 +65,18 @@ def summary_prompt(view: View, blocks: Sequence[Block], room: int) -> str:
     kept: dict[Text, set[int]] = {}
     chars = 0
     for piece in rank(earlier, [], (), Weights(), _PROMPT_CHARS // 4):
-        if isinstance(piece, Piece) and (chars := chars + len(piece.content)) <= _PROMPT_CHARS:
-            for needed in (piece, *piece.needs):
-                kept.setdefault(needed.text, set()).update(needed.segments)
+        assert isinstance(piece, Piece)
+        chars += len(piece.content)
+        if chars > _PROMPT_CHARS:
+            break
+        for needed in (piece, *piece.needs):
+            kept.setdefault(needed.text, set()).update(needed.segments)
     entries = []
     for texts in candidates.texts.values():
-        for text in (text for text in texts if text in kept and text.style in ("message", "prose")):
-            entries.append(
-                f"{_SPEAKERS.get(text.block.messages[0].kind, 'agent')}: {excerpt(text, kept[text]).strip()}"
-            )
+        for text in texts:
+            if text in kept and text.style in ("message", "prose"):
+                speaker = _SPEAKERS.get(text.block.messages[0].kind, "agent")
+                entries.append(f"{speaker}: {excerpt(text, kept[text]).strip()}")
         entries.append(write_records(texts, kept))
     history = "\n\n".join(filter(None, entries))
     focus = f"Give most room to what bears on this:\n\n<focus>\n{view.focus}\n</focus>\n" if view.focus else ""
@@ -86,21 +93,14 @@ def summary_prompt(view: View, blocks: Sequence[Block], room: int) -> str:
 def _task_items(task: TaskPieces, replaced: set[Block]) -> Iterator[_Item]:
     """Each request with how it ended, so that none is taken up a second time."""
     request, said = task.task.request, [piece for remark in task.remarks for piece in remark]
-    outcome = (
-        next((piece for piece in task.requests[0].needs if piece.text.style == "prose"), None)
-        if task.requests
-        else None
-    )
-    outcome = outcome if task.task.is_completed else None
+    outcome = None
+    if task.requests and task.task.is_completed:
+        outcome = next((piece for piece in task.requests[0].needs if piece.text.style == "prose"), None)
     if request and (task.requests or not task.task.is_completed):
-        ending = (
-            f" → answered: {clip(outcome.content, _ITEM_CHARS)}" if outcome and outcome.text.block in replaced else ""
-        )
-        yield _Item(
-            "Goal",
-            clip(request, _ITEM_CHARS) + ending,
-            max((piece.score for piece in task.requests), default=_ESSENTIAL),
-        )
+        goal = clip(request, _ITEM_CHARS)
+        if outcome and outcome.text.block in replaced:
+            goal += f" → answered: {clip(outcome.content, _ITEM_CHARS)}"
+        yield _Item("Goal", goal, max((piece.score for piece in task.requests), default=_ESSENTIAL))
     if any(piece.text.block in replaced for piece in task.requests):
         sentences, _ = split_prose(request[:_TYPED_CHARS])
         rules = (sentence for sentence in sentences if CONSTRAINT.search(sentence) and "?" not in sentence)
@@ -142,11 +142,10 @@ def _call_items(call: CallPieces) -> Iterator[_Item]:
 
 
 def _last_lines(verdict: Piece) -> str:
-    return (
-        verdict.content
-        if "depth" in verdict.features or len(verdict.content) < _ITEM_CHARS / 2
-        else verdict.text.segments[verdict.segments[-1]]
-    )
+    is_prose = "depth" in verdict.features
+    if is_prose or len(verdict.content) < _ITEM_CHARS / 2:
+        return verdict.content
+    return verdict.text.segments[verdict.segments[-1]]
 
 
 def _was_changed_too(item: _Item, items: Container[tuple[str, str]]) -> bool:
@@ -161,7 +160,7 @@ def _earlier_items(summary: str) -> Iterator[_Item]:
         if name in HEADINGS:
             heading = name
         elif text := line.removeprefix("- ").removeprefix(GAP).strip():
-            yield _Item(heading, text, _ESSENTIAL if heading == "Constraints" else 0.78 if heading == "Goal" else 0.66)
+            yield _Item(heading, text, _EARLIER_SCORES.get(heading, _EARLIER_SCORE))
 
 
 def _render(items: list[_Item]) -> str:

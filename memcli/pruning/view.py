@@ -12,7 +12,7 @@ from memcli.model import Message, Part, Step, SystemPromptStep
 from memcli.model.markers import Retrieval, split_notes
 from memcli.pruning.alternation import must_alternate, separators
 from memcli.pruning.draft import Draft, MessageChange
-from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, ShortenNote, runs
+from memcli.pruning.edits import Block, Brief, DropThinking, Edit, Fold, Shorten, ShortenNote, is_outside_records, runs
 from memcli.pruning.plan import Plan, make_plan
 from memcli.pruning.references import References
 
@@ -84,15 +84,13 @@ class View:
     def blocks(self) -> list[Block]:
         """The whole transcript, in order."""
         groups = self._groups
-        spoken = [messages for step, messages in groups if not isinstance(step, SystemPromptStep)]
-        # The history has to open with the user, and to end where the agent stopped.
-        anchors = {m for messages in spoken[:1] for m in messages if m.role == "user"}
-        anchors.update(*(step.messages for step, messages in groups if spoken and messages is spoken[-1]))
-        # Some messages are read from a file without being records of it, and no edit can take them out.
-        anchors.update(
-            message for message in self.context.transcript.messages if message.record is None and message.line
-        )
-        fixed = self.critical | anchors | self.needed
+        spoken = [(step, messages) for step, messages in groups if not isinstance(step, SystemPromptStep)]
+        fixed = self.critical | self.needed
+        if spoken:  # The history has to open with the user, and to end where the agent stopped.
+            (_, opening), (last_step, _) = spoken[0], spoken[-1]
+            fixed.update(message for message in opening if message.role == "user")
+            fixed.update(last_step.messages)
+        fixed.update(filter(is_outside_records, self.context.transcript.messages))
         return [
             Block(step, tuple(messages), fixed.isdisjoint(messages), "call" in [message.kind for message in messages])
             for step, messages in groups
@@ -113,8 +111,12 @@ class View:
                     calls[part.call_id] = message
                 if (part.flaw and part.kind != "thinking") or (part.sealed and part.kind == "opaque"):
                     needed.add(message)
-                elif part.caller and (not (caller := calls.get(part.caller)) or group_of[caller] != group_of[message]):
-                    needed |= {message, caller or message}
+                elif part.caller:
+                    caller = calls.get(part.caller)
+                    if caller is None:
+                        needed.add(message)
+                    elif group_of[caller] != group_of[message]:
+                        needed.update((message, caller))
         for records in self.links.values():
             ends = [message for record in records for message in by_record.get(record, ())]
             if len({group_of[message] for message in ends}) > 1:
@@ -133,7 +135,8 @@ class View:
 
     def _in_turns(self, plan: Plan) -> Plan:
         messages, total = self.context.transcript.messages, self.context.total
-        if not (added := separators(messages, plan.messages)):
+        added = separators(messages, plan.messages)
+        if not added:
             return plan
         tokens = plan.tokens + self.context.tokens.fresh().total(added.values())
         if plan.tokens <= total < tokens:  # The edits saved less than they cost.

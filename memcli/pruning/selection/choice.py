@@ -96,14 +96,15 @@ class _Chooser:
                     set(piece.segments) - chosen.segments.get(piece.text, set())
                 )
         blocks = {piece.text.block for piece in pieces if piece.text.style == "step"}
-        blocks = (blocks | {intact.block} if intact else blocks) - chosen.blocks
+        intact_blocks = {intact.block} if intact else set()
+        blocks = (blocks | intact_blocks) - chosen.blocks
         parts = set(intact.parts if intact else ()) - chosen.parts
         tokens = {text: _tokens_of(text, indexes) for text, indexes in segments.items() if indexes}
 
         chosen.blocks |= blocks
         chosen.parts |= parts
         self._tokens.update(tokens)
-        touched = blocks | {text.block for text in tokens} | ({intact.block} if intact else set())
+        touched = blocks | {text.block for text in tokens} | intact_blocks
         costs = {block: self._cost(block) for block in touched}
         cost = sum(costs[block] - self._spent.get(block, 0) for block in touched)
         if cost > self._room:
@@ -138,7 +139,8 @@ class _Chooser:
         for message in block.messages:
             total += FRAMING_TOKENS
             for part in message.parts:
-                total += 0 if part.signed else self._part_cost(part, kept.get(part, 0), message.role == "assistant")
+                if not part.signed:
+                    total += self._part_cost(part, kept.get(part, 0), message.role == "assistant")
         return total
 
     def _part_cost(self, part: Part, kept: int, is_assistants: bool) -> int:
@@ -174,6 +176,11 @@ def _longest_fit(size: Callable[[int], int], low: int, high: int, budget: int) -
     while high - low > max(1, high // 500) and size(low) < budget * _CLOSE_ENOUGH:
         rise = size(latest) - size(earlier)
         guess = round(latest + (aim - size(latest)) * (latest - earlier) / rise) if rise else low
-        earlier, latest = latest, guess if low < guess < high else (low + high) // 2
-        low, high = (latest, high) if size(latest) <= budget else (low, latest)
+        if not low < guess < high:
+            guess = (low + high) // 2
+        earlier, latest = latest, guess
+        if size(guess) <= budget:
+            low = guess
+        else:
+            high = guess
     return low

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from memcli.model.clipping import with_ending
 from memcli.model.markers import GAP, QUOTE, RECORD, UNMARKED_CHARS, digest_body, steps_behind
 from memcli.pruning.selection.features import COLOUR, without_line_number
 from memcli.pruning.selection.pieces import Text
@@ -26,20 +27,25 @@ def excerpt(text: Text, indexes: Iterable[int], unmarked_chars: int = 0) -> str:
     """The segments at these indexes. A gap at either end is marked only if it is longer than `unmarked_chars`."""
     segments, expected, kept = text.segments, 0, ""
     for index in sorted(indexes):
-        omitted = sum(map(len, segments[expected:index]))
-        if index > expected and (kept or omitted > unmarked_chars) and not segments[index].lstrip().startswith(GAP):
-            ends_line = segments[index - 1].endswith("\n") or not segments[index - 1]
-            kept = _with_gap(kept).rstrip() + ("\n" if ends_line else "" if segments[index].startswith(" ") else " ")
-        kept += segments[index]
+        segment, omitted = segments[index], segments[expected:index]
+        is_gap = bool(omitted) and (bool(kept) or sum(map(len, omitted)) > unmarked_chars)
+        if is_gap and not segment.lstrip().startswith(GAP):
+            kept = with_ending(kept).rstrip()
+            if omitted[-1].endswith("\n") or not omitted[-1]:
+                kept += "\n"
+            elif not segment.startswith(" "):
+                kept += " "
+        kept += segment
         expected = index + 1
-    return _with_gap(kept) if sum(map(len, segments[expected:])) > unmarked_chars else kept
+    return with_ending(kept) if sum(map(len, segments[expected:])) > unmarked_chars else kept
 
 
 def choose_said(texts: Iterable[Text], kept: Kept, *, precedes_call: bool) -> Kept:
     """An announcement with no call after it would teach a model to say what it will do, and then that it is done."""
     said = {}
     for text in (text for text in texts if text.style == "prose" and text in kept):
-        if indexes := kept[text] if precedes_call else kept[text] - text.announcements:
+        indexes = kept[text] if precedes_call else kept[text] - text.announcements
+        if indexes:
             said[text] = indexes
     return said
 
@@ -49,7 +55,7 @@ def write_said(said: Kept) -> str:
     paragraphs = []
     for text, indexes in said.items():
         words = excerpt(text, indexes, UNMARKED_CHARS).strip()
-        paragraphs.append(_with_gap(words) if text.block.has_calls else words)
+        paragraphs.append(with_ending(words) if text.block.has_calls else words)
     return "\n\n".join(paragraphs)
 
 
@@ -82,7 +88,7 @@ def read_digest(digest: str) -> tuple[list[Entry | str], int]:
     """Its records, the agent's words that an earlier release put between them, and the steps that it stands for."""
     body = digest_body(digest)
     if " earlier step" in digest[:25]:
-        body = _FIRST_FORM.sub(lambda match: RECORD if match[1] else QUOTE if match[0] == "  " else "\n", body)
+        body = _FIRST_FORM.sub(_later_form, body)
     entries: list[Entry | str] = []
     for line in re.findall(r"[^\n]*\n|[^\n]+", body):
         last = entries[-1] if entries else None
@@ -104,6 +110,14 @@ def read_digest(digest: str) -> tuple[list[Entry | str], int]:
     return [entry for entry in entries if isinstance(entry, Entry) or entry.strip()], steps_behind(digest)
 
 
+def _later_form(opening: re.Match[str]) -> str:
+    """What took the place of a line's opening after the first release."""
+    is_call = opening[1] is not None
+    if is_call:
+        return RECORD
+    return QUOTE if opening[0] == "  " else "\n"
+
+
 def _other_changes(texts: Sequence[Text], kept: Kept) -> list[str]:
     """A note that named only some of the files that were changed would be taken to name them all."""
     named = {file for text in texts if text in kept for file in text.changed}
@@ -113,15 +127,10 @@ def _other_changes(texts: Sequence[Text], kept: Kept) -> list[str]:
     return [file.rpartition("/")[2] for file in others]
 
 
-def _with_gap(kept: str) -> str:
-    if kept.rstrip().endswith(GAP):
-        return kept
-    return kept + (" " if kept and not kept[-1].isspace() else "") + GAP
-
-
 def _quoted(text: Text, indexes: set[int]) -> Iterator[str]:
     """Every line is quoted, so that nothing from a tool can pass for a record."""
-    wrapper = len(text.segments[0]) if text.part and min(indexes) == 1 and len(text.segments[0]) < UNMARKED_CHARS else 0
-    for line in map(without_line_number, COLOUR.sub("", excerpt(text, indexes, wrapper)).splitlines()):
+    lacks_only_wrapper = text.part and min(indexes) == 1 and len(text.segments[0]) < UNMARKED_CHARS
+    kept = excerpt(text, indexes, unmarked_chars=len(text.segments[0]) if lacks_only_wrapper else 0)
+    for line in map(without_line_number, COLOUR.sub("", kept).splitlines()):
         if line.strip():
             yield QUOTE + line.rstrip()

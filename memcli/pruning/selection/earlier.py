@@ -31,8 +31,11 @@ def add_notes(found: Collector, place: Place) -> None:
     """Those of the present block that tell of steps on that side of it."""
     for result in (part for message in found.block.messages for part in message.parts if part.kind == "result"):
         for note in split_notes(result.text)[1]:
+            if note.place != place:
+                continue
             found.note = result, note
-            for entry in read_digest(note.records)[0] if note.place == place else ():
+            entries, _ = read_digest(note.records)
+            for entry in entries:
                 if isinstance(entry, Entry):
                     _add_entry(found, entry)
     found.note = None

@@ -19,7 +19,7 @@ POINTING_CHARS = 60
 _TYPED_CHARS = 2500
 """A longer message is mostly pasted, and only its edges were typed."""
 _ENDING_LINES, _ENDING_CHARS = 4, 240
-_MOST_ERRORS = 4
+_MOST_ERRORS, _MOST_MIDDLE_ERRORS = 4, 100
 SHORT_CHARS = 800
 _DISTINCT_CHARS = 20
 """Shorter lines, such as `}` or `else:`, repeat by chance."""
@@ -58,7 +58,8 @@ def prose_pieces(text: Text, content: str, base: float, *, precedes_call: bool =
         piece = pieces[unit] = Piece(text, unit.segments, ONLY_IF_NEEDED if is_empty else base, features)
         while needed and "announcement" in pieces[needed].features:
             needed = needed.needs
-        piece.needs += [pieces[needed]] if needed else []
+        if needed:
+            piece.needs.append(pieces[needed])
         if unit.shape == "list" or is_question(first):
             features["replied_to"] = 0  # It can be, which the next request decides.
         chars += sum(len(text.segments[index]) for index in unit.segments)
@@ -71,7 +72,7 @@ def request_pieces(text: Text, content: str, base: float, is_completed: bool) ->
         return [Piece(text, [0], base, {"standing_order": CONSTRAINT.search(content) is not None})]
     pieces = prose_pieces(text, content, base)
     for piece in pieces[1:]:
-        piece.features["pasted"] = 1 + is_completed
+        piece.features["pasted"] = 2 if is_completed else 1
         piece.features["standing_order"] = "code" not in piece.features and bool(CONSTRAINT.search(piece.content))
     if "code" not in pieces[-1].features:  # What to do with a pasted text is often said after it.
         pieces[-1].features = {"pasted": 0}
@@ -84,26 +85,17 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
     own = content[output.start : output.end]
     if not (own.strip() and (has_verdict or with_runs)):
         return []
-    if with_runs and (pieces := _json_pieces(text, content[: output.start], own, base, has_verdict)):
-        return pieces
+    if with_runs and (members := _json_pieces(text, content[: output.start], own, base, has_verdict)):
+        return members
     lines = text.segments = [content[: output.start], *_lines(own, with_runs)]
     length = doublings(len(content) * text.tokens_per_char)
     pieces = []
     if has_verdict:
-        first, chars = len(lines) - 1, len(lines[-1])
-        while first > max(len(lines) - _ENDING_LINES, 1) and (chars := chars + len(lines[first - 1])) <= _ENDING_CHARS:
-            if len({_DIGITS.sub("", line) for line in lines[max(first - 3, 0) : first]}) == 1:
-                break  # A log's routine lines differ only in their numbers.
-            first -= 1
-        pieces.append(Piece(text, range(first, len(lines)), base, {"ending": 1}))
-        errors = [index for index in range(1, first) if ERROR_LINE.search(lines[index], 0, 300)]
-        distinct = {_DIGITS.sub("", lines[index]): index for index in reversed(errors)}
-        has_errors = errors or any(map(ERROR_LINE.search, lines[first:]))
-        causes = (index for index in range(first - 1, max(first - 200, 0), -1) if _CAUSE.match(lines[index]))
-        ranked = dict.fromkeys([*islice(causes, bool(has_errors)), *sorted(distinct.values())])
-        for rank, index in enumerate(islice(ranked, _MOST_ERRORS)):
-            with_cause = range(index, index + 1 + (lines[index + 1][:1].isspace() or lines[index].endswith(":\n")))
-            pieces.append(Piece(text, with_cause, base, {"error": 1 / (1 + rank)}))
+        ending = _start_of_ending(lines)
+        pieces.append(Piece(text, range(ending, len(lines)), base, {"ending": 1}))
+        for rank, index in enumerate(_error_lines(lines, ending), 1):
+            goes_on = lines[index + 1][:1].isspace() or lines[index].endswith(":\n")
+            pieces.append(Piece(text, [index, index + 1] if goes_on else [index], base, {"error": 1 / rank}))
     if with_runs:
         # Half of a short listing, such as that of `git status`, would be taken for all of it.
         is_short = len(own) <= SHORT_CHARS
@@ -112,6 +104,31 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
     if output.end < len(content):
         lines.append(content[output.end :])
     return pieces
+
+
+def _start_of_ending(lines: list[str]) -> int:
+    """The index of the first of the last few lines. The very first is the client's wrapper, and never among them."""
+    start, chars = len(lines) - 1, len(lines[-1])
+    while start > max(len(lines) - _ENDING_LINES, 1):
+        chars += len(lines[start - 1])
+        # A log's routine lines differ only in their numbers.
+        is_routine = len({_DIGITS.sub("", line) for line in lines[max(start - 3, 0) : start]}) == 1
+        if is_routine or chars > _ENDING_CHARS:
+            break
+        start -= 1
+    return start
+
+
+def _error_lines(lines: list[str], end: int) -> list[int]:
+    """The indexes before `end` that matter most: the last cause that a test runner gives, then each new error."""
+    errors = [index for index in range(1, end) if ERROR_LINE.search(lines[index], 0, 300)]
+    first_of_each = {_DIGITS.sub("", lines[index]): index for index in reversed(errors)}
+    found = sorted(first_of_each.values())
+    if errors or any(map(ERROR_LINE.search, lines[end:])):
+        backwards = range(end - 1, max(end - 200, 0), -1)
+        if cause := next((index for index in backwards if _CAUSE.match(lines[index])), None):
+            found = [cause, *(index for index in found if index != cause)]
+    return found[:_MOST_ERRORS]
 
 
 def _json_pieces(text: Text, wrapper: str, content: str, base: float, has_verdict: bool) -> list[Piece]:
@@ -137,20 +154,21 @@ def _lines(content: str, in_full: bool) -> list[str]:
     edge = _HUGE_CHARS // 3 if in_full else _ENDING_CHARS * 4
     if len(content) <= 3 * edge:
         return split_lines(content)
-    start, end = (content.rfind("\n", at - 200, at) + 1 or at for at in (edge, len(content) - edge))
-    middle = []
-    for _, error in zip(range(100 * in_full), ERROR_LINE.finditer(content, start, end), strict=False):
+    start, end = _line_start_near(content, edge), _line_start_near(content, len(content) - edge)
+    opening, middle = content[:start], []
+    errors = islice(ERROR_LINE.finditer(content, start, end), _MOST_MIDDLE_ERRORS) if in_full else ()
+    for error in errors:
         line_start = content.rfind("\n", start, error.start()) + 1
         line_end = content.find("\n", error.start(), min(end, line_start + 300)) + 1
         if line_start and line_end:
             middle += [content[start:line_start], content[line_start:line_end]]
             start = line_end
-    return [
-        *split_lines(content[: content.rfind("\n", edge - 200, edge) + 1 or edge]),
-        *middle,
-        content[start:end],
-        *split_lines(content[end:]),
-    ]
+    return [*split_lines(opening), *middle, content[start:end], *split_lines(content[end:])]
+
+
+def _line_start_near(content: str, at: int) -> int:
+    line_break = content.rfind("\n", at - 200, at)
+    return at if line_break < 0 else line_break + 1
 
 
 def without_line_number(line: str) -> str:

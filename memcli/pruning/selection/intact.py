@@ -24,7 +24,9 @@ _NOISE = (
 """Text that is out of date or said again. The result of a change only echoes it."""
 _KEPT_WHOLE = (purposes.INSTRUCTIONS, purposes.TEMPLATE, purposes.REFERENCED, purposes.FETCHED, purposes.USER_IMAGE)
 _LARGE_TOKENS = 1500
-"""A larger part may be shortened in a step that otherwise stays intact. So may noise of a tenth the size."""
+"""A larger part may be shortened in a step that otherwise stays intact."""
+_LARGE_NOISE_TOKENS = 150
+"""The same for noise, and for any part of a step that stays whatever its score."""
 
 
 def intact_steps(view: View, weights: Weights, todos: TodoList, budget: int) -> Iterator[Intact]:
@@ -49,15 +51,11 @@ def intact_steps(view: View, weights: Weights, todos: TodoList, budget: int) -> 
             continue
         sizes = {part: context.tokens.of_part(part) for part in parts}
         noise = {part for part in parts if _is_noise(context.ratings.get(part))}
-        large = [
-            part
-            for part in parts
-            if view.can_shorten(part)
-            and (
-                part.media_tokens
-                or sizes[part] > _LARGE_TOKENS / (10 if part in noise or not block.is_removable else 1)
-            )
-        ]
+        large = []
+        for part in filter(view.can_shorten, parts):
+            most = _LARGE_NOISE_TOKENS if part in noise or not block.is_removable else _LARGE_TOKENS
+            if part.media_tokens or sizes[part] > most:
+                large.append(part)
         small = [part for part in parts if part not in large]
         tokens = FRAMING_TOKENS * len(block.messages) + sum(map(sizes.__getitem__, small))
         own_worth = max(wanted.get(part, 0) for part in parts)

@@ -36,7 +36,8 @@ def lay_out(view: View, texts: Mapping[Block, list[Text]], chosen: Selection) ->
     for block in filter(chosen.blocks.__contains__, view.blocks):
         own = texts.get(block, [])
         for part in (part for message in block.messages for part in message.parts if view.can_shorten(part)):
-            for note in split_notes(part.text)[1] if part.kind == "result" else ():
+            notes = split_notes(part.text)[1] if part.kind == "result" else []
+            for note in notes:
                 noted = [text for text in own if text.note and text.note[0] is part and text.note[1] == note]
                 yield ShortenNote(part, note, write_records(noted, kept))
             if part not in chosen.parts:
@@ -69,4 +70,7 @@ def _opening(text: Text, part: Part) -> set[int]:
     is_result = part.kind == "result" and (part.failed or part.call_id is None)
     if not (is_result or (part.kind == "text" and text.block.messages[0].kind in ("notice", "digest"))):
         return set()
-    return set([index for index, segment in enumerate(text.segments[:2]) if segment][:1])
+    for index, segment in enumerate(text.segments[:2]):  # The first may be an empty wrapper.
+        if segment:
+            return {index}
+    return set()

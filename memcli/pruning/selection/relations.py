@@ -33,10 +33,11 @@ def _relate_work(task: TaskPieces, anchor_tokens: float) -> None:
     If the call that the agent's words would need is larger than `anchor_tokens`, a record is the outcome.
     """
     said = [piece for remark in task.remarks for piece in remark]
-    findings = [found for remark in task.remarks if (found := list(filter(_says_something, remark)))]
+    findings = [list(filter(_says_something, remark)) for remark in task.remarks if any(map(_says_something, remark))]
     for earlier, later in pairwise(findings):
-        for piece in earlier if CORRECTION.search(later[0].content) else ():
-            piece.needs.append(later[0])
+        if CORRECTION.search(later[0].content):
+            for piece in earlier:
+                piece.needs.append(later[0])
     changes = [call.record for call in task.calls if call.info.changed]
     last_call = next(reversed(changes or [call.record for call in task.calls]), None)
     ending = _opening(findings[-1]) if findings else None
@@ -114,7 +115,13 @@ def relate_calls(calls: list[CallPieces]) -> None:
         for piece in call.remark:
             if piece.features.get("announcement") and piece.text.age_steps == call.record.text.age_steps:
                 piece.needs.append(call.record)  # With no sign of the call, it would read as still to be done.
-                piece.features["announces_change"] = 1 if call.info.changed else 0.5 if call.acts else 0
+                piece.features["announces_change"] = _change_in(call)
+
+
+def _change_in(call: CallPieces) -> float:
+    if call.info.changed:
+        return 1
+    return 0.5 if call.acts else 0
 
 
 def _mark_latest(calls: list[CallPieces]) -> None:
@@ -146,11 +153,12 @@ def _mark_latest(calls: list[CallPieces]) -> None:
         newest.update({job: call for job in updated_by if job not in newest})
 
         is_failing = info.is_check and is_open_error and not (replacement or last)
+        state = 0.5 if is_failing and not is_state else float(is_state)
         verdicts = [piece for piece in call.output if piece.is_verdict]
         for piece in (call.record, *verdicts):
             piece.features.update(
                 acted=has_acted,
-                state=is_state or is_failing / 2,
+                state=state,
                 worked_around=is_open_error and bool(replacement or info.only_looks),
             )
         # That a command was run says little without what came of it.
@@ -173,8 +181,10 @@ def _jobs(call: CallPieces) -> list[object]:
 
     A look such as `pytest --version` replaces only another look.
     """
-    names = [job.rpartition(" ")[2].rstrip("0123456789.") for job in call.info.jobs if not call.info.files]
-    return [_subject(call), *((name, call.acts) for name in names or ([] if call.info.files else [call.tool]))]
+    if call.info.files:
+        return [_subject(call)]
+    names = [job.rpartition(" ")[2].rstrip("0123456789.") for job in call.info.jobs] or [call.tool]
+    return [_subject(call), *((name, call.acts) for name in names)]
 
 
 def _program(call: CallPieces) -> object:

@@ -30,8 +30,9 @@ def relate_requests(tasks: list[TaskPieces], tokens: Tokens) -> None:
         particular = _particular(request, novelty)
         for piece in task.requests:
             piece.features.update(fresh=0.5 ** min(age, 20), particular=particular, sent_again=is_copy)
-        for piece in (piece for remark in task.remarks for piece in remark) if is_copy else ():
-            piece.features["sent_again"] = 0.5
+        if is_copy:
+            for piece in (piece for remark in task.remarks for piece in remark):
+                piece.features["sent_again"] = 0.5
 
 
 def _words(text: str) -> set[str]:
@@ -51,4 +52,5 @@ def _particular(request: str, novelty: dict[str, float]) -> float:
     has_figure = any(novelty[word] > 0.2 and any(map(str.isdigit, word)) for word in words)
     is_about_oneself = ABOUT_ONESELF.search(request, 0, _JUDGED_CHARS) is not None
     is_plain = not re.search("[!?\uff01\uff1f]", request)
-    return min(share * 1.5 + 0.15 * has_figure + 0.15 * is_about_oneself + 0.15 * is_plain, 1)
+    signs = [has_figure, is_about_oneself, is_plain].count(True)
+    return min(1.5 * share + 0.15 * signs, 1)

@@ -79,9 +79,12 @@ def _shaped_lines(text: str) -> Iterator[tuple[Shape, str]]:
             in_list = bool(_ITEM.match(line)) or (in_list and line[:1] in " \t")
         if in_list:
             yield "detail" if in_code or not _ITEM.match(line) else "list", line
+        elif in_code or is_fence:
+            yield "code", line
         else:
-            yield "code" if in_code or is_fence else "heading" if _HEADING.match(line) else "sentence", line
-        in_code ^= is_fence
+            yield "heading" if _HEADING.match(line) else "sentence", line
+        if is_fence:
+            in_code = not in_code
 
 
 class _ProseSplitter:
@@ -123,21 +126,22 @@ class _ProseSplitter:
 
     def _item(self, line: str) -> None:
         self._list_chars += len(line)
-        label = match[1] if (match := _ITEM.match(line)) else None
-        number = (int(label) if label.isdecimal() else "ABCDEFGH".index(label) + 1) if label else 0
+        number = _number_of(line)
         if number > 1 and number == self._last_item[0] + 1:  # Code or prose may stand between two items.
             self._list = self._list or self._last_item[1]
         if self._list and self._list_chars <= _LIST_CHARS:
             self._extend(self._list, [line])
         else:
             self._list, self._list_chars = self._unit("list", [line], self._list or self._introduction()), len(line)
-        self._last_item = (number, self._list) if number else self._last_item
+        if number:
+            self._last_item = number, self._list
 
     def _paragraph(self, paragraph: str) -> None:
         needs, opening = self._heading, ""
         sentences = _SENTENCE.findall(paragraph)
         for number, sentence in enumerate(sentences, 1):
-            if len(opening := opening + sentence) < _EXCLAMATION_CHARS and number < len(sentences):
+            opening += sentence
+            if len(opening) < _EXCLAMATION_CHARS and number < len(sentences):
                 continue  # "Done!" says nothing without the sentence after it.
             if len(opening) <= _UNIT_CHARS:
                 needs = self._unit("sentence", [opening], needs)
@@ -168,10 +172,19 @@ class _ProseSplitter:
         return unit
 
 
+def _number_of(item: str) -> int:
+    """Its place in a list with numbers or letters. 0 for a bullet."""
+    match = _ITEM.match(item)
+    if not (match and match[1]):
+        return 0
+    return int(match[1]) if match[1].isdecimal() else "ABCDEFGH".index(match[1]) + 1
+
+
 def _chunks(lines: list[str], most_chars: int) -> Iterator[list[str]]:
     start = chars = 0
     for index, line in enumerate(lines):
-        if (chars := chars + len(line)) > most_chars and index > start:
+        chars += len(line)
+        if chars > most_chars and index > start:
             yield lines[start:index]
             start, chars = index, len(line)
     yield lines[start:]

@@ -26,7 +26,8 @@ def add_reply(found: Collector, part: Part, rating: Rating, *, ends_turn: bool) 
 
 def add_remark(found: Collector, part: Part | None, said: str, score: float, *, precedes_call: bool) -> list[Piece]:
     text, said = found.new_text(part, "prose"), without_marker(said)
-    end = len(said) if found.is_reached else said.find("\n", _GIST_CHARS) + 1 or len(said)
+    end_of_gist = said.find("\n", _GIST_CHARS)
+    end = len(said) if found.is_reached or end_of_gist < 0 else end_of_gist + 1
     pieces = prose_pieces(text, said[:end], score, precedes_call=precedes_call)
     if said[end:]:
         text.segments.append(said[end:])

@@ -76,6 +76,10 @@ def _within(text: str, room: int, view: View) -> str:
     """A program's reply may be any length, whatever it was asked for."""
     text = text[: room * 20]
     kept = text
-    while kept and (size := view.context.tokens.of_text(f"{kept} {GAP}")) > room:
-        kept = kept[: len(kept) * room // size - 1] if len(kept) * room > size else ""
+    while kept:
+        size = view.context.tokens.of_text(f"{kept} {GAP}")
+        if size <= room:
+            break
+        chars = len(kept) * room // size - 1
+        kept = kept[: max(chars, 0)]
     return text if kept == text else f"{kept} {GAP}"

@@ -83,7 +83,8 @@ def parse_strategy(text: str) -> Strategy:
     values: dict[str, Any] = {}
     for item in filter(None, map(str.strip, listed.split(","))):
         key, _, value = (word.strip() for word in item.partition("="))
-        if (option := key.replace("-", "_")) not in known:
+        option = key.replace("-", "_")
+        if option not in known:
             valid = f"its options are {', '.join(known)}" if known else "it has none"
             raise UsageError(f"{strategy.name} has no option {key!r}; {valid}")
         values[option] = value if isinstance(known[option].default, str) else _literal(value)
