@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="signals, permissions
 ORIGINAL = jsonl(work())
 STAGES = [
     "memcli.pruning.engine:verify",
-    "memcli.memory.database:_create",
+    "memcli.memory.sqlite:_create",
     "memcli.memory.archive:put_cuts",
     "memcli.memory.archive:put_blob",
     "memcli.operations.prune_files:archive",
