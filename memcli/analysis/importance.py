@@ -9,6 +9,7 @@ from typing import NamedTuple
 from memcli.analysis import weights
 from memcli.analysis.calls import arguments_of, is_delegation
 from memcli.analysis.outcomes import Outcome, Status
+from memcli.analysis.sentences import split_sentences
 from memcli.analysis.tasks import Task, final_answer, is_question
 from memcli.analysis.weights import LEVELS, Level, Purpose
 from memcli.analysis.wording import only_announces
@@ -31,7 +32,6 @@ _NOTICE_HEADING = f"{HEADINGS['notice']}\n"
 _APPROVED_PLAN = ("User has approved your plan", "User has approved the plan")
 _REPORT_OPENINGS = ("<task-notification>", "<subagent_notification>")
 _LAUNCHED = "Async agent launched"
-_SENTENCE_END = re.compile(r"(?<=\w{3}[.;])\s|\u3002.|\n.")
 
 _BY_STATUS: dict[Status, Purpose] = {
     "duplicate": weights.DUPLICATE,
@@ -204,9 +204,7 @@ def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Messa
     if message is answer:
         return weights.QUESTION if is_question(part.text) else weights.ANSWER
     if message.role == "assistant":
-        text = part.text.strip()
-        is_one_sentence = len(text) <= _SHORT_CHARS and not _SENTENCE_END.search(text)
-        return weights.ANNOUNCEMENT if is_one_sentence and only_announces(text, True) else weights.FINDING
+        return weights.ANNOUNCEMENT if _is_announcement(part.text.strip()) else weights.FINDING
     if part.text.removeprefix(_NOTICE_HEADING).startswith(_SKILL_OPENINGS):
         return weights.INSTRUCTIONS if in_force else weights.NOTICE
     if message.kind == "task":
@@ -216,6 +214,13 @@ def _of_text(part: Part, message: Message, step: Step, task: Task, answer: Messa
     if message is _template(step):
         return weights.OLD_TEMPLATE if task.is_completed else weights.TEMPLATE
     return weights.NOTICE if len(part.text) > _SHORT_CHARS or part.media_tokens else weights.SHORT_NOTICE
+
+
+def _is_announcement(remark: str) -> bool:
+    if len(remark) > _SHORT_CHARS or "\n" in remark:
+        return False
+    sentences = split_sentences(remark)
+    return all(only_announces(sentence, is_last=sentence is sentences[-1]) for sentence in sentences)
 
 
 def _template(step: Step) -> Message | None:

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from memcli.analysis.calls import arguments_of
+from memcli.analysis.sentences import split_sentences
 from memcli.formats.common.text_calls import split_call
 from memcli.jsonfile.values import strings
 from memcli.model import ActionStep, Message, Part, Transcript
@@ -17,7 +18,6 @@ LEAST_ACTIONS = 6
 _STOPS = (0.5, 0.65, 0.8)
 _ACTIONS_AHEAD = 20
 _NAME = re.compile(r"(?<![\w./-])(?=[\w./-]{0,200}?(?:[_/\d]|\w\.\w|[a-z][A-Z]))\w[\w./-]{4,200}\w")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[\u3002\uff01\uff1f])|\n")
 _QUOTED_CHARS = 25
 _TYPED_LINE_CHARS = 15
 
@@ -66,8 +66,8 @@ def _needs(past: Sequence[Message], future: Sequence[Message]) -> dict[str, set[
             needs.update(item for item in used - needs if item in known and item not in shown_since)
     typed = {line.strip() for message in past if message.kind == "task" for line in message.prose.split("\n")}
     typed = {line for line in typed if len(line) >= _TYPED_LINE_CHARS}
-    said = _said(past)
-    sentences = {sentence.strip() for text in said for sentence in _SENTENCE_END.split(text)}
+    lines = (line for text in _said(past) for line in text.split("\n"))
+    sentences = {sentence.strip() for line in lines for sentence in split_sentences(line)}
     prose = {sentence for sentence in sentences if len(sentence) >= _QUOTED_CHARS}
     return dict(zip(MEASURES, (names, quoted, typed, prose), strict=True))
 

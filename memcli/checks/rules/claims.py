@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memcli.analysis.sentences import split_sentences
+
 _LONGEST_LINE = 2000
 
 _NOUNS = (
@@ -54,7 +56,6 @@ _REPLACED = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"[,;:(]| (?:and|but|because|since|from now on|any ?more|again|instead|rather)\b")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+")
 _SUPPOSING = re.compile(
     r"\b(?:if|when|unless|whether|e\.g|example(?!\.\w)|suppose|(?:ensure|verify|check)(?=.* (?:is|are|be) ))\b|\?$",
     re.IGNORECASE,
@@ -87,7 +88,15 @@ def _sentences(text: str) -> Iterator[str]:
     for prose in text.split("```")[::2]:
         for line in prose.splitlines():
             if len(line) <= _LONGEST_LINE and not line.startswith(("    ", "\t", ">")):
-                yield from (s for s in _SENTENCE_END.split(line.strip()) if s and not _SUPPOSING.search(s))
+                yield from _stated(line)
+
+
+def _stated(line: str) -> Iterator[str]:
+    """A clause after a semicolon stands by itself. One that only supposes or asks states nothing."""
+    for sentence in split_sentences(line):
+        for clause in map(str.strip, sentence.split("; ")):
+            if clause and not _SUPPOSING.search(clause):
+                yield clause
 
 
 def _settings(sentence: str) -> Iterator[tuple[str, str]]:

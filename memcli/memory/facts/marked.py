@@ -6,9 +6,10 @@ before the model in every session, so doubt means no. The marks are English; the
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
+from memcli.analysis.sentences import split_sentences
 from memcli.model.markers import GAP
 
 _SHORTEST_WORDS, _LONGEST_CHARS = 3, 400
@@ -22,7 +23,6 @@ _QUOTED = re.compile(
 _QUOTATION = re.compile(r'"[^"]{1,1500}"|“[^”]{1,1500}”|`[^`\n]{1,300}`|(?<!\w)\'(?:[^\'\n]|\'(?=\w)){1,400}\'(?!\w)')
 _BOLD = re.compile(r"(?<![\w/])\*\*([\w`][^*\n]{0,400})\*\*(?![\w/])")
 _BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!vs\.)\s+|(?<=[\u3002\uff01\uff1f])")
 _NOT_PROSE = re.compile(r"^(?:#|//|/\*|\||\$ |\s{4}|\t|\S+:\d+\b)|[{};]$|\bERROR|\bWARN|[Ee]rror:|[Ww]arning:| {4}")
 _REPORTED = re.compile(
     r"\b(?:says?|said|saying|wrote|writes|reads|states|claims|suggests?|recommends?|lists|told|tells|according to"
@@ -151,8 +151,9 @@ def prose_of(text: str) -> str:
 
 def sentences_of(line: str) -> list[str]:
     """A quotation stays in one piece."""
-    ends = [0, *(end.end() for end in _SENTENCE_END.finditer(_masked(line))), len(line)]
-    return [sentence for start, end in pairwise(ends) if (sentence := line[start:end].strip())]
+    ends = accumulate(map(len, split_sentences(_masked(line))), initial=0)
+    sentences = (line[start:end].strip() for start, end in pairwise(ends))
+    return [sentence for sentence in sentences if sentence]
 
 
 def _lines(text: str) -> Iterator[str]:

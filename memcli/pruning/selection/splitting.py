@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from memcli.analysis.sentences import split_sentences
+
 Shape = Literal["sentence", "heading", "list", "detail", "code"]
 
-_SENTENCE = re.compile(
-    r"(?:`[^`\n]{0,200}`|.)+?(?:(?<=\w\w|\w[)`*\"']|\W[)`*\"'])(?<!\be\.g)(?<!\bvs)(?<!\betc)[.!?\u0964\u061f]\**\s+(?![a-z])"
-    r"|[\u3002\uff01\uff1f]\s*|\Z)",
-    re.DOTALL,
-)
+_DOUBTFUL_END = re.compile(r"(?<!\w\w)(?<![)`*\"'])[.!?]\**\s+\Z")
+"""A full stop after an initial, a one-digit number or a sign."""
 _LINE = re.compile(r"[^\n]*(?:\n(?:[ \t\r]*\n)*|\Z)")
 _SHORT_LINE = re.compile(
     r"\s{0,40}?[^\n]{1,300}(?:\n(?:[ \t\r]{0,8}\n){0,5}|\Z)"
@@ -138,7 +137,7 @@ class _ProseSplitter:
 
     def _paragraph(self, paragraph: str) -> None:
         needs, opening = self._heading, ""
-        sentences = _SENTENCE.findall(paragraph)
+        sentences = _statements(paragraph)
         for number, sentence in enumerate(sentences, 1):
             opening += sentence
             if len(opening) < _EXCLAMATION_CHARS and number < len(sentences):
@@ -170,6 +169,20 @@ class _ProseSplitter:
         unit.segments += range(len(self.segments), len(self.segments) + len(segments))
         self.segments += segments
         return unit
+
+
+def _statements(paragraph: str) -> list[str]:
+    """Its sentences, joined where the end of one is in doubt. Half a sentence would mislead, and two do no harm."""
+    statements: list[str] = []
+    is_open = False
+    for sentence in split_sentences(paragraph):
+        goes_on = "a" <= sentence[0] <= "z" and bool(statements) and statements[-1][-1].isspace()
+        if is_open or goes_on:
+            statements[-1] += sentence
+        else:
+            statements.append(sentence)
+        is_open = bool(_DOUBTFUL_END.search(sentence))
+    return statements
 
 
 def _number_of(item: str) -> int:
