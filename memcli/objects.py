@@ -54,7 +54,8 @@ def record_of(message: Any) -> bytes:
         # LangGraph makes up new ids for a history that comes without, and an artifact can be any object.
         fields = message.model_dump(exclude={"id", "artifact"})
         return encode(json.dumps(fields, ensure_ascii=False, default=str))
-    if not (record := json_of(message)).startswith(b'{"'):
+    record = json_of(message)
+    if not record.startswith(b'{"'):
         raise UsageError(f"a message is a dictionary with a role, or an object of an SDK, not {message!r:.60}")
     return record
 

@@ -57,7 +57,8 @@ def load_all(
 ) -> Iterator[Transcript]:
     """Like `load`, for a file that may be a dataset: each conversation in turn, streamed."""
     found = split(Source.open(path))
-    for document in [found] if isinstance(found, Document) else (entry.document() for entry in found):
+    documents = [found] if isinstance(found, Document) else (entry.document() for entry in found)
+    for document in documents:
         yield read(document, format, strict=strict, history=history)
 
 

@@ -66,8 +66,8 @@ def _needs(past: Sequence[Message], future: Sequence[Message]) -> dict[str, set[
             needs.update(item for item in used - needs if item in known and item not in shown_since)
     typed = {line.strip() for message in past if message.kind == "task" for line in message.prose.split("\n")}
     typed = {line for line in typed if len(line) >= _TYPED_LINE_CHARS}
-    lines = (line for text in _said(past) for line in text.split("\n"))
-    sentences = {sentence.strip() for line in lines for sentence in split_sentences(line)}
+    said = (line for text in _said(past) for line in text.split("\n"))
+    sentences = {sentence.strip() for line in said for sentence in split_sentences(line)}
     prose = {sentence for sentence in sentences if len(sentence) >= _QUOTED_CHARS}
     return dict(zip(MEASURES, (names, quoted, typed, prose), strict=True))
 

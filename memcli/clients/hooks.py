@@ -121,7 +121,8 @@ def add_hooks(
     """An entry of ours is updated where it is, with the matcher and the time-out that the user may have given it."""
     _require_groups(settings)
     flags = flags_in(settings) if flags is None else flags
-    for event in client.hook_events if events is None else events:
+    events = client.hook_events if events is None else events
+    for event in events:
         entry = {"type": "command", "command": hook_command(client)}
         if event == "SessionStart":
             entry |= {"command": hook_command(client, *flags), **(at_start or {})}

@@ -8,7 +8,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _DECODER = json.JSONDecoder()
 
 
-class _Member(NamedTuple):
+class _Element(NamedTuple):
     """A member of an object, or an element of a list."""
 
     key: str | None
@@ -47,9 +47,9 @@ def with_value(text: str, new: Any, indent: str = "") -> str:
     return text[0] + ",".join(written) + ending
 
 
-def _items(text: str) -> tuple[list[_Member], str]:
+def _items(text: str) -> tuple[list[_Element], str]:
     """The items of an object or a list, and the text that follows the last one."""
-    items: list[_Member] = []
+    items: list[_Element] = []
     start = end = 1
     while True:
         position = _skip(text, start)
@@ -62,7 +62,7 @@ def _items(text: str) -> tuple[list[_Member], str]:
         value, end = _DECODER.raw_decode(text, position)
         after = _skip(text, end)
         has_comma = text[after] == ","
-        items.append(_Member(key, text[start:position], text[position : after if has_comma else end], value))
+        items.append(_Element(key, text[start:position], text[position : after if has_comma else end], value))
         start = after + 1 if has_comma else end
 
 

@@ -48,7 +48,7 @@ def read(document: Document, log: Log) -> None:
     def read_record(record: Json, line: int, index: int) -> list[Message]:
         role, parts = role_of(record), parts_of(record.get("content"), ("content",))
         if role == "assistant":
-            parts = [piece for part in parts for piece in (_with_calls(part.text) if part.kind == "text" else [part])]
+            parts = [piece for part in parts for piece in _with_calls(part)]
             waiting[:] = [part for part in parts if part.kind == "call"]
         elif role == "user":
             parts = [piece for part in _with_results(parts, waiting) for piece in _typed_apart(part)]
@@ -61,9 +61,12 @@ def read(document: Document, log: Log) -> None:
     read_message_list(document, log, read_record)
 
 
-def _with_calls(text: str) -> Iterator[Part]:
+def _with_calls(part: Part) -> Iterator[Part]:
     """A call is an element named after its tool, with an element for each argument."""
-    start = 0
+    if part.kind != "text":
+        yield part
+        return
+    text, start = part.text, 0
     while call := _CALL.search(text, start):
         if prose := text[start : call.start()].strip():
             yield Part("text", prose)

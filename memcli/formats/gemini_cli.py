@@ -86,8 +86,9 @@ def _before_files(parts: list[Part]) -> list[Part]:
 
 def _parts(content: Any) -> list[Part]:
     """Calls and results among the parts repeat those of `toolCalls`."""
+    items = content if isinstance(content, list) else [content]
     parts = []
-    for item in content if isinstance(content, list) else [content]:
+    for item in items:
         block = {"text": item} if isinstance(item, str) else as_dict(item)
         text = as_str(block.get("text"))
         if text.strip() and not block.get("thought"):

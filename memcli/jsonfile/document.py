@@ -39,7 +39,8 @@ class Document:
     def records(self) -> Iterator[Record]:
         """Read from the start. Positions and faults are complete once this is exhausted."""
         self.starts, self.ends, self.lines, self.faults = array("q"), array("q"), array("q"), []
-        for start, end, line, value in self._scan_lines() if self.parsed is None else self.parsed:
+        values = self._scan_lines() if self.parsed is None else self.parsed
+        for start, end, line, value in values:
             self.starts.append(start)
             self.ends.append(end)
             self.lines.append(line)

@@ -43,7 +43,8 @@ def catch_up(store: Store, *, is_awaited: bool, skip: str = "", track: "Tracker 
     unread = len(changed)
     with suppress(StoreError):
         history.drop(path for path in known if path not in ids and not os.path.exists(path))  # noqa: PTH110
-        for path, status in track(changed, "Reading logs") if track and changed else changed:
+        tracked = track(changed, "Reading logs") if track and changed else changed
+        for path, status in tracked:
             if not is_awaited or status.st_size <= _MOST_BYTES:
                 if _read(store, path, signature_of(status)):
                     unread -= 1

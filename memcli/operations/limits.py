@@ -65,8 +65,9 @@ def shrink(
     """
     view, cuts = _view(transcript, settings, tokens), []
     may_cut = settings.may_cut
-    for find_excess in (_long_first_task, _huge_results) if may_cut else ():
-        if excess := find_excess(view, limits):
+    for find_excess in (_long_first_task, _huge_results):
+        excess = find_excess(view, limits) if may_cut else None
+        if excess:
             first = engine.prune(excess.view, replace(settings, strategies=[_Excerpts(excess.rooms)]))
             view = _view(first.after.transcript, settings, tokens)
             cuts += first.cuts
@@ -175,8 +176,11 @@ def _ends(text: str, chars: int) -> Iterator[str]:
     """Ever shorter excerpts, of whole lines unless those are long."""
     if chars >= len(text):
         yield text
-    while (chars := min(chars, len(text)) * 9 // 10) > 1:
+    chars = min(chars, len(text)) * 9 // 10
+    while chars > 1:
         head, tail = text[: chars // 2], text[-(chars // 2) :]
         head = head[: head.rfind("\n", len(head) // 2) + 1] or f"{head} "
         start = tail.find("\n", 0, len(tail) // 2)
-        yield f"{head}{GAP}{tail[start:] if start >= 0 else f' {tail}'}"
+        tail = tail[start:] if start >= 0 else f" {tail}"
+        yield head + GAP + tail
+        chars = chars * 9 // 10

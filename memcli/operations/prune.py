@@ -59,7 +59,8 @@ def store_facts(pruned: Pruned, settings: PruneSettings) -> None:
 
 def _refusal(transcript: FileTranscript, settings: PruneSettings) -> str | None:
     """Why this transcript cannot be written as the settings ask."""
-    if (settings.in_place or settings.resumable) and (resumer := _resumer(transcript)):
+    resumer = _resumer(transcript) if settings.in_place or settings.resumable else None
+    if resumer:
         return resumer.in_place_refusal if settings.in_place else resumer.refusal()
     if settings.resumable:
         return f"only a client's own log can be resumed, not {transcript.spec.title}; write a copy with -o"
@@ -76,7 +77,8 @@ def _resumer(transcript: Transcript) -> "Resumer | None":
 
 
 def _prepare_for_client(pruned: Pruned, original: Path, in_place: bool) -> None:
-    if (resumer := _resumer(pruned.after.transcript)) is None or resumer.refusal():
+    resumer = _resumer(pruned.after.transcript)
+    if resumer is None or resumer.refusal():
         return
     # What the provider would now count before the newest reply. Clients add the rest themselves.
     steps = pruned.after.transcript.steps

@@ -134,7 +134,9 @@ def recall(
     `Hit.to_prompt` gives them. `semantic` adds search by meaning: True, a hub name or a model's folder.
     `scorer` replaces the ranking, and is called once for every passage.
     """
-    names = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    names = [os.fspath(path) for path in paths]
     return search(
         query, Store.default(scope, store), top_k, local=not scope, paths=names, all_scopes=all_scopes,
         allowed=filter_of(role, kind, tool, tag, since, until), budget=budget, semantic=semantic, scorer=scorer,
@@ -270,7 +272,8 @@ def _within(hits: list[Hit], budget: int) -> list[Hit]:
     tokens, kept = Tokens(), []
     for hit in hits:
         for form in (hit, *(_narrowed(hit, chars) for chars in (400, 150))):
-            if (cost := tokens.of_text(form.to_prompt() + "\n")) <= budget:
+            cost = tokens.of_text(form.to_prompt() + "\n")
+            if cost <= budget:
                 kept.append(form)
                 budget -= cost
                 break

@@ -67,7 +67,8 @@ def narrowed(text: str, lines: str | None = None, grep: str | None = None, secti
     """
     rows = list(enumerate(text.split("\n"), 1))
     if lines:
-        if not (match := _LINES.fullmatch(lines.strip())) or not any(match.groups()):
+        match = _LINES.fullmatch(lines.strip())
+        if not match or not any(match.groups()):
             raise UsageError(f"{lines!r} is not a range of lines; write it like 10:40, 10: or :40")
         first = int(match[1] or 1)
         last = first if match[2] is None else int(match[2] or len(rows))
@@ -77,7 +78,11 @@ def narrowed(text: str, lines: str | None = None, grep: str | None = None, secti
     if not grep:
         return "\n".join(row for _, row in rows)
     search = re.compile(re.escape(grep), re.IGNORECASE).search
-    if not (found := [f"{number}: {_around(row, hit.start())}" for number, row in rows if (hit := search(row))]):
+    found = []
+    for number, row in rows:
+        if hit := search(row):
+            found.append(f"{number}: {_around(row, hit.start())}")
+    if not found:
         if any(section.has_expired for section in sections):
             raise NotFoundError(f"some of this text has expired, and no line that is left holds {grep!r}")
         raise NotFoundError(f"no line holds {grep!r}")

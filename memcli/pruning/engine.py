@@ -85,7 +85,8 @@ def prune(view: View, settings: PruneSettings, brief: Callable[[int], str] | Non
             edited = Transcript(plan.messages, was.format, was.source, session=was.session)
             view = replace(view, context=replace(before, transcript=edited), first=view.first or view)
 
-    if brief and (facts := brief(budget or before.total)):
+    facts = brief(budget or before.total) if brief else ""
+    if facts:
         apply([Brief(facts)])
     for strategy in strategies:
         apply(strategy.propose(view, budget))

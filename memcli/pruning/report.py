@@ -126,14 +126,21 @@ def edit_rows(before: Context, after: Sequence[Message], changes: Sequence[Messa
     return rows
 
 
+def _action(old: Message | None, new: Message | None) -> Literal["removed", "shortened", "added"]:
+    if old is None:
+        return "added"
+    return "shortened" if new else "removed"
+
+
 def _row(context: Context, place: Message, old: Message | None, change: MessageChange) -> EditRow:
     new = change.after
+    tools = dict.fromkeys(context.tools.get(old, ())) if old else {}
     return EditRow(
         context.step_numbers[place],
         place.line,
-        "added" if old is None else "shortened" if new else "removed",
+        _action(old, new),
         (old or new or place).kind,
-        ", ".join(dict.fromkeys(context.tools.get(old, ()))) or None if old else None,
+        ", ".join(tools) or None,
         change.reason,
         context.sizes[old] if old else 0,
         context.tokens.of_message(new) if new else 0,

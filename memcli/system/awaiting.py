@@ -57,7 +57,8 @@ def wait_for(value: Awaitable[T] | T, refusal: Exception) -> T:
         if inspect.iscoroutine(value):
             value.close()
         raise refusal
-    if (loop := _CALLER.get()) is None:
+    loop = _CALLER.get()
+    if loop is None:
         return asyncio.run(awaited(value))
     return _run_on(loop, value)
 

@@ -80,7 +80,8 @@ class LookupTools:
             lines: Return only these lines, such as 40:80.
             page: 2 or more to go on through a long text.
         """
-        if self._folder and (place := showing.place_in(str(ref))):
+        place = showing.place_in(str(ref)) if self._folder else None
+        if place:
             sections = showing.sections_around(self._searched_file(place[0]), place[1], _NEIGHBOURS)
         else:
             sections = showing.sections_of(str(ref), self._store, is_scoped=self._folder is None)

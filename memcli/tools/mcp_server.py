@@ -40,7 +40,9 @@ def serve(tools: AgentTools | None, lines: Iterable[bytes]) -> Iterator[bytes]:
     """A line for each request, in order, until the input ends. With no tools it offers nothing and promises nothing."""
     server = _Server(tools)
     for line in lines:
-        if line.strip() and (response := server.respond(line)):
+        if not line.strip():
+            continue
+        if response := server.respond(line):
             yield json.dumps({"jsonrpc": "2.0", **response}).encode() + b"\n"
 
 

@@ -36,9 +36,10 @@ def hits_page(answer: Answer, page: int, names: Names | None) -> str:
 
 def sessions_page(history: SessionPage, page: int, names: Names) -> str:
     rows = ["\n".join(_summary(session, names)) for session in history.sessions]
+    later = history.total - SESSIONS_PER_PAGE * page
     if not rows:
         rows.append("There are no more sessions." if history.total else "No session was found.")
-    elif (later := history.total - SESSIONS_PER_PAGE * page) > 0:
+    elif later > 0:
         rows.append(f"[{later:,} more from page {page + 1} on]")
     return "\n\n".join(filter(None, [history.backlog.notice, *rows]))
 

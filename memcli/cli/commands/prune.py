@@ -120,6 +120,10 @@ def prune(
         html=html,
     )
     name = file or default_input()
-    run(name, settings, "json" if json else "diff" if diff else "plan", Skips(fail_on_skip, json))
+    skips = Skips(fail_on_skip, json)
+    if json:
+        run(name, settings, "json", skips)
+    else:
+        run(name, settings, "diff" if diff else "plan", skips)
     if only_shows and not (dry_run or json) and sys.stdout.isatty():
         suggest_writing([*ctx.meta["typed"], *([] if file else [name])], name)

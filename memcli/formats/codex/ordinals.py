@@ -41,8 +41,9 @@ def renumber(changes: Changes, log: Log) -> None:
 
 def add_results(changes: Changes, results: list[NewResult], end: ResultsEnd) -> None:
     path = end.before.path
-    # Inside a record, each goes in at the same position and pushes the others back.
-    for result in results[::-1] if path else results:
+    if path:  # Inside a record, each goes in at the same position and pushes the others back.
+        results = results[::-1]
+    for result in results:
         insert(changes, result.as_note(), end.before)
         if path:
             at(changes.edit(end.record), path[:-1])[path[-1]] = result.as_item()

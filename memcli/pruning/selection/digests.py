@@ -17,7 +17,7 @@ _FIRST_FORM = re.compile(r"^- (?:(?:Answered|Said): )|^(- )(?=\S+: )|^  ", re.MU
 """How the first release opened the agent's words, a call, and a line that went on from either."""
 
 
-class Entry(NamedTuple):
+class QuotedRecord(NamedTuple):
     record: str
     runs: list[list[str]]
     """The lines that it quotes, divided at each gap."""
@@ -84,30 +84,30 @@ def write_records(texts: Sequence[Text], kept: Kept) -> str:
     return "\n".join(rows)
 
 
-def read_digest(digest: str) -> tuple[list[Entry | str], int]:
+def read_digest(digest: str) -> tuple[list[QuotedRecord | str], int]:
     """Its records, the agent's words that an earlier release put between them, and the steps that it stands for."""
     body = digest_body(digest)
     if " earlier step" in digest[:25]:
         body = _FIRST_FORM.sub(_later_form, body)
-    entries: list[Entry | str] = []
+    entries: list[QuotedRecord | str] = []
     for line in re.findall(r"[^\n]*\n|[^\n]+", body):
         last = entries[-1] if entries else None
         if line.startswith(RECORD):
-            entries.append(Entry(line.removeprefix(RECORD).rstrip().removesuffix(":"), [[]]))
-        elif isinstance(last, Entry) and line.startswith(QUOTE):
+            entries.append(QuotedRecord(line.removeprefix(RECORD).rstrip().removesuffix(":"), [[]]))
+        elif isinstance(last, QuotedRecord) and line.startswith(QUOTE):
             quoted = line.removeprefix(QUOTE).removesuffix("\n") + "\n"
             if quoted.strip() == GAP:
                 last.runs.append([])
             else:
                 last.runs[-1].append(quoted)
-        elif isinstance(last, Entry) and line.strip():
+        elif isinstance(last, QuotedRecord) and line.strip():
             # An empty line always stood before the agent's words, so this is the rest of a path with a line break.
             entries[-1] = last._replace(record=f"{last.record} {line.strip()}")
         elif isinstance(last, str) and not last.endswith("\n\n\n"):
             entries[-1] = last + line
         else:
             entries.append(line)
-    return [entry for entry in entries if isinstance(entry, Entry) or entry.strip()], steps_behind(digest)
+    return [entry for entry in entries if isinstance(entry, QuotedRecord) or entry.strip()], steps_behind(digest)
 
 
 def _later_form(opening: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ from memcli.model import Message, Part
 from memcli.model.markers import Place, is_summary, split_notes
 from memcli.pruning.selection import records
 from memcli.pruning.selection.collector import Collector
-from memcli.pruning.selection.digests import Entry, read_digest
+from memcli.pruning.selection.digests import QuotedRecord, read_digest
 from memcli.pruning.selection.features import ONLY_IF_NEEDED, prose_pieces
 from memcli.pruning.selection.talk import add_remark
 from memcli.pruning.selection.work import add_quotation, usual_purpose
@@ -19,7 +19,7 @@ def add_digest(found: Collector, part: Part, message: Message) -> None:
     task, newest = found.task.task, found.age_steps
     for number, entry in enumerate(entries, 1):
         found.age_steps = newest + round(steps * (1 - number / len(entries)))
-        if isinstance(entry, Entry):
+        if isinstance(entry, QuotedRecord):
             _add_entry(found, entry)
         elif message.role == "assistant":
             is_answer = number == len(entries) and task.is_completed and found.block.step is task.steps[-1]
@@ -36,12 +36,12 @@ def add_notes(found: Collector, place: Place) -> None:
             found.note = result, note
             entries, _ = read_digest(note.records)
             for entry in entries:
-                if isinstance(entry, Entry):
+                if isinstance(entry, QuotedRecord):
                     _add_entry(found, entry)
     found.note = None
 
 
-def _add_entry(found: Collector, entry: Entry) -> None:
+def _add_entry(found: Collector, entry: QuotedRecord) -> None:
     """A record, with the lines that it quotes."""
     recorded = records.read_record(entry.record)
     if recorded is None:

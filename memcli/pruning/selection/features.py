@@ -85,7 +85,8 @@ def output_pieces(text: Text, content: str, base: float, *, has_verdict: bool, w
     own = content[output.start : output.end]
     if not (own.strip() and (has_verdict or with_runs)):
         return []
-    if with_runs and (members := _json_pieces(text, content[: output.start], own, base, has_verdict)):
+    members = _json_pieces(text, content[: output.start], own, base, has_verdict) if with_runs else []
+    if members:
         return members
     lines = text.segments = [content[: output.start], *_lines(own, with_runs)]
     length = doublings(len(content) * text.tokens_per_char)

@@ -101,7 +101,8 @@ def _add_call(found: Collector, outcome: Outcome, rating: Rating) -> None:
     elif result and info.only_looks and outcome.status == "ordinary" and found.is_near and not find_cut(result.text):
         _add_file(found, result, rating, has_outline=info.whole and len(info.files) == 1)
     if found.call_tokens(found.block) <= found.small_tokens:
-        for piece in [call.record] if call.acts else call.output:
+        telling = [call.record] if call.acts else call.output
+        for piece in telling:
             piece.needs.append(found.step(found.block))
 
 

@@ -92,8 +92,10 @@ def growth_chart(
 
 def _burst_messages(context: Context, bursts: Sequence[Finding]) -> Iterator[tuple[Finding, Message]]:
     """The heaviest message of each one's step. A line alone would not tell, since a file may be all one line."""
+    if not bursts:
+        return
     heaviest: dict[tuple[int, int | None], deque[Message]] = defaultdict(deque)
-    for step in context.transcript.steps if bursts else ():
+    for step in context.transcript.steps:
         message = max(step.messages, key=context.sizes.__getitem__)
         heaviest[message.line, sum(map(context.sizes.__getitem__, step.messages))].append(message)
     for burst in bursts:
