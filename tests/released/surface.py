@@ -34,6 +34,9 @@ JSON_COMMANDS = [
     "eval session.jsonl --strategy balanced --above 20k --budget 8k",
     "setup pi",
     "setup pi --status",
+    "remember Tea --scope ada",
+    "memory copy --to {home}/copy",
+    "memory erase --scope ada",
 ]
 NAMED_BY_DATA = ("by_kind", "by_tool", "by_model", "by_file", "by_command", "unpriced")
 
@@ -56,12 +59,12 @@ def json_keys(home):
     (project := home / ".claude" / "projects" / "p").mkdir(parents=True)
     shutil.copy("session.jsonl", project / "0a1b2c3d.jsonl")
     (home.parent / "work" / "facts.jsonl").write_text('{"text": "Ship on Mondays"}\n')
-    return {
-        command: sorted(
-            {key for line in run(*command.split(), "--json", status=None).json_lines for key in _keys(line, "")}
-        )
-        for command in JSON_COMMANDS
-    }
+    found = {}
+    for command in JSON_COMMANDS:
+        arguments = [word.format(home=home) for word in command.split()]
+        lines = run(*arguments, "--json", status=None).json_lines
+        found[command] = sorted({key for line in lines for key in _keys(line, "")})
+    return found
 
 
 def _keys(value, prefix):
