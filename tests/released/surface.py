@@ -48,7 +48,7 @@ def commands(command=None, name="memcli"):
     found = {name: [f"argument {n}{' repeats' * (p.nargs == -1)}" for n, p in enumerate(arguments, 1)]}
     for option in (p for p in command.params if p.param_type_name == "option"):
         shape = "" if option.is_flag else " VALUE" + " repeats" * option.multiple
-        found[name] += [flag + shape for flag in option.opts]
+        found[name] += [flag + shape for flag in (*option.opts, *option.secondary_opts)]
     for inner in command.list_commands(None) if hasattr(command, "list_commands") else ():
         found |= commands(command.get_command(None, inner), f"{name} {inner}")
     return found

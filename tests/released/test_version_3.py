@@ -29,7 +29,8 @@ def sqlite_store():
 @pytest.fixture
 def released_store(any_store, request):
     if not any_store.server:
-        return request.getfixturevalue("sqlite_store")
+        request.getfixturevalue("sqlite_store")
+        return
     schema = any_store.url.rpartition("schema=")[2]
     with psycopg.connect(any_store.server.url) as db:
         db.execute(re.sub(r"\breleased\b", schema, (VERSION_3 / "store.sql").read_text()))
