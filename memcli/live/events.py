@@ -36,7 +36,7 @@ def serve(request: bytes | str, handover_tokens: int | None = None, *, wants_bri
 
 def _before_compaction(event: HookEvent, store: Store) -> str:
     from memcli.memory.facts.stored import StoredFacts
-    from memcli.operations.search_areas import add_files
+    from memcli.operations.added_files import add_files
 
     if transcript := event.transcript_path:
         StoredFacts(store).checkpoint(transcript)

@@ -25,11 +25,11 @@ class Activity(NamedTuple):
     agent: str = ""
     """Empty unless it was a subagent's history."""
     replies: int = 0
-    """How many replies of the model a prune left, by which the next compaction tells how soon it comes."""
+    """How many replies of the model a prune left. The next compaction counts from this how many have been added."""
     next_above: int | None = None
     """After a compaction: the size of the context below which memcli starts no other."""
     prunes: int = 1
-    """More than one in the sum that stands for those which the log has dropped."""
+    """How many prunes this entry counts. A `sum` entry counts all the old ones that the log has dropped."""
     owner: str = ""
     """The digest of the scope. Earlier releases wrote none."""
 
@@ -41,7 +41,7 @@ def record(store: Store, activity: Activity) -> None:
     """A log that cannot be written must not stop the agent."""
     path = store.folder / _FILE
     with suppress(OSError):
-        store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        store.create_folder()
         with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(_line(activity._replace(time=now(), owner=owner_of(store))))
             is_long = file.tell() > _MOST_BYTES
@@ -76,7 +76,7 @@ def _line(activity: Activity) -> bytes:
 
 
 def activities(store: Store) -> list[Activity]:
-    """Oldest first."""
+    """The log's entries, oldest first."""
     found = []
     with suppress(OSError):
         for line in (store.folder / _FILE).read_bytes().splitlines():

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from memcli.errors import StoreError
 from memcli.jsonfile.document import Document
 from memcli.jsonfile.source import Source
-from memcli.memory.cuts import Cut, get_blob, put_blob, put_cuts
+from memcli.memory.blobs import get_blob, pieces_of, put_piece
+from memcli.memory.cuts import Cut, put_cuts
 from memcli.memory.database import Connection, marks, retried, storable, transaction
 from memcli.memory.following import follow_if_possible
 from memcli.memory.store import Store
 
 _FINGERPRINT_BYTES = 2**23
-"""A larger file with one record a line is an agent's log, which grows by bytes and is never rewritten."""
+"""JSON Lines above this size are matched only by their bytes. Such a file is a log, which is never rewritten."""
 _BEYOND_ANY_ID = 2**63 - 1
 PRUNE_COLUMNS = "parent, created, scope, source, output, output_size, output_sha256, record_count, records_sha256"
 
@@ -39,17 +40,27 @@ class Match(NamedTuple):
     end: int
     """Where that output ends in the file."""
     records: int
-    """How many records it has, if the file has been written anew and only those match. Otherwise 0."""
+    """The number of the output's records, if the file was saved again and matches by records alone. Otherwise 0."""
 
 
 class Version(NamedTuple):
     """What one prune made of a file."""
 
     original: Source | None
-    """None if it changed nothing."""
+    """None if the prune changed nothing."""
     output: Source
     records: Document | None
-    """With these, the output is still recognised after a program has loaded and saved it again."""
+    """The output's records, by which it is still recognised after a program has loaded and saved it again."""
+
+
+class _Output(NamedTuple):
+    """What the store knows of the file that a prune wrote."""
+
+    prune: int
+    size: int
+    sha256: bytes
+    record_count: int
+    records_sha256: bytes | None
 
 
 def archive_cuts(store: Store, cuts: Iterable[Cut]) -> None:
@@ -66,7 +77,8 @@ def _archive_cuts(store: Store, cuts: Sequence[Cut]) -> None:
 def archive_prune(store: Store, versions: Sequence[Version], destination: str, cuts: Iterable[Cut]) -> datetime:
     """Store all that `restore` and `show` need, in one transaction, and return the time that it is stored under.
 
-    The last version is the prune itself. Any before it lead up to its original, and are told by having its time.
+    The last version is the prune itself. Any versions before it are earlier prunes that `--redact` stores again
+    without their secrets. They all get the same time, which is how `Match.is_redacted` knows them later.
     """
     created = _archive_prune(store, versions, destination, _located(cuts))
     _follow_other_servers(store)
@@ -85,13 +97,14 @@ def _archive_prune(store: Store, versions: Sequence[Version], destination: str, 
             parent = next((match.prune for match in earlier if match.has_original), None)
             row = (parent, now, store.scope, *names, *description)
             prune = db.insert(f"INSERT INTO prunes ({PRUNE_COLUMNS}) VALUES ({marks(row)})", row)
-            for position, chunk in enumerate(original.saved_chunks() if original else ()):
-                db.execute("INSERT INTO originals VALUES (?, ?, ?)", (prune, position, put_blob(db, chunk)))
+            if original:
+                for position, chunk in enumerate(original.saved_chunks()):
+                    put_piece(db, prune, position, chunk)
     return datetime.fromisoformat(now)
 
 
 def _follow_other_servers(store: Store) -> None:
-    """A server that prunes may go a long time without a search."""
+    """Remove local copies of what other servers have erased. A search does that too, but this one may never search."""
     if store.server:
         follow_if_possible(store)
 
@@ -111,31 +124,47 @@ def _may_be_rewritten(document: Document) -> bool:
 
 
 def matches(db: Connection, source: Source, document: Document | None, before: int | None = None) -> list[Match]:
-    """The longest first, and of those the newest. With a `document`, its records can match as well as its bytes.
+    """The prunes whose output a file starts with: the longest output first, and among equals the newest.
 
-    `before` leaves out that prune and all later ones.
+    With a `document`, the file's records can match as well as its bytes.
+    `before` is the id of a prune. It leaves out that prune and all later ones.
     """
     sql = "SELECT id, output_size, output_sha256, record_count, records_sha256 FROM prunes WHERE id < ?"
-    rows = db.execute(sql, (_BEYOND_ANY_ID if before is None else before,)).fetchall()
-    prefixes, digest, offset = {}, hashlib.sha256(), 0
-    for size in sorted({size for _, size, *_ in rows if size <= source.size}):
-        for chunk in source.chunks(offset, size):
-            digest.update(chunk)
-        prefixes[size], offset = digest.digest(), size
-    found = {prune: _match(db, prune, size, 0) for prune, size, sha, *_ in rows if prefixes.get(size) == sha}
-    longest = max((match.end for match in found.values() if match.has_original), default=0)
-    if document and longest < source.size and (not longest or _may_be_rewritten(document)):
-        wanted = {count for *_, count, _ in rows}
-        prefixes = {count: running for count, running in record_digests(document) if count in wanted}
-        for prune, _, _, count, sha in rows:
-            if count and prune not in found and prefixes.get(count) == sha:
+    outputs = list(map(_Output._make, db.execute(sql, (_BEYOND_ANY_ID if before is None else before,))))
+    by_size = _prefix_digests(source, {output.size for output in outputs})
+    found = {
+        output.prune: _match(db, output.prune, output.size, 0)
+        for output in outputs
+        if by_size.get(output.size) == output.sha256
+    }
+    matched_bytes = max((match.end for match in found.values() if match.has_original), default=0)
+    has_unmatched_end = matched_bytes < source.size
+    if document and has_unmatched_end and (matched_bytes == 0 or _may_be_rewritten(document)):
+        counts = {output.record_count for output in outputs}
+        by_count = {count: digest for count, digest in record_digests(document) if count in counts}
+        for prune, _, _, count, records_sha256 in outputs:
+            if count and prune not in found and by_count.get(count) == records_sha256:
                 found[prune] = _match(db, prune, _end_of_line(source, document.ends[count - 1]), count)
     return sorted(found.values(), key=lambda match: (-match.end, -match.prune))
 
 
+def _prefix_digests(source: Source, sizes: set[int]) -> dict[int, bytes]:
+    """The SHA-256 of the file's first bytes, for each of these sizes that the file reaches. It reads the file once."""
+    prefixes, digest, offset = {}, hashlib.sha256(), 0
+    for size in sorted(size for size in sizes if size <= source.size):
+        for chunk in source.chunks(offset, size):
+            digest.update(chunk)
+        prefixes[size] = digest.digest()
+        offset = size
+    return prefixes
+
+
 def _end_of_line(source: Source, end: int) -> int:
     after = source.read(end, end + 2)
-    return end + (2 if after == b"\r\n" else after.startswith(b"\n"))
+    for line_break in (b"\r\n", b"\n"):
+        if after.startswith(line_break):
+            return end + len(line_break)
+    return end
 
 
 def _match(db: Connection, prune: int, end: int, records: int) -> Match:
@@ -149,7 +178,7 @@ def _match(db: Connection, prune: int, end: int, records: int) -> Match:
 
 
 def original_of(db: Connection, prune: int, name: str) -> Source:
-    rows = db.execute("SELECT position, blob FROM originals WHERE prune = ? ORDER BY position", (prune,)).fetchall()
+    rows = pieces_of(db, prune)
     if not rows or [position for position, _ in rows] != list(range(len(rows))):
         raise StoreError("the store is corrupt: a piece of an archived file is missing")
     return Source.of_chunks((get_blob(db, blob) for _, blob in rows), name)
@@ -176,7 +205,7 @@ def _located(cuts: Iterable[Cut]) -> list[Cut]:
 
 
 def _absolute(name: str) -> str:
-    """The store outlasts the current folder. Names such as "standard input" stay as they are."""
+    """A file's path as it can be used from any folder. Names such as "standard input" stay as they are."""
     return str(Path(name).resolve()) if name and Path(name).is_file() else name
 
 

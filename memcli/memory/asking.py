@@ -10,21 +10,25 @@ from datetime import UTC, datetime, timedelta
 from memcli.errors import StoreError
 from memcli.memory import memos
 from memcli.memory.database import retried, transaction
-from memcli.memory.memos import Kind, Memo
+from memcli.memory.memos import Memo, MemoKind
 from memcli.memory.store import Store
 from memcli.system.times import parse_moment, stamp
 
 CLAIM_SECONDS = 60
-"""How long the others wait for the one that is asking, which may have been killed."""
+"""How long a claim on a question lasts. It needs a limit, since the process that is asking may have been killed."""
 PAUSE_SECONDS = 0.1
 
 _LOG = logging.getLogger("memcli")
 
 
 class Question:
-    """Whoever comes first claims it and asks. The others wait for that reply. If the store fails, each asks."""
+    """A prompt whose reply is kept in the store under `key`.
 
-    def __init__(self, store: Store, key: str, kind: Kind, expires: str | None = None) -> None:
+    The first caller claims the question and asks the model. The others wait for that reply.
+    If the store fails, each caller asks for itself.
+    """
+
+    def __init__(self, store: Store, key: str, kind: MemoKind, expires: str | None = None) -> None:
         self._store, self._key, self._kind, self._expires = store, key, kind, expires
         self._claim_key, self._token = f"asking {key}", os.urandom(12).hex()
         self._has_claim = self._is_released = False
@@ -54,7 +58,7 @@ class Question:
         return True
 
     def keep(self, reply: str) -> str:
-        """Returns the first reply that anyone got. A blank one is not kept."""
+        """Store a reply unless it is blank. Returns the reply to use, which is the first that any caller got."""
         if self._has_claim and isinstance(reply, str) and reply.strip():
             with _going_on_without_the_store():
                 reply = self._put(reply)
@@ -62,7 +66,7 @@ class Question:
         return reply
 
     def release(self) -> None:
-        """If no reply was kept, let another try at once."""
+        """Give up the claim if no reply was kept, so that another caller can ask at once."""
         self._is_released = True
         if self._has_claim:
             with _going_on_without_the_store():
@@ -82,7 +86,7 @@ class Question:
         scope = self._store.scope
         expires = stamp(parse_moment(self._expires, future=True)) if self._expires else None
         with self._store.open(write=True) as db, transaction(db):
-            # If the claim is gone, another has answered, or the scope was erased meanwhile and has to stay so.
+            # A missing claim means that another caller has answered, or that the scope was erased and must stay empty.
             if memos.remove(db, scope, self._claim_key):
                 memos.add(db, scope, Memo(self._key, self._kind, reply, expires))
             return memos.find(db, scope, [self._key]).get(self._key, reply)

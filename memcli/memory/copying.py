@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any, NamedTuple
 
 from memcli.errors import NotFoundError, UsageError
 from memcli.memory import memos, revisions
 from memcli.memory.archive import PRUNE_COLUMNS
-from memcli.memory.cuts import Cut, add_cuts, all_cuts, get_blob, put_blob
-from memcli.memory.database import Connection, marks, retried, transaction
+from memcli.memory.blobs import get_blob, pieces_of, put_piece
+from memcli.memory.cuts import Cut, add_cuts, all_cuts
+from memcli.memory.database import Connection, batches, marks, retried, transaction
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import Fact, fingerprint
 from memcli.memory.facts.scopes import writing
@@ -23,15 +23,16 @@ from memcli.system.times import stamp
 
 _CUTS_PER_TRANSACTION = 1000
 _COPIED_KINDS = ("summary", "reply")
-"""Notices and marks refer to facts by their ids, which a copy changes."""
+"""The kinds of memo that are copied. Notices and marks are not: they refer to facts by ids, which a copy changes."""
 _LOST_PARENT = -1
+"""The parent of a copied prune whose real parent has expired or was erased. No prune has this id."""
 
 
 class Copied(NamedTuple):
     added: dict[str, int]
     """How many facts, cuts, prunes and memos were new."""
     conflicts: list[str]
-    """The scopes whose facts were not copied, since the destination has others."""
+    """The scopes whose facts were not copied, since the destination has different facts for them."""
     erased: list[str]
     """The scopes that were not copied at all, since they have been erased in the destination."""
 
@@ -59,7 +60,8 @@ def copy_store(source: Store, destination: Store) -> Copied:
             added.update(memos=_add_memos(target, memos.all_of(db, scope)))
             _add_rows(target, "sources", db.execute("SELECT * FROM sources WHERE scope = ?", (scope,)).fetchall())
         added.update(prunes=_copy_prunes(db, destination, erased))
-        if not erased_owners:  # These do not tell whose they are, so they could bring an erased scope back.
+        # The summaries of earlier releases have no scope, so copying them could bring back an erased scope's text.
+        if not erased_owners:
             unowned = [*memos.all_of(db, NOBODY), *_in_files(source)]
             added.update(memos=_add_memos(destination._replace(scope=NOBODY), unowned))
     return Copied(dict(added), conflicts, erased)
@@ -67,7 +69,7 @@ def copy_store(source: Store, destination: Store) -> Copied:
 
 @retried
 def _add_facts(target: Store, facts: Sequence[Fact], forgotten: Collection[bytes]) -> int | None:
-    """How many were added. None if the scope already has facts, but lacks some of these."""
+    """Returns how many facts were added, or None for a conflict: the scope has facts, but lacks some of these."""
     scopes = [target.scope]
     summaries = {fact.folded_into for fact in facts}
     with writing(target, scopes) as db:
@@ -78,10 +80,18 @@ def _add_facts(target: Store, facts: Sequence[Fact], forgotten: Collection[bytes
             missing = _statements(wanted, summaries) - _statements(known, ())
             return None if missing else 0
         new_ids = {fact.id: table.append(db, fact._replace(folded_into=None)).id for fact in wanted}
-        folded = [fact for fact in wanted if fact.folded_into in new_ids]
-        table.set_folded(db, ((new_ids[fact.folded_into or 0], new_ids[fact.id]) for fact in folded))
-        for summary in {fact.folded_into for fact in facts if fact.id not in new_ids} & new_ids.keys():
-            table.rewrite_summary(db, new_ids[summary or 0])
+        folded, incomplete = [], set()
+        for fact in facts:
+            if fact.folded_into not in new_ids:
+                continue
+            summary = new_ids[fact.folded_into]
+            if fact.id in new_ids:
+                folded.append((summary, new_ids[fact.id]))
+            else:  # The destination has had this fact forgotten, so its summary must stop quoting it.
+                incomplete.add(summary)
+        table.set_folded(db, folded)
+        for summary in incomplete:
+            table.rewrite_summary(db, summary)
     return len(new_ids)
 
 
@@ -90,11 +100,11 @@ def _statements(facts: Sequence[Fact], summaries: Collection[int | None]) -> set
 
 
 def _copy_cuts(source: Connection, target: Store) -> int:
-    """What closes a cut to other scopes goes first, so that it is never open."""
+    """Returns how many were new. The rows that make cuts private go first, so no project can open one meanwhile."""
     private = source.execute("SELECT * FROM private_cuts WHERE scope = ?", (target.scope,)).fetchall()
     _add_rows(target, "private_cuts", private)
     cuts, added = all_cuts(source, target.scope), 0
-    while batch := list(islice(cuts, _CUTS_PER_TRANSACTION)):
+    for batch in batches(cuts, _CUTS_PER_TRANSACTION):
         added += _add_cuts(target, batch)
     return added
 
@@ -117,8 +127,11 @@ def _add_memos(target: Store, dated: Sequence[tuple[Memo, str]]) -> int:
 
 
 def _in_files(source: Store) -> list[tuple[Memo, str]]:
+    """The summaries that earlier releases kept in files beside a SQLite store, each with its time."""
+    if source.server:
+        return []
     found = []
-    for key, path in () if source.server else summary_files(source):
+    for key, path in summary_files(source):
         with suppress(OSError, UnicodeError):  # A prune would pass over it too.
             created = stamp(datetime.fromtimestamp(path.stat().st_mtime, UTC))
             found.append((Memo(key, "summary", path.read_bytes().decode()), created))
@@ -133,7 +146,7 @@ def _add_rows(target: Store, name: str, rows: Sequence[Sequence[Any]]) -> None:
 
 
 def _copy_prunes(source: Connection, destination: Store, erased: Collection[str]) -> int:
-    """In their order across all scopes, since a prune's input can be the output of another scope's."""
+    """Returns how many were new. They keep their order across scopes, as a prune's parent can be another scope's."""
     with destination.open() as db:
         rows = db.execute(f"SELECT id, {PRUNE_COLUMNS} FROM prunes")
         known = {tuple(fields): prune for prune, _, *fields in rows}
@@ -152,10 +165,9 @@ def _copy_prunes(source: Connection, destination: Store, erased: Collection[str]
 
 @retried
 def _add_prune(source: Connection, prune: int, target: Store, row: Sequence[Any]) -> int:
-    pieces = source.execute("SELECT position, blob FROM originals WHERE prune = ?", (prune,)).fetchall()
+    pieces = pieces_of(source, prune)
     with target.open(write=True) as db, transaction(db):
         new_id = db.insert(f"INSERT INTO prunes ({PRUNE_COLUMNS}) VALUES ({marks(row)})", row)
         for position, blob in pieces:
-            copy = put_blob(db, get_blob(source, blob))
-            db.execute("INSERT INTO originals VALUES (?, ?, ?)", (new_id, position, copy))
+            put_piece(db, new_id, position, get_blob(source, blob))
     return new_id

@@ -1,18 +1,16 @@
-"""The archive's texts, which markers refer to, and the compressed blobs that hold them and the original files."""
+"""The archive's cuts: the whole texts that markers refer to."""
 
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache, partial
-from pathlib import PurePath
 from typing import NamedTuple
-
-import zstandard
 
 from memcli.errors import NotFoundError, StoreError
 from memcli.jsonfile.values import strings, try_parse
-from memcli.memory.database import Connection, storable
-from memcli.memory.store import Store
+from memcli.memory.blobs import delete_unused_blobs, get_blob, put_blob
+from memcli.memory.database import Connection, marks, storable
+from memcli.memory.store import Store, may_be_project
 from memcli.model.markers import (
     GAP,
     QUOTE,
@@ -32,7 +30,6 @@ FOLD = "fold"
 _PACK_BYTES = 2**18
 """Small texts compress badly alone, so they share a blob of about this size."""
 _COLUMNS = "ref, kind, role, tool, source, line, timestamp"
-_CODEC = "zstd"
 
 
 class Cut(NamedTuple):
@@ -53,7 +50,7 @@ class Section(NamedTuple):
     ref: str
     text: str
     has_expired: bool = False
-    """Whether it is gone, or a text that it was made from is."""
+    """Whether this text has left the archive, or an earlier text that it was cut from has."""
 
 
 def ref_of(text: str) -> str:
@@ -62,7 +59,7 @@ def ref_of(text: str) -> str:
 
 
 def refs_in(cut: Cut) -> list[str]:
-    """The references that `show` may follow from it."""
+    """The references that `show` may follow from a cut."""
     if cut.kind == FOLD:
         return [ref for _, ref in json.loads(cut.text)["texts"]]
     markers = (find_cut(cut.text), find_digest(cut.text))
@@ -73,14 +70,13 @@ def refs_in(cut: Cut) -> list[str]:
 def unneeded_cuts(db: Connection, before: str, scopes: Collection[str]) -> list[int]:
     """The ids of the scopes' cuts that were last used before that time, and that no cut which stays leads to."""
     readers = list(scopes)
-    if any(PurePath(scope).is_absolute() for scope in scopes):
-        readers += (
-            scope for (scope,) in db.execute("SELECT DISTINCT scope FROM cuts") if PurePath(scope).is_absolute()
-        )
+    if any(map(may_be_project, scopes)):
+        readers += [scope for (scope,) in db.execute("SELECT DISTINCT scope FROM cuts") if may_be_project(scope)]
     is_reader, listed = db.among("scope", readers)
     sql = f"SELECT id, used, scope, blob, start, size, {_COLUMNS} FROM cuts WHERE {is_reader} ORDER BY id"
-    old: dict[str, dict[str, int]] = {}
-    rows, pending = {}, []
+    old: dict[str, dict[str, int]] = {}  # The id of each old cut, by its reference and then its scope.
+    rows = {}
+    pending = []  # The cuts that stay, and whose references have not been followed yet.
     for cut_id, used, scope, blob, start, size, ref, *labels in db.execute(sql, (listed,)):
         rows[cut_id] = (scope, blob, start, size, ref, *labels)
         if used < before and scope in scopes:
@@ -92,17 +88,22 @@ def unneeded_cuts(db: Connection, before: str, scopes: Collection[str]) -> list[
         scope, *row = rows[pending.pop()]
         for ref in refs_in(reader.of_row(*row)):
             owners = old.get(ref, {})
-            pending += [owners.pop(owner) for owner in list(owners) if _may_open(scope, owner)]
+            for owner in list(owners):
+                if _may_open(scope, owner):
+                    pending.append(owners.pop(owner))
     return [cut_id for owners in old.values() for cut_id in owners.values()]
 
 
 def _may_open(scope: str, owner: str) -> bool:
-    """Projects open each other's cuts. A user's own scope is apart, but in doubt a cut is kept."""
-    return scope == owner or (PurePath(scope).is_absolute() and PurePath(owner).is_absolute())
+    """Whether a marker in `scope` may lead to a cut of `owner`. Projects open each other's cuts.
+
+    A user's name that looks like a project counts as one here, which at worst keeps a cut for longer.
+    """
+    return scope == owner or (may_be_project(scope) and may_be_project(owner))
 
 
 def delete_cuts(db: Connection, ids: Collection[int]) -> set[str]:
-    """Returns the scopes that they were in. Needs a transaction that `removes`."""
+    """Returns the scopes that the cuts were in. Needs a transaction that `removes`."""
     is_given, given = db.among("id", ids)
     gone = db.execute(f"SELECT scope, ref, blob FROM cuts WHERE {is_given}", (given,)).fetchall()
     db.execute(f"DELETE FROM cuts WHERE {is_given}", (given,))
@@ -115,7 +116,7 @@ def delete_cuts(db: Connection, ids: Collection[int]) -> set[str]:
 
 
 def _repack(db: Connection, blob: int) -> None:
-    """Cuts share blobs, and a deleted text must not live on beside one that stays."""
+    """Move a blob's remaining cuts to a blob that holds nothing else, so that no deleted text lives on beside them."""
     ranges = db.execute("SELECT DISTINCT start, size FROM cuts WHERE blob = ? ORDER BY start, size", (blob,)).fetchall()
     if not ranges:
         return
@@ -147,19 +148,19 @@ def put_cuts(db: Connection, cuts: Iterable[Cut], store: Store, now: str) -> Non
     add_cuts(db, store.scope, ((cut, now) for cut in new))
     if not store.is_named:
         db.execute(f"DELETE FROM private_cuts WHERE scope = ? AND {is_given}", own)
-    elif PurePath(store.scope).is_absolute():
+    elif may_be_project(store.scope):
         sql = "INSERT INTO private_cuts VALUES (?, ?) ON CONFLICT DO NOTHING"
         db.executemany(sql, [(store.scope, cut.ref) for cut in new])
 
 
 def add_cuts(db: Connection, scope: str, cuts: Iterable[tuple[Cut, str]]) -> None:
-    """Each is new to the scope, and comes with the time of its last use."""
+    """Insert cuts that the scope does not have yet. Each comes with the time of its last use."""
     pack = bytearray()
     rows: list[tuple[object, ...]] = []
 
     def flush() -> None:
         blob = put_blob(db, bytes(pack))
-        sql = f"INSERT INTO cuts (blob, scope, used, sha256, start, size, {_COLUMNS}) VALUES (?{', ?' * 12})"
+        sql = f"INSERT INTO cuts (blob, scope, used, sha256, start, size, {_COLUMNS}) VALUES (?, ?, {marks(rows[0])})"
         db.executemany(sql, [(blob, scope, *row) for row in rows])
         pack.clear()
         rows.clear()
@@ -177,7 +178,7 @@ def add_cuts(db: Connection, scope: str, cuts: Iterable[tuple[Cut, str]]) -> Non
 
 
 def all_cuts(db: Connection, scope: str) -> Iterator[tuple[Cut, str]]:
-    """Oldest first, each with the time of its last use."""
+    """A scope's cuts, oldest first, each with the time of its last use."""
     reader = CutReader(db, scope)
     sql = f"SELECT used, blob, start, size, {_COLUMNS} FROM cuts WHERE scope = ? ORDER BY id"
     for used, *row in db.execute(sql, (scope,)).fetchall():
@@ -185,16 +186,17 @@ def all_cuts(db: Connection, scope: str) -> Iterator[tuple[Cut, str]]:
 
 
 def cuts_after(db: Connection, scope: str, last_id: int) -> Iterator[tuple[int, Cut]]:
-    """The id and content of each text that a scope archived after `last_id`, oldest first, less excerpts of others."""
+    """Each text that a scope archived after `last_id`, with its id, oldest first. Excerpts of others are left out."""
     reader = CutReader(db, scope)
     sql = f"SELECT id, blob, start, size, {_COLUMNS} FROM cuts WHERE id > ? AND scope = ? AND kind != ? ORDER BY id"
     for cut_id, *row in db.execute(sql, (last_id, scope, FOLD)).fetchall():
-        if not reader.earlier_ref(cut := reader.of_row(*row)):
+        cut = reader.of_row(*row)
+        if not reader.earlier_ref(cut):
             yield cut_id, cut
 
 
 class CutReader:
-    """Reads the cuts of one scope, or with None those of every project. A user's own scope has to be named."""
+    """Reads the cuts of one scope. With no scope it reads those of every project, and never those of a user."""
 
     def __init__(self, db: Connection, scope: str | None = None) -> None:
         self._db, self._scope = db, scope
@@ -207,7 +209,7 @@ class CutReader:
         else:
             sql = f"""SELECT scope, blob, start, size, {_COLUMNS} FROM cuts WHERE ref = ?
                 AND NOT EXISTS (SELECT 1 FROM private_cuts WHERE scope = cuts.scope AND ref = cuts.ref) ORDER BY id"""
-            rows = [row for scope, *row in self._db.execute(sql, (storable(ref),)) if PurePath(scope).is_absolute()]
+            rows = [row for scope, *row in self._db.execute(sql, (storable(ref),)) if may_be_project(scope)]
         return self.of_row(*rows[0]) if rows else None
 
     def of_row(self, blob: int, start: int, size: int, *fields: str) -> Cut:
@@ -218,28 +220,37 @@ class CutReader:
         if self.find(ref) is None:
             raise NotFoundError(f"nothing is archived under {ref}; it has expired, or is in another store or scope")
         sections: list[Section] = []
-        pending = [("", ref)]
+        pending = [("", ref)]  # A stack, so what is to be shown first goes on last.
         while pending:
-            heading, own_ref = pending.pop()
-            cut = self.find(own_ref)
-            if cut and cut.kind == FOLD:
-                pending += json.loads(cut.text)["texts"][::-1]
-                continue
+            heading, next_ref = pending.pop()
+            cut = self.find(next_ref)
             if cut is None:
-                sections.append(Section(heading, own_ref, "(expired)", has_expired=True))
-                continue
-            own, notes = split_notes(cut.text)
-            noted = [note.ref for note in notes if note.ref and self.find(note.ref)]
-            earlier = self.earlier_ref(cut)
-            if earlier is None and (own or len(noted) < len(notes)):
-                has_expired = not all(map(self.find, refs_in(cut)))
-                sections.append(Section(heading, own_ref, own if len(noted) == len(notes) else cut.text, has_expired))
-                # A summary, or a digest of the first release, is in other words than what it stands for.
-                marker = find_digest(cut.text)
-                earlier = marker[1] if marker and marker[1] and self.find(marker[1]) else None
-            pending += [(heading, noted_ref) for noted_ref in reversed(noted)]
-            pending += [(heading, earlier)] if earlier else []
+                sections.append(Section(heading, next_ref, "(expired)", has_expired=True))
+            elif cut.kind == FOLD:
+                pending += reversed(json.loads(cut.text)["texts"])
+            else:
+                section, following = self._opened(heading, cut)
+                if section:
+                    sections.append(section)
+                pending += [(heading, following_ref) for following_ref in reversed(following)]
         return sections
+
+    def _opened(self, heading: str, cut: Cut) -> tuple[Section | None, list[str]]:
+        """What to show of a cut itself, if anything, and the references of the texts to show after it."""
+        body, notes = split_notes(cut.text)
+        noted = [note.ref for note in notes if note.ref and self.find(note.ref)]
+        if earlier := self.earlier_ref(cut):
+            return None, [earlier, *noted]
+        can_open_notes = len(noted) == len(notes)
+        if can_open_notes and not body:
+            return None, noted
+        has_expired = not all(map(self.find, refs_in(cut)))
+        section = Section(heading, cut.ref, body if can_open_notes else cut.text, has_expired)
+        # A summary, or a digest of the first release, is in other words than what it stands for. Both are shown.
+        marker = find_digest(cut.text)
+        if marker and marker[1] and self.find(marker[1]):
+            return section, [marker[1], *noted]
+        return section, noted
 
     def earlier_ref(self, cut: Cut) -> str | None:
         """If the text is an excerpt or a digest of ours, the reference of what it was made from.
@@ -247,50 +258,37 @@ class CutReader:
         A marker alone proves nothing, since a model can imitate one. The text must be found in the earlier one.
         """
         marker = find_cut(cut.text) or find_digest(cut.text)
-        if not (marker and marker[1] and (earlier := self.find(marker[1]))):
+        if not (marker and marker[1]):
             return None
-        if earlier.kind != FOLD:
+        earlier = self.find(marker[1])
+        if earlier is None:
+            return None
+        if earlier.kind == FOLD:
+            is_genuine = _is_digest_of(cut.text, self._folded_text(earlier))
+        else:
             kept = cut.text[: marker.start()].removeprefix(notice("")) + without_notes(cut.text)[marker.end() :]
-            return marker[1] if all(piece.strip() in earlier.text for piece in kept.split(GAP)) else None
-        texts = [inner.text for _, ref in json.loads(earlier.text)["texts"] if (inner := self.find(ref))]
-        whole = "\n".join([*texts, *(text for own in texts if "\\" in own for _, text in strings(try_parse(own)))])
-        rows = digest_body(cut.text).split("\n")
-        said = [piece for row in rows if not row.startswith((RECORD, QUOTE)) for piece in row.split(GAP)]
-        # A few quoted lines are worded by memcli, such as those of a to-do list.
-        quoted = [row.removeprefix(QUOTE).replace(GAP, "").strip() in whole for row in rows if row.startswith(QUOTE)]
-        return marker[1] if all(piece.strip() in whole for piece in said) and 2 * sum(quoted) >= len(quoted) else None
+            is_genuine = all(piece.strip() in earlier.text for piece in kept.split(GAP))
+        return earlier.ref if is_genuine else None
+
+    def _folded_text(self, fold: Cut) -> str:
+        """All the texts of some folded steps. A text that is JSON with escapes is there in unescaped form as well."""
+        cuts = [self.find(ref) for ref in refs_in(fold)]
+        texts = [cut.text for cut in cuts if cut]
+        unescaped = [value for text in texts if "\\" in text for _, value in strings(try_parse(text))]
+        return "\n".join([*texts, *unescaped])
+
+
+def _is_digest_of(digest: str, whole: str) -> bool:
+    """Whether `whole` has all of the digest's prose, and at least half of the lines that the digest quotes.
+
+    Half is enough because memcli words a few quoted lines itself, such as those of a to-do list.
+    """
+    rows = digest_body(digest).split("\n")
+    prose = [piece for row in rows if not row.startswith((RECORD, QUOTE)) for piece in row.split(GAP)]
+    quoted = [row.removeprefix(QUOTE).replace(GAP, "").strip() for row in rows if row.startswith(QUOTE)]
+    found = [line for line in quoted if line in whole]
+    return all(piece.strip() in whole for piece in prose) and 2 * len(found) >= len(quoted)
 
 
 def _bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
-
-
-def put_blob(db: Connection, data: bytes) -> int:
-    digest = hashlib.sha256(data).digest()
-    find = "SELECT id FROM blobs WHERE sha256 = ?"
-    if row := db.execute(find, (digest,)).fetchone():
-        return int(row[0])
-    # A writer of another scope may be adding the same bytes.
-    sql = "INSERT INTO blobs (sha256, codec, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-    db.execute(sql, (digest, _CODEC, zstandard.compress(data, 1)))
-    return int(db.execute(find, (digest,)).fetchone()[0])
-
-
-def delete_unused_blobs(db: Connection, blobs: Iterable[int]) -> None:
-    """Those of them that no cut and no original needs. Needs a transaction that `removes`."""
-    is_given, given = db.among("id", blobs)
-    sql = f"""DELETE FROM blobs WHERE {is_given}
-        AND NOT EXISTS (SELECT 1 FROM cuts WHERE blob = blobs.id)
-        AND NOT EXISTS (SELECT 1 FROM originals WHERE blob = blobs.id)"""
-    db.execute(sql, (given,))
-
-
-def get_blob(db: Connection, blob: int) -> bytes:
-    digest, packed = db.execute("SELECT sha256, data FROM blobs WHERE id = ?", (blob,)).fetchone() or (b"", b"")
-    try:
-        data = zstandard.decompress(packed)
-    except zstandard.ZstdError:
-        data = b""
-    if hashlib.sha256(data).digest() != digest:
-        raise StoreError("the store is corrupt: archived data does not match its checksum")
-    return data

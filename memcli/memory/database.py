@@ -6,6 +6,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import wraps
+from itertools import islice
+from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from memcli.errors import StoreError
@@ -32,7 +34,7 @@ class Connection(Protocol):
     """Each `?` in a statement is a parameter. Outside of a transaction, a statement is committed at once."""
 
     edition: str | None
-    """The token that this transaction gives to the facts. None as long as it has changed none."""
+    """The random token that tells readers of this transaction's change to the facts. None until it changes one."""
 
     @property
     def in_transaction(self) -> bool: ...
@@ -54,10 +56,18 @@ class Connection(Protocol):
     def rollback(self) -> None: ...
 
     def scrub(self) -> None:
-        """Take what was deleted out of the files, if they are memcli's own. Needs no transaction."""
+        """Take what was deleted out of the files, if they are memcli's own. Call it outside of a transaction."""
 
     def damage(self) -> str | None:
-        """What a check of the files finds, if they are memcli's own."""
+        """The first fault that a check of memcli's own files finds, or None."""
+
+
+class LocalFileError(StoreError):
+    """One of memcli's files on this machine cannot be used. `path` tells an index, for example, from the store."""
+
+    def __init__(self, *args: object, path: Path | None = None) -> None:
+        super().__init__(*args)
+        self.path = path
 
 
 class InterruptedTransactionError(StoreError):
@@ -68,7 +78,8 @@ class InterruptedTransactionError(StoreError):
 def transaction(db: Connection, *, removes: bool = False) -> Iterator[None]:
     """Waits for the other writers of the scope that the store was opened with.
 
-    One that `removes` texts waits for every writer. Scopes share blobs, and other servers follow removals in order.
+    A transaction that `removes` texts waits for the writers of every scope. That is because scopes share blobs, and
+    because other servers follow removals in the order of their ids.
     """
     db.begin(removes=removes)
     db.edition = None
@@ -97,8 +108,18 @@ def retried(write: Callable[P, T]) -> Callable[P, T]:
     return attempts
 
 
+def batches(rows: Iterable[T], size: int) -> Iterator[list[T]]:
+    """The rows in lists of `size`, and then the rest. Only one list is in memory at a time."""
+    remaining = iter(rows)
+    while True:
+        batch = list(islice(remaining, size))
+        if not batch:
+            return
+        yield batch
+
+
 def marks(values: Sequence[object]) -> str:
-    """A parameter for each value."""
+    """A `?` for each value, as in `?, ?, ?`."""
     return ", ".join("?" for _ in values)
 
 

@@ -1,7 +1,8 @@
 """Removing all that the store holds for a scope."""
 
 from memcli.memory import memos
-from memcli.memory.cuts import delete_cuts, delete_unused_blobs
+from memcli.memory.blobs import delete_originals
+from memcli.memory.cuts import delete_cuts
 from memcli.memory.database import marks, retried, transaction
 from memcli.memory.facts.scopes import scopes_of
 from memcli.memory.following import follow
@@ -26,16 +27,13 @@ def erase_scope(store: Store) -> dict[str, int]:
 def _delete_rows(store: Store) -> dict[str, int]:
     scopes = scopes_of(store)
     is_own = f"scope IN ({marks(scopes)})"
-    pieces = f"originals WHERE prune IN (SELECT id FROM prunes WHERE {is_own})"
     with store.open(write=True) as db, transaction(db, removes=True):
         cuts = [cut for (cut,) in db.execute(f"SELECT id FROM cuts WHERE {is_own}", scopes)]
         delete_cuts(db, cuts)
-        blobs = [blob for (blob,) in db.execute(f"SELECT blob FROM {pieces}", scopes)]
-        db.execute(f"DELETE FROM {pieces}", scopes)
+        delete_originals(db, is_own, scopes)
         counts = {table: db.execute(f"DELETE FROM {table} WHERE {is_own}", scopes).rowcount for table in SCOPED_TABLES}
         counts["cuts"] = len(cuts)
-        delete_unused_blobs(db, blobs)
-        memos.remove_kind(db, NOBODY, "summary")  # Any of them may be this scope's.
+        memos.remove_kind(db, NOBODY, "summary")  # A summary that has no scope may hold this one's text.
         for scope in scopes:
             revise(db, "everything", scope)
     return counts

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
-from pathlib import PurePath
 from typing import NamedTuple
 
 from memcli.memory import memos
-from memcli.memory.cuts import FOLD, delete_cuts, delete_unused_blobs, unneeded_cuts
+from memcli.memory.blobs import delete_originals
+from memcli.memory.cuts import FOLD, delete_cuts, unneeded_cuts
 from memcli.memory.database import Connection, retried, transaction
 from memcli.memory.following import follow
 from memcli.memory.revisions import revise
 from memcli.memory.search.folder import sweep_indexes
-from memcli.memory.store import Store
+from memcli.memory.store import Store, may_be_project
 from memcli.memory.summaries import expire_summary_files
 
 
@@ -23,15 +23,15 @@ class ExpiredPrune(NamedTuple):
 
 class Expiry(NamedTuple):
     prunes: list[ExpiredPrune]
-    """Their outputs no longer restore to the first original. Newer prunes of an expired output are among them."""
+    """The prunes whose outputs no longer restore to the first original, newer prunes of such an output included."""
     cuts: int
     """How many markers no longer lead to their text."""
 
 
 def expire(store: Store, before: datetime, scopes: Sequence[str] | None = None, *, dry_run: bool = False) -> Expiry:
-    """Remove the prunes and replies made before that time, and the cuts that no later prune has made again or leads to.
+    """Remove the prunes, memos and cuts that are older than `before`, from the given `scopes` or else from all.
 
-    It covers the `scopes`, or else all.
+    A cut stays if a later prune has made it again, or if a cut that stays leads to it.
     """
     limit = before.astimezone(UTC).isoformat(timespec="microseconds")
     with store.open() as db:
@@ -39,8 +39,9 @@ def expire(store: Store, before: datetime, scopes: Sequence[str] | None = None, 
         prunes = _lost_prunes(db, limit, chosen)
         sql = "SELECT DISTINCT scope FROM cuts WHERE used < ?"
         aged = {scope for (scope,) in db.execute(sql, (limit,))} & set(chosen)
-    # Other writers wait meanwhile, so each user gets a short transaction. Projects open each other's cuts.
-    projects = {scope for scope in aged if PurePath(scope).is_absolute()}
+    # All other writers wait while cuts are removed, so each user gets a short transaction.
+    # The projects have to share one transaction, because they open each other's cuts.
+    projects = set(filter(may_be_project, aged))
     groups = filter(None, [projects, *({scope} for scope in sorted(aged - projects))])
     refs = {ref for group in groups for ref in _expire_cuts(store, limit, group, dry_run=dry_run)}
     if not dry_run:
@@ -76,7 +77,7 @@ def _lost_prunes(db: Connection, limit: str, scopes: Collection[str]) -> list[Ex
 
 @retried
 def _expire_cuts(store: Store, limit: str, scopes: Collection[str], *, dry_run: bool) -> set[str]:
-    """Returns the references of the texts among them."""
+    """Returns the references of the texts that expire."""
     with store.open(write=not dry_run) as db:
         if dry_run:
             return _refs_of(db, unneeded_cuts(db, limit, scopes))
@@ -97,10 +98,7 @@ def _refs_of(db: Connection, cuts: list[int]) -> set[str]:
 def _expire_prunes_and_memos(store: Store, limit: str, scopes: Collection[str]) -> None:
     with store.open(write=True) as db, transaction(db, removes=True):
         is_chosen, chosen = db.among("scope", scopes)
-        old = f"prunes WHERE created < ? AND {is_chosen}"
-        pieces = f"originals WHERE prune IN (SELECT id FROM {old})"
-        blobs = [blob for (blob,) in db.execute(f"SELECT blob FROM {pieces}", (limit, chosen))]
-        db.execute(f"DELETE FROM {pieces}", (limit, chosen))
-        db.execute(f"DELETE FROM {old}", (limit, chosen))
-        delete_unused_blobs(db, blobs)
+        is_old = f"created < ? AND {is_chosen}"
+        delete_originals(db, is_old, (limit, chosen))
+        db.execute(f"DELETE FROM prunes WHERE {is_old}", (limit, chosen))
         memos.expire(db, scopes, limit)

@@ -1,21 +1,22 @@
 """All that is held for a scope, as records that a person or a program can read."""
 
-import os
 from base64 import b64encode
 from collections.abc import Iterator
 
 from memcli.jsonfile.values import Json
 from memcli.memory import memos
-from memcli.memory.cuts import all_cuts, get_blob
+from memcli.memory.blobs import get_blob, pieces_of
+from memcli.memory.cuts import all_cuts
 from memcli.memory.database import Connection
 from memcli.memory.facts import table
 from memcli.memory.facts.history import History
 from memcli.memory.facts.scopes import scopes_of
+from memcli.memory.sources import sources_of
 from memcli.memory.store import Store
 
 
 def stored_records(store: Store) -> Iterator[Json]:
-    """Each has its type in `record`. Only a fact has `text`, so that no importer takes anything else for one."""
+    """Each record has its type in `record`. Only facts have `text`, so no importer takes another record for a fact."""
     scopes = scopes_of(store)
     with store.open() as db:
         for fact in table.within(db, scopes):
@@ -37,12 +38,11 @@ def _cuts(db: Connection, scope: str) -> Iterator[Json]:
 
 
 def _prunes(db: Connection, scope: str) -> Iterator[Json]:
-    """Each is followed by the pieces of its original file, in order."""
+    """Each prune is followed by the pieces of its original file, in order."""
     sql = "SELECT id, created, source, output FROM prunes WHERE scope = ? ORDER BY id"
     for prune, created, source, output in db.execute(sql, (scope,)).fetchall():
         yield {"record": "prune", "id": prune, "created": created, "source": source, "output": output}
-        pieces = db.execute("SELECT position, blob FROM originals WHERE prune = ? ORDER BY position", (prune,))
-        for position, blob in pieces.fetchall():
+        for position, blob in pieces_of(db, prune):
             yield {"record": "original", "prune": prune, "position": position, **_encoded(get_blob(db, blob))}
 
 
@@ -60,5 +60,5 @@ def _memos(db: Connection, scope: str) -> Iterator[Json]:
 
 
 def _sources(db: Connection, scope: str) -> Iterator[Json]:
-    for (path,) in db.execute("SELECT path FROM sources WHERE scope = ? ORDER BY path", (scope,)).fetchall():
-        yield {"record": "source", "path": os.fsdecode(path)}
+    for path in sources_of(db, scope):
+        yield {"record": "source", "path": path}

@@ -10,18 +10,18 @@ from memcli.system.files import atomic_write
 
 
 def follow(store: Store) -> None:
-    """It covers every scope, and costs one query if nothing has been removed since the last time."""
+    """Remove the local copies, for every scope. It costs one query if nothing has been removed since the last time."""
     with store.open() as db:
         identity, latest = revisions.latest(db)
         mark = store.folder / f"followed-{identity}"
         followed = _followed(mark)
         if followed == latest:
             return
-        # The mark is ahead of a store that was restored from a backup.
+        # If the store was restored from a backup, the mark can be ahead of it. Then every revision is followed again.
         revised = revisions.since(db, followed if followed < latest else 0)
     try:
         _remove_copies(store, revised)
-        store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        store.create_folder()
     except OSError as error:
         raise StoreError(f"cannot remove {error.filename}: {error.strerror}") from error
     with atomic_write(mark) as file:
@@ -29,7 +29,7 @@ def follow(store: Store) -> None:
 
 
 def follow_if_possible(store: Store) -> None:
-    """For work that has another purpose. No search trusts an index that is out of date, so none is misled."""
+    """`follow`, for work that must not fail because of it. A search checks its indexes against the store anyway."""
     with suppress(MemcliError):
         follow(store)
 
@@ -41,14 +41,14 @@ def _followed(mark: Path) -> int:
         return 0
 
 
-def _remove_copies(store: Store, revised: list[tuple[revisions.Subject, str]]) -> None:
+def _remove_copies(store: Store, revised: list[tuple[revisions.RevisedPart, str]]) -> None:
     from memcli.memory.activity import erase_activity
     from memcli.memory.facts.history import erase_sessions, scrub_sessions
     from memcli.memory.pins import erase_pins
     from memcli.memory.search.folder import discard_indexes
     from memcli.memory.summaries import delete_summary_files
 
-    def owners(subject: revisions.Subject) -> set[str]:
+    def owners(subject: revisions.RevisedPart) -> set[str]:
         return {owner for own_subject, owner in revised if own_subject == subject}
 
     erased = owners("everything")

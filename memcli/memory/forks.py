@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from memcli.errors import StoreError
+from memcli.memory.database import LocalFileError
 
 WAIT_SECONDS = 10.0
-"""The thread may in turn be waiting for the one that forks, so the wait has to end."""
+"""The longest that a fork waits. It needs a limit, since a thread with a lock may be waiting for the forking one."""
 
 
 class _Gate:
@@ -51,10 +51,10 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def delaying_forks(path: Path) -> Iterator[None]:
-    """For as long as a connection to the file is open."""
+    """Makes a fork in another thread wait. Hold it for as long as a connection to the file is open."""
     if path in _GATE.stuck:
         cause = OSError(errno.EDEADLK, "this process was forked while another thread was using it")
-        raise StoreError(f"cannot open {path}: {cause.strerror}") from cause
+        raise LocalFileError(f"cannot open {path}: {cause.strerror}", path=path) from cause
     use, thread = object(), threading.get_ident()
     with _GATE.changed:
         # A thread that has a file open already has to go on, since the fork is waiting for it.

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from memcli.memory.database import Connection
 from memcli.system.times import now
 
-Kind = Literal["summary", "reply", "notice", "mark"]
+MemoKind = Literal["summary", "reply", "notice", "mark"]
 """A summarizer's `summary`, a cached `reply`, a `notice` of facts in a conversation, or a `mark` of the loop's."""
 
 FACTS_EDITION = "facts-edition"
@@ -16,7 +16,7 @@ FACTS_EDITION = "facts-edition"
 
 class Memo(NamedTuple):
     key: str
-    kind: Kind
+    kind: MemoKind
     text: str
     expires: str | None = None
 
@@ -38,12 +38,12 @@ def find(db: Connection, scope: str, keys: Iterable[str]) -> dict[str, str]:
 
 
 def add(db: Connection, scope: str, memo: Memo, created: str | None = None) -> bool:
-    """Store it unless its key has a text that has not expired. Returns whether it was stored."""
+    """Store a memo, unless its key has a text that has not expired. Returns whether it was stored."""
     return _insert(db, scope, memo, created or now(), "memos.expires <= excluded.created")
 
 
 def put(db: Connection, scope: str, memo: Memo) -> None:
-    """Store it in place of whatever its key has."""
+    """Store a memo in place of whatever its key has."""
     _insert(db, scope, memo, now(), "TRUE")
 
 
@@ -52,19 +52,19 @@ def remove(db: Connection, scope: str, key: str) -> bool:
     return db.execute("DELETE FROM memos WHERE scope = ? AND key = ?", (scope, key)).rowcount > 0
 
 
-def remove_kind(db: Connection, scope: str, kind: Kind) -> None:
+def remove_kind(db: Connection, scope: str, kind: MemoKind) -> None:
     db.execute("DELETE FROM memos WHERE scope = ? AND kind = ?", (scope, kind))
 
 
 def expire(db: Connection, scopes: Iterable[str], before: str) -> None:
-    """Remove those that have expired, and those that were made before that time unless they are marks."""
+    """Remove the memos that have expired, and all that were made `before` a time except for marks."""
     is_chosen, chosen = db.among("scope", scopes)
     sql = f"DELETE FROM memos WHERE {is_chosen} AND (expires <= ? OR (created < ? AND kind != 'mark'))"
     db.execute(sql, (chosen, now(), before))
 
 
 def all_of(db: Connection, scope: str) -> list[tuple[Memo, str]]:
-    """Each with the time at which it was made."""
+    """A scope's memos, each with the time at which it was made."""
     sql = "SELECT key, kind, text, expires, created FROM memos WHERE scope = ? ORDER BY created, key"
     return [
         (Memo(key, kind, text.decode(errors="surrogatepass"), expires), created)

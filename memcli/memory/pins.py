@@ -14,18 +14,18 @@ _FOLDER = "pins"
 
 
 def pins_of(session_id: str, store: Store) -> list[str]:
-    return [text for path in _files(store, (), [session_id]) for text in _read(path)]
+    return pins_in(store, (), [session_id])
 
 
 def pins_in(store: Store, owners: Collection[str], session_ids: Collection[str]) -> list[str]:
-    """Those of the scopes with these digests, and of these sessions."""
+    """The pins of these sessions, and of every session in a scope whose digest is among `owners`."""
     return [text for path in _files(store, owners, session_ids) for text in _read(path)]
 
 
 def save_pins(session_id: str, store: Store, texts: list[str]) -> None:
     path = store.folder / _FOLDER / f"{_digest(session_id)}-{owner_of(store)}.json"
     if texts:
-        store.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        store.create_folder()
         path.parent.mkdir(exist_ok=True)
         with atomic_write(path) as file:
             file.write(json.dumps(list(dict.fromkeys(texts))).encode())
@@ -40,7 +40,7 @@ def erase_pins(store: Store, owners: Collection[str], session_ids: Collection[st
 
 
 def _files(store: Store, owners: Collection[str], session_ids: Collection[str]) -> list[Path]:
-    """A name has the digests of the session and of the scope. Earlier releases wrote only the first."""
+    """A file's name has the digest of its session and then that of its scope. Earlier releases wrote only the first."""
     sessions, found = set(map(_digest, session_ids)), []
     for path in sorted((store.folder / _FOLDER).glob("*.json")):
         session, _, owner = path.stem.partition("-")

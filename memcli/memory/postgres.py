@@ -53,7 +53,8 @@ class PostgresConnection:
         return self._run(lambda link: FetchedRows(link.execute(query, escaped, binary=True)))
 
     def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> None:
-        if escaped := [list(map(_escaped, row)) for row in rows]:
+        escaped = [list(map(_escaped, row)) for row in rows]
+        if escaped:
             self._run(lambda link: link.cursor().executemany(_with_placeholders(sql), escaped))
 
     def insert(self, sql: str, values: Sequence[Any]) -> int:
@@ -64,9 +65,10 @@ class PostgresConnection:
 
     @retried
     def begin(self, *, removes: bool) -> None:
-        """Every writer shares the store's lock, and holds its scope's alone. One that removes holds the store's alone.
+        """A writer takes a shared lock on the store, and an exclusive lock on its scope.
 
-        A scope's ids are therefore committed in order, which lets an index go on from the last one that it has.
+        A scope's ids are therefore committed in order, which lets an index go on from the last id that it has.
+        A writer that `removes` takes an exclusive lock on the whole store instead.
         """
         store, scope = _lock_number(self._address.schema), _lock_number(self._address.schema, self._scope)
         locks = f"SELECT pg_advisory_xact_lock_shared({store}); SELECT pg_advisory_xact_lock({scope})"
@@ -91,7 +93,7 @@ class PostgresConnection:
         self._end(lambda link: link.rollback())
 
     def scrub(self) -> None:
-        """The files are the server's. Its own vacuum reuses the room."""
+        """Does nothing. The files belong to the server, whose own vacuum reuses the room of deleted rows."""
 
     def damage(self) -> None:
         """The server checks its own files, so it only has to answer."""
@@ -130,8 +132,8 @@ class PostgresConnection:
         try:
             yield
         except psycopg.Error as error:
-            is_passing = link.closed or isinstance(error, psycopg.errors.DeadlockDetected)
-            kind = InterruptedTransactionError if is_passing else StoreError
+            is_temporary = link.closed or isinstance(error, psycopg.errors.DeadlockDetected)
+            kind = InterruptedTransactionError if is_temporary else StoreError
             raise kind(f"cannot use {self._address}: {reason_of(error)}") from None
 
 

@@ -71,7 +71,8 @@ class Address:
 
     def __repr__(self) -> str:
         user, host, port, database = (self._options.get(name, "") for name in ("user", "host", "port", "dbname"))
-        user, port = user and f"{user}@", port and f":{port}"
+        user = f"{user}@" if user else ""
+        port = f":{port}" if port else ""
         schema = "" if self.schema == "memcli" else f"?schema={self.schema}"
         return f"postgresql://{user}{host}{port}/{database}{schema}"
 
@@ -83,7 +84,10 @@ class Address:
 
 
 def _parsed(url: str) -> dict[str, str]:
-    """libpq's own complaints quote the URL. A password that is not encoded spills into the fields after it."""
+    """The URL's fields. The password must never be shown, so libpq's errors, which quote the URL, are not passed on.
+
+    Part of a password that is not percent-encoded is read as the host, port or database. Such a URL is refused.
+    """
     options = None
     with suppress(psycopg.Error, UnicodeError):
         options = {name: str(value) for name, value in conninfo_to_dict(url).items()}
@@ -95,7 +99,7 @@ def _parsed(url: str) -> dict[str, str]:
 
 
 def reason_of(error: psycopg.Error) -> str:
-    """Without the details, which can quote a row."""
+    """The error's main message. Its details are left out, since they can quote a stored row."""
     return error.diag.message_primary or str(error).strip().partition("\n")[0]
 
 
@@ -134,7 +138,7 @@ class Pool:
             self._slots.release()
 
     def close(self) -> None:
-        while link := self._kept():
+        for link in iter(self._kept, None):
             link.close()
 
     def _kept(self) -> Link | None:
@@ -145,7 +149,9 @@ class Pool:
 
     def _new(self, patience: float) -> Link:
         now = time.monotonic()
-        if now - self._first_failure > patience and now - self._last_timeout < _SILENCE_SECONDS:
+        is_waited_out = now - self._first_failure > patience
+        has_just_timed_out = now - self._last_timeout < _SILENCE_SECONDS
+        if is_waited_out and has_just_timed_out:
             raise StoreError(f"cannot reach {self._address}: it does not answer")
         refusals = 0
         while True:
@@ -165,7 +171,8 @@ class Pool:
             if is_silent:
                 self._last_timeout = self._last_failure
             elif psycopg.pq.PGconn.ping(self._address.conninfo.encode()) == psycopg.pq.Ping.OK:
-                refusals += 1  # The first time, the server may have come up only just now.
+                # The server is up, and yet refused us. It gets a second try, as it may have come up only just now.
+                refusals += 1
             if refusals > 1 or self._last_failure - self._first_failure >= patience:
                 raise StoreError(f"cannot reach {self._address}: {reason}")
             time.sleep(_PAUSE_SECONDS)
@@ -175,7 +182,10 @@ _POOLS: dict[tuple[int, Address], Pool] = {}
 
 
 def pool_of(address: Address) -> Pool:
-    """A forked child makes its own. It must neither use nor close its parent's connections, so those stay listed."""
+    """This process's pool. A forked child gets a new one.
+
+    The parent's pool stays in the child's table, since dropping it would close connections that the parent still uses.
+    """
     key = (os.getpid(), address)
     return _POOLS.get(key) or _POOLS.setdefault(key, Pool(address))
 
@@ -188,10 +198,11 @@ def close_pools() -> None:
 
 
 def _connect(address: Address) -> Link:
-    """Preparing a statement would cost a round trip of its own."""
+    """A connection to a store whose schema is up to date. It prepares no statements, as each costs a round trip."""
     link = psycopg.connect(address.conninfo, autocommit=True, prepare_threshold=None)
     try:
-        if (encoding := link.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+        encoding = link.info.parameter_status("server_encoding")
+        if encoding not in ("UTF8", "SQL_ASCII"):
             raise StoreError(f"{address} has the encoding {encoding}, and the store needs UTF8")
         link.execute(f'SET search_path = "{address.schema}"')
         if _version(link, address) < len(POSTGRES_MIGRATIONS):

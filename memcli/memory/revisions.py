@@ -9,15 +9,15 @@ from typing import Literal
 
 from memcli.memory.database import Connection
 
-Subject = Literal["facts", "cuts", "sessions", "everything"]
+RevisedPart = Literal["facts", "cuts", "sessions", "everything"]
 
 
 def digest_of_scope(scope: str) -> str:
     return sha256(scope.encode(errors="surrogatepass")).hexdigest()[:24]
 
 
-def revise(db: Connection, subject: Subject, scope: str) -> None:
-    """Needs a transaction."""
+def revise(db: Connection, subject: RevisedPart, scope: str) -> None:
+    """Note that some of a scope's rows were removed or rewritten. Needs a transaction."""
     row = (digest_of_scope(scope), subject)
     db.execute("DELETE FROM revisions WHERE owner = ? AND subject = ?", row)
     db.execute("INSERT INTO revisions (owner, subject) VALUES (?, ?)", row)
@@ -43,6 +43,6 @@ def latest(db: Connection) -> tuple[str, int]:
     return identity.hex(), revision
 
 
-def since(db: Connection, revision: int) -> list[tuple[Subject, str]]:
+def since(db: Connection, revision: int) -> list[tuple[RevisedPart, str]]:
     """The subject and the scope's digest of each later revision."""
     return db.execute("SELECT subject, owner FROM revisions WHERE id > ?", (revision,)).fetchall()

@@ -15,7 +15,8 @@ def without_replays(transcript: Transcript, *, is_continued: bool = False) -> It
     asked: set[str] = set()
     for message in every_message(transcript):
         if message.kind == "task":
-            if message.line in compactions and (is_continued or message.text in asked):
+            was_asked = is_continued or message.text in asked
+            if message.line in compactions and was_asked:
                 continue
             asked.add(message.text)
         yield message

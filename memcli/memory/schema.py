@@ -115,7 +115,7 @@ _ADDED_TABLES = [
         created {text} NOT NULL, expires {text}, PRIMARY KEY (scope, key)
     )""",
     "revisions (id {id}, owner {text} NOT NULL, subject {text} NOT NULL, UNIQUE (owner, subject))",
-    # The cuts of a scope that looks like a project's folder, but was none when they were made.
+    # The cuts of a user whose name looks like a project's folder. Projects may not open these, as they do each other's.
     "private_cuts (scope {text} NOT NULL, ref {text} NOT NULL, PRIMARY KEY (scope, ref)) {keyed}",
 ]
 _ADDITIONS = [
@@ -138,9 +138,9 @@ def _worded(statements: Iterable[str], words: dict[str, str]) -> list[str]:
 
 SQLITE_MIGRATIONS: Migrations = [[*_worded(_FIRST, _SQLITE), *_TABLE_EDITIONS]]
 SQLITE_ADDITIONS = _worded(_ADDITIONS, _SQLITE)
-"""The first write adds these. They do not count as a version, so that earlier releases still open the file."""
+"""The first write to a file runs these. They do not count as a version, so that earlier releases still open it."""
 SQLITE_STAND_INS = _worded((f"CREATE TEMP TABLE {table}" for table in _ADDED_TABLES), _SQLITE)
-"""Until then a reader gets empty tables in memory, and leaves the file as it is."""
+"""Give a reader empty tables in memory if the file lacks the additions, so that reading leaves the file as it is."""
 
 POSTGRES_MIGRATIONS: Migrations = [
     ["CREATE TABLE memcli_version AS SELECT 0 AS version", *_worded([*_FIRST, *_ADDITIONS], _POSTGRES)]

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from memcli.errors import StoreError
-from memcli.memory.database import BUSY_SECONDS, transaction
+from memcli.memory.database import BUSY_SECONDS, LocalFileError, transaction
 from memcli.memory.forks import delaying_forks
 from memcli.memory.schema import Migrations
 
 
 class SqliteConnection(sqlite3.Connection):
-    """With what `Connection` asks for."""
+    """SQLite's connection, with the further methods that the `Connection` protocol asks for."""
 
     edition: str | None = None
 
@@ -32,7 +32,7 @@ class SqliteConnection(sqlite3.Connection):
         self.execute("BEGIN IMMEDIATE")
 
     def scrub(self) -> None:
-        """Rows that moved between pages can have left copies behind."""
+        """Rewrites the whole file, since rows that moved between pages can have left copies behind."""
         self.execute("VACUUM")
 
     def damage(self) -> str | None:
@@ -54,8 +54,8 @@ def open_database(
             yield db
     except sqlite3.DatabaseError as error:
         if is_corrupt(error):
-            raise StoreError(f"{path} is corrupt ({error}); it was left as it is") from error
-        raise StoreError(f"cannot {'write' if write else 'read'} {path}: {error}") from error
+            raise LocalFileError(f"{path} is corrupt ({error}); it was left as it is", path=path) from error
+        raise LocalFileError(f"cannot {'write' if write else 'read'} {path}: {error}", path=path) from error
 
 
 def is_corrupt(error: BaseException | None) -> bool:
@@ -87,13 +87,13 @@ def _connect(target: Path | str, busy_seconds: float = BUSY_SECONDS) -> SqliteCo
 
 
 def _create(path: Path) -> None:
-    """SQLite would make the file readable by everyone. Its journal copies the file's permissions."""
+    """Make a file that only its owner can read. SQLite would let everyone read it. The journal gets the same mode."""
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not path.exists():  # Closing any handle on a database releases this process's locks on it.
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+        raise LocalFileError(f"cannot write {path}: {error.strerror}", path=path) from error
 
 
 def _migrate(db: SqliteConnection, path: Path, migrations: Migrations) -> None:
@@ -110,5 +110,6 @@ def _migrate(db: SqliteConnection, path: Path, migrations: Migrations) -> None:
 def _version(db: SqliteConnection, path: Path, migrations: Migrations) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > len(migrations):
-        raise StoreError(f"{path} has schema version {version}, from a newer memcli; it was left as it is")
+        message = f"{path} has schema version {version}, from a newer memcli; it was left as it is"
+        raise LocalFileError(message, path=path)
     return version

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from memcli.errors import StoreError, UsageError
@@ -26,14 +26,14 @@ class Store(NamedTuple):
     """Where memory is kept, and whose it is. Only the command and the public API look these up."""
 
     folder: Path
-    """With a `server`, it holds only what is local to this machine."""
+    """Holds this machine's own files, such as the indexes. Without a `server`, it holds the store's file too."""
     scope: str
     """A project's folder, or any other name for a user or an agent."""
     busy_seconds: float = BUSY_SECONDS
-    """How long to wait for another process that has locked it."""
+    """How long to wait for another process that has locked the store."""
     server: "Address | None" = None
     is_named: bool = False
-    """Whether the scope is a user's or an agent's name, whatever it looks like, and so is closed to all others."""
+    """Whether the scope names a user or an agent, even if it looks like a path. No other scope may read its cuts."""
 
     @classmethod
     def default(cls, scope: str | None = None, location: Location | None = None) -> Self:
@@ -46,11 +46,17 @@ class Store(NamedTuple):
 
     def for_scope(self, scope: str | None) -> Self:
         """The same store, for a scope as a caller gives it."""
-        if scope is not None and not (isinstance(scope, str) and scope.strip()):
+        if scope is None:
+            return self._for_project(None)
+        if not (isinstance(scope, str) and scope.strip()):
             raise UsageError(f"a scope needs a name, as a string, not {scope!r}")
-        if scope is None or ((scope.startswith(".") or Path(scope).is_absolute()) and os.path.isdir(scope)):  # noqa: PTH112
-            return self._replace(scope=storable(str(project_root(Path(scope) if scope else None))), is_named=False)
+        is_written_as_path = scope.startswith(".") or Path(scope).is_absolute()
+        if is_written_as_path and os.path.isdir(scope):  # noqa: PTH112 - Path.is_dir can raise
+            return self._for_project(Path(scope))
         return self._replace(scope=storable(scope), is_named=True)
+
+    def _for_project(self, folder: Path | None) -> Self:
+        return self._replace(scope=storable(str(project_root(folder))), is_named=False)
 
     @property
     def is_project(self) -> bool:
@@ -63,12 +69,12 @@ class Store(NamedTuple):
 
     @property
     def name(self) -> str:
-        """For messages. It never holds a password."""
+        """What a message calls this store. It never holds a password."""
         return str(self.server or self.path)
 
     @property
     def suffix(self) -> str:
-        """Ends the names of the local files that are made from this store, as one folder can serve several."""
+        """Goes into the name of each local file that is made from this store, as one folder can serve many stores."""
         return f"-{self.server.digest}" if self.server else ""
 
     @contextmanager
@@ -82,6 +88,10 @@ class Store(NamedTuple):
         with open_database(self.path, SQLITE_MIGRATIONS, write=write, busy_seconds=self.busy_seconds) as db:
             _complete(db, write=write)
             yield db
+
+    def create_folder(self) -> None:
+        """If the folder is new, only its owner may enter it."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def check(self) -> None:
         """Raises StoreError if the store is down or cannot be written. It creates no file."""
@@ -99,13 +109,22 @@ class Store(NamedTuple):
                 pass
 
 
+def may_be_project(scope: str) -> bool:
+    """Whether a stored scope has the form of a project's, which is an absolute path. A user's name can have it too."""
+    return PurePath(scope).is_absolute()
+
+
 def typed_location(text: str) -> Location:
-    """On a command line a folder may be relative. What looks like another kind of address is not taken for one."""
-    return text if not text or "://" in text or "=" in text else Path(text)
+    """A location from a command line, where a folder may be relative.
+
+    A URL, or connection settings such as `host=db`, stay a string. They are never taken for a folder.
+    """
+    is_address = "://" in text or "=" in text
+    return text if is_address or not text else Path(text)
 
 
 def _place(location: Location | None) -> tuple[Path, "Address | None"]:
-    """An error never quotes the location, which may hold a password."""
+    """The local folder, and the server if there is one. No error quotes the location, which may hold a password."""
     if location is None:
         location = os.environ.get("MEMCLI_STORE", "").strip() or None
     if location is None:
@@ -120,7 +139,8 @@ def _place(location: Location | None) -> tuple[Path, "Address | None"]:
 
 
 def home() -> Path:
-    if not (folder := os.environ.get("MEMCLI_HOME")):
+    folder = os.environ.get("MEMCLI_HOME")
+    if not folder:
         import platformdirs
 
         folder = platformdirs.user_data_dir("memcli", appauthor=False)

@@ -16,7 +16,7 @@ from memcli.memory.store import Store
 from memcli.system.programs import ask
 
 NOBODY = ""
-"""The scope that such files get when they are copied to another store."""
+"""The scope that the summary files of earlier releases get when they are copied to another store."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,9 @@ class CommandSummarizer:
         return remembered(self.store, self.command, self.ask, prompt)
 
     def ask(self, prompt: str) -> str:
-        """Without remembering the reply."""
-        if not (reply := ask(self.command, prompt, self.timeout_seconds)):
+        """Run the command, and do not remember its reply."""
+        reply = ask(self.command, prompt, self.timeout_seconds)
+        if not reply:
             raise MemcliError(f"{self.command!r} printed no summary")
         return reply
 
@@ -50,7 +51,7 @@ def _of_earlier_release(store: Store, key: str) -> str | None:
 
 
 def summary_files(store: Store) -> Iterator[tuple[str, Path]]:
-    """Each with its key."""
+    """The key and the path of each summary that an earlier release kept in a file."""
     for path in (store.folder / "summaries").glob("sha256-*.txt"):
         yield path.stem.removeprefix("sha256-"), path
 
@@ -62,6 +63,6 @@ def expire_summary_files(store: Store, before: datetime) -> None:
 
 
 def delete_summary_files(store: Store) -> None:
-    """With whatever a killed writer left beside them."""
+    """Delete every summary file, and any temporary file that a killed writer left beside them."""
     for path in (store.folder / "summaries").glob("*"):
         path.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """Erasing or exporting all that is held for one scope, in the store and in this machine's files."""
 
 from collections.abc import Iterator
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from memcli.errors import StoreError
 from memcli.jsonfile.values import Json
@@ -12,14 +12,14 @@ from memcli.memory.facts.scopes import scopes_of
 from memcli.memory.pins import erase_pins, pins_in
 from memcli.memory.revisions import digest_of_scope
 from memcli.memory.search.folder import discard_indexes
-from memcli.memory.store import Store
+from memcli.memory.store import Store, may_be_project
 from memcli.system.folders import Project
 
 
 def erase(store: Store) -> dict[str, int]:
     """Returns how many facts, cuts, prunes and memos went."""
     counts = erase_scope(store)
-    if PurePath(store.scope).is_absolute():
+    if may_be_project(store.scope):
         # Any cache of a search of files may hold a project's logs. A user's scope has none.
         discard_indexes(store, "cached")
     if sessions := _sessions_of(store):

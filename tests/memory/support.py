@@ -12,7 +12,7 @@ import memcli
 from memcli.memory.schema import SCOPED_TABLES
 from memcli.memory.store import Store
 from memcli.memory.summaries import remembered
-from memcli.operations.search_areas import add_files
+from memcli.operations.added_files import add_files
 from tests.support import assistant, exchange, user, write
 
 

@@ -12,7 +12,7 @@ from memcli.memory.archive import archive_cuts
 from memcli.memory.cuts import Cut, ref_of
 from memcli.memory.facts.stored import Facts
 from memcli.memory.store import Store
-from memcli.operations.search_areas import add_files, remove_files
+from memcli.operations.added_files import add_files, remove_files
 from tests.clients.logs import CodexLog
 from tests.support import SAMPLES, exchange, jsonl, run, user, write
 

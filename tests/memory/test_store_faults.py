@@ -14,7 +14,7 @@ from memcli.memory import memos
 from memcli.memory.facts.stored import Facts
 from memcli.memory.search import folder
 from memcli.memory.store import Store
-from memcli.operations.search_areas import add_files
+from memcli.operations.added_files import add_files
 from tests.support import ROOT, user, write
 
 DIES_AT_A_STATEMENT = """

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import memcli
-from memcli.memory.cuts import get_blob
+from memcli.memory.blobs import get_blob
 from memcli.memory.expiry import expire
 from memcli.memory.store import Store
 from tests.pruning.support import log, restored, shown, work

@@ -38,7 +38,7 @@ def add(
       memcli memory add logs/ docs/standards.md
     """
     from memcli.memory.store import Store
-    from memcli.operations.search_areas import add_files
+    from memcli.operations.added_files import add_files
 
     added = add_files(paths, Store.default(scope), track)
     for error in added.errors:
@@ -64,7 +64,7 @@ def remove(
       memcli memory remove logs/
     """
     from memcli.memory.store import Store
-    from memcli.operations.search_areas import remove_files
+    from memcli.operations.added_files import remove_files
 
     note(f"took {count(remove_files(paths, Store.default(scope)), 'file')} out of the index")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from memcli.errors import StoreError
+from memcli.memory.database import LocalFileError
 from memcli.memory.revisions import digest_of_scope
 from memcli.memory.search.files import drop_outdated
 from memcli.memory.search.index import SCHEMA, Index
@@ -14,7 +15,7 @@ from memcli.memory.sqlite import SqliteConnection, open_database, open_in_memory
 from memcli.memory.store import Store
 
 T = TypeVar("T")
-Content = Literal["facts", "cuts", "added", "cached", "piped"]
+IndexContent = Literal["facts", "cuts", "added", "cached", "piped"]
 """`added` holds the files of `memory add`. `cached` holds files that a search named or discovered.
 `piped` holds what can be read only once, and never reaches the disk."""
 
@@ -22,14 +23,15 @@ _FOLDER = "index"
 _KEPT_CACHES = 16
 _BUSY_SECONDS = 20
 _CLAIM_SECONDS = 1
-"""Outlasts a look by `has_builder`."""
+"""How long a builder waits for its lock. `has_builder` holds that lock for a moment, whenever it looks."""
+_ATTEMPTS_ON_DISK = 2
 _UNWRITABLE = tuple(f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "FULL", "READONLY", "CANTOPEN", "IOERR", "PERM"))
 
 
 class IndexName(NamedTuple):
     """Each scope has its own indexes, so that a small project stays quick beside a large one."""
 
-    content: Content
+    content: IndexContent
     owner: str
 
     @property
@@ -40,38 +42,49 @@ class IndexName(NamedTuple):
 def using_indexes(
     store: Store, names: Sequence[IndexName], work: Callable[[list[Index]], T], *, must_save: bool = False
 ) -> T:
-    """Run `work`, which brings the indexes up to date. If one is damaged, it runs again on empty ones.
+    """Run `work`, which brings the indexes up to date. If an index is damaged, `work` runs again on empty ones.
 
-    If one cannot be written, as its disk is full or read-only or another process does not let go of it, `work` runs on
-    copies in memory, unless the whole point is to change the files.
+    An index cannot be written if its disk is full or read-only, or if another process does not let go of it.
+    Then `work` runs on copies in memory, or with `must_save` the error is raised.
     """
     paths = [_path_of(store, name) for name in names]
-    is_damaged = False
-    attempts_on_disk = 0 if any(name.content == "piped" for name in names) else 2
-    for _ in range(attempts_on_disk):
+    if any(name.content == "piped" for name in names):
+        return _in_memory(paths, work)
+    for _ in range(_ATTEMPTS_ON_DISK):
         try:
             with ExitStack() as stack:
-                return work([Index(stack.enter_context(_open(*own))) for own in zip(names, paths, strict=True)])
-        except StoreError as error:
-            cause = error.__cause__
-            is_unwritable = getattr(cause, "sqlite_errorname", "").startswith(_UNWRITABLE)
-            is_damaged = not (is_unwritable or isinstance(cause, OSError))
-            if str(store.folder / _FOLDER) not in str(error) or (must_save and not is_damaged):
+                opened = (stack.enter_context(_open(store, name)) for name in names)
+                return work([Index(db) for db in opened])
+        except LocalFileError as error:
+            is_about_index = error.path is not None and error.path.parent == store.folder / _FOLDER
+            if not is_about_index or (must_save and _is_unwritable(error)):
                 raise
+            is_damaged = not _is_unwritable(error)
+        if not is_damaged:
+            return _in_memory(paths, work)
         try:
-            for path in paths if is_damaged else ():
+            for path in paths:
                 _delete(path)
         except StoreError:
             if must_save:
                 raise
-        if not is_damaged:
-            break
+    return _in_memory([None for _ in paths], work)
+
+
+def _is_unwritable(error: LocalFileError) -> bool:
+    """Whether the file cannot be written for now. Any other error means that it is damaged."""
+    cause = error.__cause__
+    return isinstance(cause, OSError) or getattr(cause, "sqlite_errorname", "").startswith(_UNWRITABLE)
+
+
+def _in_memory(saved: Sequence[Path | None], work: Callable[[list[Index]], T]) -> T:
+    """Run `work` on indexes in memory. Each starts as a copy of its saved file, or empty if that is None."""
     with ExitStack() as stack:
-        copies = [stack.enter_context(open_in_memory(SCHEMA, None if is_damaged else path)) for path in paths]
+        copies = [stack.enter_context(open_in_memory(SCHEMA, path)) for path in saved]
         return work([Index(db, is_saved=False) for db in copies])
 
 
-def discard_indexes(store: Store, content: Content, owners: Collection[str] | None = None) -> None:
+def discard_indexes(store: Store, content: IndexContent, owners: Collection[str] | None = None) -> None:
     """Take the indexes of this content off the disk: those whose owners have these digests, or else all.
 
     The next search rebuilds what it needs.
@@ -128,9 +141,10 @@ def _lock_of(index: Path) -> Path:
     return index.with_suffix(".lock")
 
 
-def _open(name: IndexName, path: Path) -> AbstractContextManager[SqliteConnection]:
+def _open(store: Store, name: IndexName) -> AbstractContextManager[SqliteConnection]:
+    path = _path_of(store, name)
     with suppress(OSError):  # Opening the file will say what is wrong.
-        path.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        store.create_folder()
         if not path.exists():
             _make_room(name, path)
     return open_database(path, SCHEMA, write=True, busy_seconds=_BUSY_SECONDS)
@@ -150,4 +164,4 @@ def _delete(path: Path) -> None:
         for file in (path, path.with_name(f"{path.name}-journal"), _lock_of(path)):
             file.unlink(missing_ok=True)
     except OSError as error:
-        raise StoreError(f"cannot remove {path}: {error.strerror}") from error
+        raise LocalFileError(f"cannot remove {path}: {error.strerror}", path=path) from error
