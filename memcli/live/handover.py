@@ -7,13 +7,13 @@ from memcli.analysis.previews import as_typed
 from memcli.analysis.tasks import Task, final_answer, group_tasks, was_stopped
 from memcli.analysis.user_words import answers_to
 from memcli.model import Part, Transcript
-from memcli.model.markers import GAP
+from memcli.model.markers import GAP, HANDOVER_OPENING
 from memcli.model.questions import asks_user
 from memcli.model.transcript import every_message, exchanges_in, group_steps
 from memcli.pruning.selection.splitting import split_prose
 
 _OPENING = (
-    "Earlier in this session, word for word, oldest first. This is a record: a request that was answered is not to be "
+    f"{HANDOVER_OPENING}, oldest first. This is a record: a request that was answered is not to be "
     "done again. memcli's `recall` tool searches everything else that was said and run, and `show` opens what it finds."
 )
 _STOPPED = "The user stopped this before you had finished. Do not take it up again unless they ask."

@@ -5,13 +5,12 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from memcli.memory.facts.fact import KINDS, LIFTING, Fact, author_of
+from memcli.memory.facts.fact import KINDS, LIFTING, Fact, author_of, text_with_key
 from memcli.memory.facts.history import PastSession
 from memcli.model.clipping import clip
-from memcli.model.markers import GAP
+from memcli.model.markers import BRIEF_OPENING, GAP
 
-_OPENING = "Notes from earlier work, with their dates. The user's present instructions take precedence over them."
-"""A search knows an injected brief by its first words. Codex takes a hook's output that starts with `[` for JSON."""
+_OPENING = f"{BRIEF_OPENING}. The user's present instructions take precedence over them."
 _HEADINGS = {
     "pinned": "Pinned",
     "constraint": "Constraints",
@@ -43,16 +42,17 @@ _STEM = re.compile(
     r"\b(?!(?:always|never|about|before|after|from|that|this|with|what|when|your?|rule|the|for|and|not|can|now|use)\b)"
     r"\w{3,5}"
 )
+"""The first letters of each word that says what a rule is about. They are enough to match "commit" with "commits"."""
 
 
 class Contents(NamedTuple):
     facts: Sequence[Fact]
     sessions: Sequence[PastSession] = ()
-    """The one that matters most comes first."""
+    """The session that matters most comes first."""
     for_tools: bool = False
     """Whether the reader may have the note tool, and so is told when to use it and what it can withdraw."""
     is_numbered: bool = False
-    """Whether the reader has that tool, and needs only the numbers."""
+    """Whether to number what the note tool can withdraw, without the advice on that tool which `for_tools` adds."""
     is_ranked: bool = False
     """Whether the facts are already in the order in which they get room."""
     cleared: str = ""
@@ -65,7 +65,7 @@ class _Entry(NamedTuple):
     block: str
     text: str
     place: tuple[str, int, int]
-    """Orders it within its block."""
+    """Orders the entries of one block."""
 
 
 def brief(contents: Contents, limit: int | None = None, size: Callable[[str], int] = len) -> str:
@@ -77,25 +77,30 @@ def brief(contents: Contents, limit: int | None = None, size: Callable[[str], in
     whole = _render(wanted, closing)
     if limit is None or size(whole) <= limit:
         return whole
-    if 4 * size(" ".join(closing)) > limit:
+    if size(" ".join(closing)) > limit / 4:  # In a small brief the room is better spent on entries.
         closing = []
     room = limit - size("\n\n".join([_OPENING, _omission(len(wanted)), *closing]))
     chosen: list[_Entry] = []
-    blocks, is_cut = set(), False
+    blocks, has_dropped_marked = set(), False
     for entry in wanted:
-        if entry.block == "marked" and is_cut:  # It must not stand without a later one that overrides it.
+        # Marked sentences come newest first. None may be listed without a newer one, which might override it.
+        if entry.block == "marked" and has_dropped_marked:
             continue
         heading = "" if entry.block in blocks else f"\n\n## {_HEADINGS[entry.block]}"
-        if (cost := size(f"{heading}\n{entry.text}")) <= room:
+        cost = size(f"{heading}\n{entry.text}")
+        if cost <= room:
             room -= cost
             chosen.append(entry)
             blocks.add(entry.block)
         elif entry.block == "marked":
-            is_cut = True
-    # Tokens can merge across lines, so the sum of the parts is only close.
-    while size(text := _render(chosen, [_omission(len(wanted) - len(chosen)), *closing])) > limit and chosen:
+            has_dropped_marked = True
+    # Tokens can merge across lines, so the sum of the entries' sizes is only close to the size of the text.
+    while chosen:
+        text = _render(chosen, [_omission(len(wanted) - len(chosen)), *closing])
+        if size(text) <= limit:
+            return text
         chosen.pop()
-    return text
+    return ""
 
 
 def within_tokens(contents: Contents, tokens: int | None) -> str:
@@ -118,10 +123,10 @@ def _entries(contents: Contents) -> list[_Entry]:
     stored.sort(key=lambda fact: (not fact.pinned, KINDS.index(fact.kind)))
     users = [*stored, *(fact for fact in facts if author_of(fact) == "marked")]
     others = [fact for fact in facts if author_of(fact) in ("agent", "extractor")]
-    sessions = [
-        _Entry("history", "\n  ".join(_session_lines(session, contents.cleared, not number)), ("", 0, number))
-        for number, session in enumerate(contents.sessions)
-    ]
+    sessions = []
+    for number, session in enumerate(contents.sessions):
+        lines = _session_lines(session, contents.cleared, is_first=number == 0)
+        sessions.append(_Entry("history", "\n  ".join(lines), ("", 0, number)))
     return [
         *(_fact_entry(fact, is_numbered=is_numbered) for fact in users),
         *sessions[:1],
@@ -131,13 +136,18 @@ def _entries(contents: Contents) -> list[_Entry]:
 
 
 def _in_force(facts: Sequence[Fact]) -> Iterator[Fact]:
-    """A sentence that lifts a rule is of use only after one that it could mean."""
+    """The facts to list. A sentence that lifts a rule is listed only if an earlier fact shares a word with it."""
     rules = [fact for fact in facts if not _is_lifting(fact)]
     yield from rules
     for lifting in filter(_is_lifting, facts):
-        stems = set(_STEM.findall(lifting.text.lower()))
-        if any(_place(rule) < _place(lifting) and stems & set(_STEM.findall(rule.text.lower())) for rule in rules):
+        stems = _stems_of(lifting)
+        earlier = (rule for rule in rules if _place(rule) < _place(lifting))
+        if any(stems & _stems_of(rule) for rule in earlier):
             yield lifting
+
+
+def _stems_of(fact: Fact) -> set[str]:
+    return set(_STEM.findall(fact.text.lower()))
 
 
 def _is_lifting(fact: Fact) -> bool:
@@ -165,16 +175,20 @@ def _omission(count: int) -> str:
 def _fact_entry(fact: Fact, *, is_numbered: bool) -> _Entry:
     """Further lines are indented, so that a fact cannot pass itself off as a heading or as another fact."""
     author = author_of(fact)
-    text = "\n  ".join((f"{fact.key}: {fact.text}" if fact.key else fact.text).splitlines())
+    text = "\n  ".join(text_with_key(fact).splitlines())
     until = f", until {fact.expires[:10]}" if fact.expires else ""
     number = f" (#{fact.id})" if is_numbered and author != "user" else ""
-    own_block = "pinned" if fact.pinned else fact.kind
-    return _Entry(
-        own_block if author == "user" else author, f"- [{fact.created[:10]}{until}] {text}{number}", _place(fact)
-    )
+    return _Entry(_block_of(fact), f"- [{fact.created[:10]}{until}] {text}{number}", _place(fact))
 
 
-def _session_lines(session: PastSession, cleared: str, is_first: bool) -> Iterator[str]:
+def _block_of(fact: Fact) -> str:
+    if fact.pinned:
+        return "pinned"
+    author = author_of(fact)
+    return fact.kind if author == "user" else author
+
+
+def _session_lines(session: PastSession, cleared: str, *, is_first: bool) -> Iterator[str]:
     labels = [session.ended[:10]]
     if session.branch:
         # Codex logs the branch only at the start.
@@ -205,7 +219,10 @@ def _request(session: PastSession, place: int) -> str:
 
 
 def _quoted(excerpt: str, chars: int) -> str:
-    """Empty if it has no words left. Its second line is the end of its text, which stays when the middle has to go."""
+    """An excerpt in quotation marks, or nothing if it has no words left.
+
+    An excerpt's second line is the end of the text that it was taken from. That line stays when the first is clipped.
+    """
     opening, _, closing = excerpt.partition("\n")
     if len(excerpt) > chars:
         opening = clip(opening, max(chars - len(closing), chars // 2))

@@ -9,8 +9,8 @@ from pathlib import Path
 from memcli.jsonfile.values import Json
 from memcli.memory.database import Connection, retried, storable
 from memcli.memory.facts import table
-from memcli.memory.facts.extraction import Extractor, by_extractor, by_marks, command_extractor
-from memcli.memory.facts.fact import CHECKPOINT_TAGS, EXTRACTED, Fact, SecretError, author_of, fact_from
+from memcli.memory.facts.extraction import TranscriptExtractor, by_extractor, by_marks, command_extractor
+from memcli.memory.facts.fact import Fact, SecretError, as_extracted, author_of, fact_from
 from memcli.memory.facts.forgotten import repeats
 from memcli.memory.facts.history import History, signature_of
 from memcli.memory.facts.recap import recap
@@ -22,6 +22,7 @@ from memcli.reading import load
 from memcli.system.times import now, read_stamp, stamp
 
 _BY_WEIGHT = ("guess", "extractor", "marked")
+"""The authors of what a checkpoint stores, from the least trusted to the most."""
 
 
 def read_log(store: Store, path: str, format: str | None = None) -> tuple[Transcript, list[Fact]]:
@@ -38,19 +39,24 @@ def read_log(store: Store, path: str, format: str | None = None) -> tuple[Transc
 
 
 def checkpoint(
-    store: Store, transcript: Transcript, extractor: Extractor | str | None = None, *, dry_run: bool = False
+    store: Store, transcript: Transcript, extractor: TranscriptExtractor | str | None = None, *, dry_run: bool = False
 ) -> list[Fact]:
     """Returns the facts that were new. An extractor's record with a key and no text ends that key's value."""
     if isinstance(extractor, str):
         extractor = command_extractor(extractor)
     records = list(by_extractor(transcript, extractor) if extractor else by_marks(transcript))
-    name, scopes = transcript.source, scopes_of(store)
-    source = storable(os.path.realpath(name) if os.path.isfile(name) else name or "transcript")  # noqa: PTH113
-    found = list(_facts(records, transcript, source, scopes[0]))
+    source = _source_of(transcript)
+    found = list(_facts(records, transcript, source, scopes_of(store)[0]))
     if extractor:
-        found = [(_as_extracted(fact), is_dated) for fact, is_dated in found]
+        found = [(as_extracted(fact), is_dated) for fact, is_dated in found]
     ended = [record["key"] for record in records if record.get("key") and record["text"] == ""]
     return _store(store, found, ended, source, dry_run=dry_run)
+
+
+def _source_of(transcript: Transcript) -> str:
+    if os.path.isfile(transcript.source):  # noqa: PTH113 - Path.is_file can raise
+        return storable(os.path.realpath(transcript.source))
+    return storable(transcript.source or "transcript")
 
 
 @retried
@@ -82,27 +88,27 @@ def _facts(records: Iterable[Json], transcript: Transcript, source: str, scope: 
                 yield fact._replace(created=said or fact.created), said is not None
 
 
-def _as_extracted(fact: Fact) -> Fact:
-    return fact._replace(tags=(*(tag for tag in fact.tags if tag not in CHECKPOINT_TAGS), EXTRACTED))
-
-
 def _take(db: Connection, scopes: table.Scopes, fact: Fact, is_dated: bool) -> Fact | None:
     """Add a fact, unless it is known. One that has ended comes back only if it was said again since."""
 
-    def is_after(known: Fact, moment: str) -> bool:
-        if known.source == fact.source:
-            return (fact.line or 0) > (known.line or 0) and not (is_dated and fact.created < moment)
-        return is_dated and fact.created > moment  # Or else the file may be a copy.
+    def is_said_again(known: Fact, since: str) -> bool:
+        """Whether `fact` is a new statement of `known`, made after that time."""
+        if known.source != fact.source:
+            # The other file may be a copy of this one, so only a later date proves a new statement.
+            return is_dated and fact.created > since
+        is_further_down = (fact.line or 0) > (known.line or 0)
+        is_too_early = is_dated and fact.created < since
+        return is_further_down and not is_too_early
 
     copies = [known for known in table.copies(db, scopes, fact.text) if author_of(known) != "agent"]
-    standing = next((known for known in copies if known.status in ("current", "folded")), None)
+    standing = next((known for known in copies if known.holds), None)
     if not standing:
-        is_new = all(is_after(known, known.superseded or known.expires or "") for known in copies)
+        is_new = all(is_said_again(known, known.superseded or known.expires or "") for known in copies)
         return table.insert(db, scopes, fact) if is_new else None
     if author_of(standing) in _BY_WEIGHT:
         # A rule that is said again overrides what was said in between, and a guess can turn out to be a rule.
         gain = _BY_WEIGHT.index(author_of(fact)) - _BY_WEIGHT.index(author_of(standing))
-        if gain > 0 or (gain == 0 and is_after(standing, standing.created)):
+        if gain > 0 or (gain == 0 and is_said_again(standing, standing.created)):
             said = standing._replace(tags=fact.tags, created=fact.created, source=fact.source, line=fact.line)
             table.relabel(db, said)
     return None

@@ -13,9 +13,10 @@ from memcli.memory.facts.fact import KINDS, LIFTING, MARKED
 from memcli.memory.facts.marked import marked_in
 from memcli.memory.said import without_replays
 from memcli.model import Message, Part, Transcript
+from memcli.model.clipping import fit
 from memcli.model.markers import find_cut
 
-Extractor = Callable[[Transcript], Iterable[str | Mapping[str, Any]]]
+TranscriptExtractor = Callable[[Transcript], Iterable[str | Mapping[str, Any]]]
 """Gets a transcript of only what was said. Returns texts, or mappings with `text` and any of `kind`, `key`, `tags`
 and `line`."""
 
@@ -39,36 +40,49 @@ def is_subagents(transcript: Transcript) -> bool:
 
 def by_marks(transcript: Transcript) -> Iterator[Json]:
     """The sentences that a person typed and marked as lasting."""
-    for message in () if is_subagents(transcript) else without_replays(transcript):
-        for found in (found for words in _typed(message) for found in marked_in(words)):
+    if is_subagents(transcript):
+        return
+    for message in without_replays(transcript):
+        marked = [found for words in _typed(message) for found in marked_in(words)]
+        for found in marked:
             kind = "constraint" if found.meaning == "rule" else "fact"
             tags = [MARKED, LIFTING] if found.meaning == "lifting" else [MARKED]
             yield {"text": found.text, "kind": kind, "tags": tags, "line": message.line}
 
 
-def by_extractor(transcript: Transcript, extractor: Extractor) -> Iterator[Json]:
+def by_extractor(transcript: Transcript, extractor: TranscriptExtractor) -> Iterator[Json]:
     spoken = _spoken(without_replays(transcript))
     answer = extractor(Transcript(spoken, source=transcript.source, session=transcript.session))
-    for found in [answer] if isinstance(answer, str) else answer:
-        yield {name: found.get(name) for name in _FIELDS} if isinstance(found, Mapping) else {"text": found}
+    findings = [answer] if isinstance(answer, str) else answer
+    for found in findings:
+        if isinstance(found, Mapping):
+            yield {name: found.get(name) for name in _FIELDS}
+        else:
+            yield {"text": found}
 
 
-def command_extractor(command: str) -> Extractor:
+def command_extractor(command: str) -> TranscriptExtractor:
     """Pipes a prompt through a program, such as a language model's command line."""
     from memcli.system.programs import ask
 
     def extract(transcript: Transcript) -> list[Json]:
         lines = (
-            json.dumps({"line": m.line, "role": m.role, "text": m.prose}, ensure_ascii=False)
-            for m in transcript.messages
+            json.dumps({"line": message.line, "role": message.role, "text": message.prose}, ensure_ascii=False)
+            for message in transcript.messages
         )
         answer = ask(command, "\n".join([_PROMPT, *lines, ""]), _COMMAND_SECONDS)
         values = objects_in(answer)
         if values is None:
-            raise MemcliError(f"{command!r} did not answer with JSON objects: {answer[:80]!r}")
-        return [{**value, "kind": value["kind"] if value.get("kind") in KINDS else None} for value in values]
+            raise MemcliError(f"{command!r} did not answer with JSON objects: {fit(answer, 80)!r}")
+        return [{**value, "kind": kind_in(value)} for value in values]
 
     return extract
+
+
+def kind_in(found: Json) -> str | None:
+    """The kind that a model gave to a fact. None if it gave none, or made one up."""
+    kind: str | None = found.get("kind")
+    return kind if kind in KINDS else None
 
 
 def objects_in(answer: str) -> list[Json] | None:
@@ -78,7 +92,8 @@ def objects_in(answer: str) -> list[Json] | None:
     whole = _json_in(answer[answer.find("[") : answer.rfind("]") + 1])
     if whole and isinstance(whole, list) and all(isinstance(value, dict) for value in whole):
         return whole
-    if by_line := [value for value in map(_json_in, answer.splitlines()) if isinstance(value, dict)]:
+    by_line = [value for value in map(_json_in, answer.splitlines()) if isinstance(value, dict)]
+    if by_line:
         return by_line
     single = _json_in(answer[answer.find("{") : answer.rfind("}") + 1])
     if isinstance(single, dict):
@@ -95,15 +110,22 @@ def _json_in(text: str) -> Any:
 
 def _spoken(messages: Iterable[Message]) -> list[Message]:
     """What the user typed and the agent wrote. An excerpt is left out, as its sentences may be cut short."""
-    return [
-        replace(message, parts=(Part("text", text),), kind="task" if message.kind == "task" else "reply")
-        for message in messages
-        if message.kind in ("task", "reply", "call") and (text := message.prose).strip() and not find_cut(text)
-    ]
+    spoken = []
+    for message in messages:
+        if message.kind not in ("task", "reply", "call"):
+            continue
+        text = message.prose
+        if text.strip() and not find_cut(text):
+            parts = (Part("text", text),)
+            spoken.append(replace(message, parts=parts, kind="task" if message.kind == "task" else "reply"))
+    return spoken
 
 
 def _typed(message: Message) -> list[str]:
-    """An answer to a question is left out, as it may be an option that the agent wrote."""
+    """What a person typed, in a request or when refusing a call.
+
+    An answer to the agent's question is left out, as it may be an option that the agent wrote.
+    """
     if message.kind == "task":
         return [] if message.scripted or find_cut(message.prose) else [as_typed(message.prose)]
     return [part.user_words for part in message.parts if part.refused and not find_cut(part.user_words)]

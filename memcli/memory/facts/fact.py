@@ -15,14 +15,17 @@ KINDS = ("constraint", "preference", "decision", "task", "procedure", "fact", "e
 BY_AGENT = "agent"
 """The `source` of a note that an agent chose to keep."""
 BY_SUMMARIZER = "summarizer"
-"""The `source` of a summary that a model worded. It has no line, and so counts as an extractor's."""
+"""The `source` of a summary that a model worded. Such a summary has no line, so its author is an `extractor`."""
 MARKED, EXTRACTED, LIFTING = CHECKPOINT_TAGS = "marked", "extracted", "lifting"
-"""The tags that say how a fact came out of a transcript. A marked sentence that lifts a rule has the last one too."""
+"""The tags that say how a fact came out of a transcript. A marked sentence that lifts a rule also has `lifting`."""
 PASSWORD_IN_PROSE = (
     r"(?i)\b(?:pass(?:word|phrase|code)|(?:api|secret|access)[ _-](?:key|token))(?: (?:for|to|of)(?: \S+){1,4}?)?"
     r"(?: is(?: now)?:? | ?[=:] ?)[\"'`]?(?![$~/.]|op:)(?!\d+-[a-z])(?=\S{0,40}\d)\S{6,}"
 )
-"""Too loose for a whole transcript, but a fact is short, and goes into every later prompt."""
+"""Matches "the password is ...". It would raise false alarms on a whole transcript.
+
+A fact is held to it because a fact is short, and goes into every later prompt.
+"""
 
 Author = Literal["user", "marked", "extractor", "agent", "guess"]
 
@@ -69,8 +72,13 @@ class Fact(NamedTuple):
 
 
 def author_of(fact: Fact) -> Author:
-    """Who meant a fact to last: the `user` who stored or pinned it, or who `marked` a sentence, an `extractor`, or the
-    `agent`. A `guess` is what earlier releases took from a transcript by its wording alone.
+    """Who meant a fact to last.
+
+    - `user`: the user stored or pinned it.
+    - `marked`: the user marked it as lasting, in a transcript.
+    - `extractor`: a model or a program found it.
+    - `agent`: it is a note of the agent's.
+    - `guess`: nobody did. An earlier release took it from a transcript by its wording alone.
     """
     if fact.pinned or fact.source is None:
         return "user"
@@ -81,6 +89,11 @@ def author_of(fact: Fact) -> Author:
     if EXTRACTED in fact.tags or fact.line is None:  # The rules of earlier releases always gave a line.
         return "extractor"
     return "guess"
+
+
+def stands(fact: Fact) -> bool:
+    """Whether someone meant a fact to last, and it is still true."""
+    return fact.holds and author_of(fact) != "guess"
 
 
 def fact_from(record: Mapping[str, Any], scope: str) -> Fact:
@@ -110,11 +123,24 @@ def fact_from(record: Mapping[str, Any], scope: str) -> Fact:
 def matching(facts: list[Fact], kinds: Sequence[str], tags: Sequence[str]) -> list[Fact]:
     """The facts that have one of the kinds, if any are given, and likewise one of the tags."""
     wanted = set(map(_known_kind, kinds)) or KINDS
-    return [fact for fact in facts if fact.kind in wanted and (not tags or set(tags) & set(fact.tags))]
+    of_kind = [fact for fact in facts if fact.kind in wanted]
+    if not tags:
+        return of_kind
+    return [fact for fact in of_kind if set(tags) & set(fact.tags)]
+
+
+def text_with_key(fact: Fact) -> str:
+    return f"{fact.key}: {fact.text}" if fact.key else fact.text
+
+
+def as_extracted(fact: Fact) -> Fact:
+    """The fact, tagged as an extractor's. An extractor must not be able to tag a fact as marked by the user."""
+    other_tags = [tag for tag in fact.tags if tag not in CHECKPOINT_TAGS]
+    return fact._replace(tags=(*other_tags, EXTRACTED))
 
 
 def plain(text: str) -> str:
-    """The same for texts that differ only in case, spacing or the final stop."""
+    """A form of the text that is the same for texts that differ only in case, spacing or the final stop."""
     return " ".join(text.casefold().split()).rstrip(".!")
 
 
@@ -134,7 +160,7 @@ def _refuse_secrets(fact: Fact) -> None:
     from memcli.checks.secrets import find_secrets
 
     # The key goes beside the text because a bare value can be harmless until it is called a password.
-    text = "\n".join([f"{fact.key}: {fact.text}" if fact.key else fact.text, *fact.tags])
+    text = "\n".join([text_with_key(fact), *fact.tags])
     if re.search(PASSWORD_IN_PROSE, text) or find_secrets(text):
         raise SecretError("this looks like a secret, and secrets are never stored; remember where it is kept instead")
 
@@ -156,11 +182,14 @@ def _time(record: Mapping[str, Any], name: str, *, future: bool = False) -> str 
     try:
         if isinstance(value, datetime):
             return stamp(value)
-        return stamp(parse_moment(text, future=future)) if (text := _text(record, name)) else None
+        text = _text(record, name)
+        return stamp(parse_moment(text, future=future)) if text else None
     except OverflowError:
         raise UsageError(f"the time {value} is out of range") from None
 
 
 def _tags(value: object) -> tuple[str, ...]:
-    tags = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
-    return tuple(dict.fromkeys(filter(None, (_text({"tag": tag}, "tag") for tag in tags))))
+    """One tag or several, without blank or repeated ones."""
+    given = [value] if isinstance(value, str) or not isinstance(value, Iterable) else value
+    tags = [_text({"tag": tag}, "tag") for tag in given]
+    return tuple(dict.fromkeys(tag for tag in tags if tag))

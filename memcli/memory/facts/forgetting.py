@@ -8,7 +8,7 @@ from memcli.memory.database import Connection, retried
 from memcli.memory.facts import table
 from memcli.memory.facts.fact import BY_SUMMARIZER, Fact, author_of, fingerprint, plain
 from memcli.memory.facts.forgotten import is_phrase, repeats, without
-from memcli.memory.facts.history import History, PastSession
+from memcli.memory.facts.history import History
 from memcli.memory.facts.marked import sentences_of
 from memcli.memory.facts.scopes import scopes_of, writing
 from memcli.memory.following import follow
@@ -34,7 +34,7 @@ def _remove(store: Store, name: str) -> list[Fact]:
         erased = table.erase(db, named or _saying(db, scopes, name))
         texts += (text for fact in erased for text in _texts_of(fact))
         erased += table.erase(db, _repeating(db, scopes, texts))
-        sessions = _scrubbed(history.sessions(), texts)
+        sessions = history.changed_by(lambda quoted: without(quoted, _likely(texts, quoted)))
         if not erased:
             _refuse_a_models_wording(db, scopes, texts)
         if not (erased or sessions):
@@ -50,18 +50,21 @@ def _remove(store: Store, name: str) -> list[Fact]:
 
 
 def _saying(db: Connection, scopes: table.Scopes, text: str) -> list[Fact]:
-    """The facts with this very text, or else the one of the user's own that holds it. Each comes with its history."""
+    """The facts with this very text, or else the one fact of the user's that contains it. Each with its history."""
     found = table.copies(db, scopes, text)
     if not found and is_phrase(text):
         found = [fact for fact in _holding(db, scopes, [text]) if author_of(fact) == "user"]
         if len({fact.key or fact.id for fact in found}) > 1:
             listed = ", ".join(f"#{fact.id}" for fact in found)
             raise UsageError(f"{text!r} is part of several facts that you stored ({listed}); forget each by its id")
-    return [value for fact in found for value in (table.lineage(db, scopes, fact.key) if fact.key else [fact])]
+    with_history = []
+    for fact in found:
+        with_history += table.lineage(db, scopes, fact.key) if fact.key else [fact]
+    return with_history
 
 
 def _refuse_a_models_wording(db: Connection, scopes: table.Scopes, texts: Collection[str]) -> None:
-    """Removing the words alone would leave the fact that they stand for."""
+    """Raises if the words are a model's summary of some facts. Removing the words would leave those facts."""
     for summary in table.within(db, scopes, "source = ?", BY_SUMMARIZER):
         if _likely(texts, summary.text):
             listed = ", ".join(f"#{fact.id}" for fact in table.originals(db, summary.id))
@@ -69,30 +72,24 @@ def _refuse_a_models_wording(db: Connection, scopes: table.Scopes, texts: Collec
 
 
 def _texts_of(fact: Fact) -> list[str]:
-    """A session's quotation may hold only one sentence of a longer fact."""
+    """A fact's text, and each of its sentences, since a session's quotation may hold only one of them."""
     sentences = (sentence for line in fact.text.splitlines() for sentence in sentences_of(line))
     return [fact.text, *filter(is_phrase, sentences)]
 
 
 def _repeating(db: Connection, scopes: table.Scopes, texts: Collection[str]) -> list[Fact]:
-    """What the user stored goes only when it is named."""
+    """The facts that go along with these texts. A fact that the user stored goes only when it is named itself."""
     return [fact for fact in _holding(db, scopes, texts) if author_of(fact) != "user"]
 
 
 def _holding(db: Connection, scopes: table.Scopes, texts: Collection[str]) -> list[Fact]:
-    """A summary is not among them, as it follows its originals."""
+    """The facts that contain one of the texts. Summaries are left out, as they change with their originals."""
     summaries = table.summary_ids(db, scopes)
     facts = (fact for fact in table.within(db, scopes) if fact.id not in summaries)
     return [fact for fact in facts if repeats(fact.text, _likely(texts, fact.text))]
 
 
-def _scrubbed(sessions: list[PastSession], texts: Collection[str]) -> list[PastSession]:
-    """Those that quote one of the texts, without it."""
-    edited = (session.edited(lambda quoted: without(quoted, _likely(texts, quoted))) for session in sessions)
-    return [new for new, old in zip(edited, sessions, strict=True) if new != old]
-
-
 def _likely(texts: Collection[str], holder: str) -> set[bytes]:
-    """The fingerprints that are worth looking for. That is slow, and here the texts are still at hand."""
+    """The fingerprints of the texts that may be in `holder`. A search by fingerprint is slow, so this narrows it."""
     letters = plain(holder)
     return {fingerprint(text) for text in texts if plain(text) in letters}

@@ -25,7 +25,7 @@ def repeats(text: str, forgotten: Collection[bytes]) -> bool:
 
 
 def without(text: str, forgotten: Collection[bytes]) -> str:
-    """With a gap for each forgotten text."""
+    """The text, with a gap in place of each forgotten text in it."""
     kept, position = [], 0
     for start, end in _spans(text, forgotten):
         if start >= position:
@@ -35,7 +35,10 @@ def without(text: str, forgotten: Collection[bytes]) -> str:
 
 
 def _spans(text: str, forgotten: Collection[bytes]) -> Iterator[tuple[int, int]]:
-    tokens = list(_TOKEN.finditer(text)) if forgotten else []
+    """The start and end of each stretch of whole words and signs whose fingerprint is among the forgotten ones."""
+    if not forgotten:
+        return
+    tokens = list(_TOKEN.finditer(text))
     for number, first in enumerate(tokens):
         for last in tokens[number : number + _MOST_TOKENS]:
             if fingerprint(text[first.start() : last.end()]) in forgotten:

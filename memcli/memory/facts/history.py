@@ -33,7 +33,7 @@ _MIGRATIONS: Migrations = [
 ]
 _BUSY_SECONDS = 5
 _CLEARED_SECONDS = 60
-"""The next session starts at once, so an older note is not about its predecessor."""
+"""How long the note of a cleared session counts. The session that follows a `/clear` starts at once."""
 _MOST_LISTED, _MOST_SCRIPTED = 5, 2
 
 
@@ -48,26 +48,26 @@ class PastSession(NamedTuple):
     ended: str
     is_scripted: bool
     requests: list[str]
-    """The opening of the first, of the latest that led to work, and of the last."""
+    """The openings of the first request, of the latest requests that led to work, and of the last request."""
     stopped: list[int]
-    """The places in `requests` of those that the user stopped."""
+    """The positions in `requests` of the requests that the user stopped."""
     request_count: int
     ending: Ending
     answer: str
     line: int
-    """That of the last thing said or called."""
+    """The log's line with the last request, reply or call."""
     scripted: Sequence[int] = ()
-    """The places in `requests` of those that a script made. It can resume a person's session, or the reverse."""
+    """The positions in `requests` of a script's requests. A script and a person can resume each other's sessions."""
 
     def edited(self, edit: Callable[[str], str]) -> Self:
-        """With `edit` applied to all that it quotes."""
+        """A copy with `edit` applied to every text that it quotes."""
         return self._replace(
             requests=list(map(edit, self.requests)), answer=edit(self.answer), branch=edit(self.branch)
         )
 
 
 def signature_of(status: os.stat_result) -> str:
-    """Taken before a log is read, so that what is written meanwhile counts as a change."""
+    """Changes when a log does. Take it before reading the log, so that what is written meanwhile counts as a change."""
     return f"{status.st_size} {status.st_mtime_ns}"
 
 
@@ -78,31 +78,38 @@ class History:
         self._store, self._scope, self._file = store, scopes_of(store)[0], _file_of(store)
 
     def signatures(self) -> dict[str, str]:
-        """Of each log as it was when it was read. None counts once the store that took its rules is gone."""
+        """Each log's signature when it was read. If the store is gone, so are the logs' facts, and none counts."""
         if not (self._store.server or self._store.path.exists()):
             return {}
         rows = self._rows("SELECT path, signature FROM logs WHERE scope = ?")
         return {os.fsdecode(path): signature for path, signature in rows}
 
     def sessions(self) -> list[PastSession]:
-        """Newest first."""
+        """The sessions of the logs that have been read, newest first."""
         rows = self._rows("SELECT session FROM logs WHERE scope = ? AND session IS NOT NULL")
         sessions = (PastSession(**json.loads(session)) for (session,) in rows)
         return sorted(sessions, key=lambda session: (session.ended, session.path), reverse=True)
 
     def save(self, path: str, signature: str, session: PastSession | None) -> None:
-        row = (self._scope, os.fsencode(path), signature, session and json.dumps(session._asdict()))
+        saved = json.dumps(session._asdict()) if session else None
+        row = (self._scope, os.fsencode(path), signature, saved)
         self._write("INSERT OR REPLACE INTO logs VALUES (?, ?, ?, ?)", [row])
 
     def rewrite(self, sessions: Collection[PastSession]) -> None:
-        """What they quoted before leaves the disk."""
+        """Save sessions that were edited. What they quoted before leaves the disk."""
         rows = [(json.dumps(session._asdict()), self._scope, os.fsencode(session.path)) for session in sessions]
         if rows:
             self._write("UPDATE logs SET session = ? WHERE scope = ? AND path = ?", rows)
             _using(self._file, SqliteConnection.scrub, write=True)
 
+    def changed_by(self, edit: Callable[[str], str]) -> list[PastSession]:
+        """The sessions in which `edit` would change a text, as they would be then."""
+        pairs = [(session, session.edited(edit)) for session in self.sessions()]
+        return [new for old, new in pairs if new != old]
+
     def drop(self, paths: Iterable[str]) -> None:
-        if rows := [(self._scope, os.fsencode(path)) for path in paths]:
+        rows = [(self._scope, os.fsencode(path)) for path in paths]
+        if rows:
             self._write("DELETE FROM logs WHERE scope = ? AND path = ?", rows)
 
     def note_cleared(self, path: str) -> None:
@@ -126,10 +133,11 @@ class History:
 
 
 def erase_sessions(store: Store, owners: Collection[str]) -> None:
-    """Those of the scopes with these digests, whichever store they were read for."""
+    """Erase the sessions of the scopes with these digests, whichever store they were read for."""
 
     def erase(db: SqliteConnection) -> None:
-        if scopes := [(scope,) for scope in _scopes_in(db, owners)]:
+        scopes = [(scope,) for scope in _scopes_in(db, owners)]
+        if scopes:
             with transaction(db, removes=True):
                 db.executemany("DELETE FROM logs WHERE scope = ?", scopes)
                 db.executemany("DELETE FROM cleared WHERE scope = ?", scopes)
@@ -140,13 +148,12 @@ def erase_sessions(store: Store, owners: Collection[str]) -> None:
 
 
 def scrub_sessions(store: Store, owners: Collection[str]) -> None:
-    """Take out of the sessions of the scopes with these digests what was forgotten on another machine."""
+    """Remove what was forgotten on another machine from this one's sessions, in the scopes with these digests."""
     for scope in _using(_file_of(store), lambda db: _scopes_in(db, owners), write=False):
         history = History(store._replace(scope=scope, is_named=True))
         with store.open() as db:
-            scrubbed = partial(without, forgotten=table.forgotten(db, [scope]))
-        edited = ((session, session.edited(scrubbed)) for session in history.sessions())
-        history.rewrite([new for old, new in edited if new != old])
+            forgotten = table.forgotten(db, [scope])
+        history.rewrite(history.changed_by(partial(without, forgotten=forgotten)))
 
 
 def _scopes_in(db: SqliteConnection, owners: Collection[str]) -> list[str]:
@@ -159,7 +166,7 @@ def _file_of(store: Store) -> Path:
 
 
 def _using(path: Path, work: Callable[[SqliteConnection], T], *, write: bool) -> T:
-    """A damaged file starts again from nothing."""
+    """Run `work` on the file of sessions. If the file is damaged, it is deleted and `work` runs on an empty one."""
 
     def attempt() -> T:
         with open_database(path, _MIGRATIONS, write=write, busy_seconds=_BUSY_SECONDS) as db:
@@ -182,6 +189,7 @@ def latest(sessions: Iterable[PastSession]) -> list[PastSession]:
         if os.path.exists(session.path):  # noqa: PTH110 - Path.exists can raise
             distinct.setdefault((session.started or session.path, session.requests[0]), session)
     found = list(distinct.values())
-    surplus = set([session.path for session in found if session.is_scripted][_MOST_SCRIPTED:])
+    scripted = [session.path for session in found if session.is_scripted]
+    surplus = set(scripted[_MOST_SCRIPTED:])  # These get only the places that no other session takes.
     chosen = sorted(found, key=lambda session: session.path in surplus)[:_MOST_LISTED]
     return [session for session in found if session in chosen]

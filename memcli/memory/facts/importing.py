@@ -35,7 +35,7 @@ def import_facts(file: str, store: Store) -> Imported:
 
 @retried
 def _add(store: Store, facts: list[tuple[Fact, bool]]) -> int:
-    """Returns how many were new."""
+    """Each fact comes with whether the file gave it a date. Returns how many were new."""
     scopes = scopes_of(store)
     known_ids: dict[int, int] = {}
     added: list[tuple[Fact, int]] = []
@@ -56,7 +56,7 @@ def _add(store: Store, facts: list[tuple[Fact, bool]]) -> int:
 
 
 def _known(db: Connection, scopes: table.Scopes, fact: Fact, is_dated: bool) -> Fact | None:
-    """A dated line is one entry of a history. A plain one says what holds now."""
+    """The store's copy of a fact. A dated line is one entry of a history, and an undated one says what holds now."""
     same = [other for other in table.copies(db, scopes, fact.text) if (other.key, other.text) == (fact.key, fact.text)]
     if is_dated:
         return next((other for other in same if other.created == fact.created), None)
@@ -83,11 +83,12 @@ def _read(file: str, scope: str) -> tuple[list[tuple[Fact, bool]], list[Fault]]:
 
 
 def _records(source: Source) -> Iterator[tuple[int, Json]]:
-    """One a line, or in the lists that Mem0's and Letta's clients return."""
+    """Each record with its line. They stand one a line, or in the lists that Mem0's and Letta's clients return."""
     head = next((line.strip() for _, _, line in source.lines() if line.strip()), b"")
     is_list = head == b"{" or head.startswith(b"[") or _CONTAINERS.is_conversation(try_parse(head))
     found = split_by(_CONTAINERS, source) if is_list else Document(source)
-    for document in [found] if isinstance(found, Document) else (row.document() for row in found):
+    documents = [found] if isinstance(found, Document) else (row.document() for row in found)
+    for document in documents:
         yield from ((line, record) for _, line, record in document.records())
         for fault in document.faults:
             if fault.code == "unreadable-line":
@@ -95,14 +96,16 @@ def _records(source: Source) -> Iterator[tuple[int, Json]]:
 
 
 def _is_void(record: Json) -> bool:
-    """Letta's unwritten block, Mem0's word that it has deleted a memory, or another part of `export --everything`."""
-    if "schema" in record and "record" in record:
-        return True
-    is_blank = "label" in record and isinstance(value := record.get("value"), str) and not value.strip()
-    return is_blank or record.get("event") == "DELETE"
+    """Whether a record with no `text` is one that rightly holds no fact, and so is passed over."""
+    is_other_export = "schema" in record and "record" in record  # A cut, say, from `export --everything`.
+    value = record.get("value")
+    is_blank_letta_block = "label" in record and isinstance(value, str) and not value.strip()
+    is_mem0_deletion = record.get("event") == "DELETE"
+    return is_other_export or is_blank_letta_block or is_mem0_deletion
 
 
 def _own_fields(record: Json) -> Json:
+    """A record of memcli's, Letta's or Mem0's, under memcli's names for the fields."""
     if "text" in record:
         return record
     if "label" in record:  # Letta rewrites a block in place, so its label is a key.

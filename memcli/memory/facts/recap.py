@@ -16,12 +16,13 @@ from memcli.memory.facts.history import Ending, PastSession
 from memcli.memory.facts.marked import marked_in, prose_of, sentences_of
 from memcli.memory.said import without_replays
 from memcli.model import ActionStep, Message, Transcript
+from memcli.model.clipping import fit
 from memcli.model.markers import GAP, shows_prune
 from memcli.model.transcript import every_message, exchanges_in, group_steps
 from memcli.system.times import read_stamp
 
 _KEPT_CHARS = 700
-"""More than a brief shows, so that a sentence of which it shows the start can be known again and forgotten."""
+"""More is kept than a brief shows, so that a sentence is whole here, and can be forgotten, even if a brief clips it."""
 _FEWEST_CLOSING_CHARS, _MOST_CLOSING_CHARS = 4, 160
 _REQUESTS_BETWEEN = 2
 _COPIED_WORDS, _COPIED_CLAUSE_WORDS = 5, 4
@@ -29,11 +30,12 @@ _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]*[^\W{UNSPACED}][^\s{UN
 _CLAUSE_END = re.compile(r"[:\"“”]")
 _UNSPOKEN = (string.punctuation + string.whitespace).encode()
 _MARKUP = re.compile(r"^#{1,6} |^[\s|:-]+$")
+_BULLET_SIGN = "• "
 _BULLET = re.compile(r"^\s*(?:[-*]|\d{1,2}\.)\s+")
 
 
 def recap(transcript: Transcript, path: str, modified: str, forgotten: Collection[bytes]) -> PastSession | None:
-    """None if nothing was asked, or a subagent did it. `modified` dates a log that has no times of its own."""
+    """None for a log with no request, and for a subagent's. `modified` dates a log that has no times of its own."""
     messages = list(without_replays(transcript))
     tasks = [task for task in group_tasks(group_steps(messages)) if task.request.strip()]
     if not tasks or is_subagents(transcript):
@@ -85,7 +87,7 @@ def _ending(task: Task, answer: Message | None) -> Ending:
 
 
 def _request(task: Task) -> str:
-    """A rule is left out: the brief lists it for as long as it holds, and no longer."""
+    """An excerpt of a task's request. A marked rule is left out, or the brief would quote it after it was lifted."""
     texts = []
     for message in _requests_of(task):
         typed = as_typed(message.prose)
@@ -98,7 +100,8 @@ def _request(task: Task) -> str:
     excerpt = _excerpt("\n".join(texts), lambda sentence: True)
     opening, _, closing = excerpt.partition("\n")
     # The last item of a long list, as in a prompt template, is no request, and would be read as one.
-    return f"{opening} {GAP}" if closing.startswith("• ") and len(opening) >= _KEPT_CHARS else excerpt
+    ends_long_list = closing.startswith(_BULLET_SIGN) and len(opening) >= _KEPT_CHARS
+    return f"{opening} {GAP}" if ends_long_list else excerpt
 
 
 def _has_lost_results(transcript: Transcript) -> bool:
@@ -111,7 +114,11 @@ def _has_lost_results(transcript: Transcript) -> bool:
 
 
 def _answer(text: str, messages: list[Message]) -> str:
-    """A sentence that the agent copied from a tool would carry any order planted there into every later session."""
+    """An excerpt of the agent's answer, without two kinds of sentence.
+
+    One that the agent copied from a tool would carry any order planted there into every later session.
+    One that reads like a rule may be a rule that has been lifted since.
+    """
     printed = [
         _letters(part.text)
         for message in messages
@@ -120,11 +127,12 @@ def _answer(text: str, messages: list[Message]) -> str:
     ]
     everything = b"\n".join(printed)
 
-    def is_own(sentence: str) -> bool:
-        """Nor is one quoted that reads like a rule, since it may be one that has been lifted."""
-        return not any(marked_in(sentence)) and not any(_letters(run) in everything for run in _runs(sentence))
+    def is_quotable(sentence: str) -> bool:
+        if any(marked_in(sentence)):
+            return False
+        return not any(_letters(run) in everything for run in _runs(sentence))
 
-    return _excerpt(text, is_own)
+    return _excerpt(text, is_quotable)
 
 
 def _runs(sentence: str) -> Iterator[str]:
@@ -143,7 +151,7 @@ def _letters(text: str) -> bytes:
 def _excerpt(text: str, is_wanted: Callable[[str], bool]) -> str:
     """The opening sentences on one line. On a second comes the last line of a long text, where a request often is."""
     bare = (_MARKUP.sub("", line) for line in prose_of(_without_secrets(text)).splitlines())
-    lines = [_BULLET.sub("• ", line) for line in bare if line.strip()]
+    lines = [_BULLET.sub(_BULLET_SIGN, line) for line in bare if line.strip()]
     has_closing = len(lines) > 1 and _FEWEST_CLOSING_CHARS <= len(lines[-1]) <= _MOST_CLOSING_CHARS
     closing = [lines.pop()] if has_closing else []
     return "\n".join(filter(None, (_joined(part, is_wanted) for part in (lines, closing))))
@@ -155,7 +163,7 @@ def _joined(lines: Iterable[str], is_wanted: Callable[[str], bool]) -> str:
         text += f" {sentence if is_wanted(sentence) else GAP}"
         if len(text) > _KEPT_CHARS:
             break
-    return storable(" ".join(text.split())[:_KEPT_CHARS])
+    return storable(fit(text, _KEPT_CHARS))
 
 
 def _without_secrets(text: str) -> str:

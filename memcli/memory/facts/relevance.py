@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from memcli.memory.facts.fact import CHECKPOINT_TAGS, KINDS, Fact, author_of
+from memcli.memory.facts.fact import CHECKPOINT_TAGS, KINDS, Fact, author_of, stands
 from memcli.memory.search.query import STOP_WORDS
 from memcli.memory.search.words import terms
 
@@ -13,18 +13,21 @@ _RULE_KINDS = ("constraint", "preference")
 _SMALL_TALK = "get hello hi just need no not now ok okay please thanks user want yes"
 _IGNORED = frozenset(terms(" ".join([*STOP_WORDS, _SMALL_TALK])))
 _MOST_READ_CHARS = 4000
-"""Of each end of a text. The middle of a longer one is a paste, which shares some word with any fact."""
+"""How much is read at each end of a text. The middle of a longer text is a paste, which shares a word with any fact."""
 _MOST_FOUND = 10
 
 
 def standing(facts: Sequence[Fact]) -> list[Fact]:
-    """Those of a scope's whole history that hold. Folded facts stand for themselves here, in place of their summary."""
+    """The facts that still stand, out of a scope's whole history. Folded facts are listed, and their summary is not."""
     summaries = {fact.folded_into for fact in facts}
-    return [fact for fact in facts if fact.holds and fact.id not in summaries and author_of(fact) != "guess"]
+    return [fact for fact in facts if stands(fact) and fact.id not in summaries]
 
 
 def rules_among(facts: Sequence[Fact]) -> list[Fact]:
-    """Pinned ones first, then by kind, then the newest. The agent's notes count, as it is told that they do."""
+    """The facts that always matter: pinned ones first, then by kind, then the newest.
+
+    The agent's notes are among them, because the agent is told that it will see its notes again.
+    """
     return sorted(filter(_is_rule, facts), key=lambda fact: (not fact.pinned, KINDS.index(fact.kind), -fact.id))
 
 
@@ -33,7 +36,7 @@ def _is_rule(fact: Fact) -> bool:
 
 
 def bearing_on(facts: Sequence[Fact], text: str) -> list[Fact]:
-    """Those that share a word with it, in their text, key or tags. Rare words count most, and then being new."""
+    """The facts whose text, key or tags share a word with `text`. Rare words count most, and then being new."""
     asked = set(terms(f"{text[:_MOST_READ_CHARS]} {text[-_MOST_READ_CHARS:]}")) - _IGNORED
     shared = {fact: asked & _terms_of(fact) for fact in facts}
     holders = Counter(term for found in shared.values() for term in found)

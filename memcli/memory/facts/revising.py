@@ -8,8 +8,8 @@ from memcli.errors import UsageError
 from memcli.jsonfile.values import Json
 from memcli.memory.database import Connection
 from memcli.memory.facts import table
-from memcli.memory.facts.extraction import objects_in
-from memcli.memory.facts.fact import CHECKPOINT_TAGS, EXTRACTED, KINDS, Fact, author_of, fact_from
+from memcli.memory.facts.extraction import kind_in, objects_in
+from memcli.memory.facts.fact import KINDS, Fact, as_extracted, author_of, fact_from
 from memcli.memory.facts.forgotten import repeats
 from memcli.memory.facts.relevance import bearing_on, standing
 from memcli.system.times import now
@@ -50,21 +50,22 @@ def changes_in(reply: object) -> list[Json]:
 def revise(db: Connection, scopes: table.Scopes, change: Json) -> None:
     """Make one change. What it ends stays as history. Raises UsageError, with nothing changed, if it is refused."""
     ended = _ended_by(change, db, scopes)
-    if fixed := [fact.id for fact in ended if _is_fixed(fact)]:
-        raise UsageError(f"#{fixed[0]} is pinned, or a stored constraint")
+    for fact in ended:
+        if _is_fixed(fact):
+            raise UsageError(f"#{fact.id} is pinned, or a stored constraint")
     new = _new_fact(change, scopes[0], ended) if change.get("text") else None
     if new and repeats(new.text, table.forgotten(db, scopes)):
         raise UsageError("the user has had it forgotten")
     copies = [fact for fact in table.copies(db, scopes, new.text) if fact.holds] if new else []
     for fact in ended:
         if fact not in copies:
-            table.retire(db, fact, max(now(), fact.created))
+            table.retire_now(db, fact)
     if new and not copies:
         table.insert(db, scopes, new)
 
 
 def _ended_by(change: Json, db: Connection, scopes: table.Scopes) -> list[Fact]:
-    """By their ids, or by giving their key another value. A model may spell an id in several ways."""
+    """The facts that a change ends, by id or by giving their key another value. An id may be 7, "7" or "#7"."""
     names: list[Any] = []
     for given in (change.get("replaces"), change.get("withdraw")):
         names += given if isinstance(given, list) else [given]
@@ -74,14 +75,14 @@ def _ended_by(change: Json, db: Connection, scopes: table.Scopes) -> list[Fact]:
 
 
 def _new_fact(change: Json, scope: str, replaced: Sequence[Fact]) -> Fact:
-    """It takes over the key of what it replaces, so that the key's history shows both."""
+    """The fact that a change adds. It takes over the key of what it replaces, so that the key's history shows both."""
     inherited = next((fact.key for fact in replaced if fact.key and author_of(fact) != "agent"), None)
-    kind = change["kind"] if change.get("kind") in KINDS else None
-    fields = {"text": change["text"], "kind": kind, "key": inherited or change.get("key"), "tags": change.get("tags")}
+    key = inherited or change.get("key")
+    fields = {"text": change["text"], "kind": kind_in(change), "key": key, "tags": change.get("tags")}
     fact = fact_from({**fields, "source": _SOURCE}, scope)
     if len(fact.text) > _FACT_CHARS:
         raise UsageError(f"a fact of {len(fact.text):,} characters is too long")
-    return fact._replace(tags=(*(tag for tag in fact.tags if tag not in CHECKPOINT_TAGS), EXTRACTED))
+    return as_extracted(fact)
 
 
 def _is_fixed(fact: Fact) -> bool:

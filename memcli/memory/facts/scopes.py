@@ -13,13 +13,16 @@ from memcli.system.folders import checkouts_of
 
 
 def scopes_of(store: Store) -> list[str]:
-    """The checkouts of one repository do. New facts go to the first, the main one, which outlives any worktree."""
+    """The scopes that share their facts with the store's scope: for a project, every checkout of its repository.
+
+    New facts go to the first scope. That is the main checkout, which outlives any worktree.
+    """
     checkouts = checkouts_of(Path(store.scope)) if store.is_project else []
     return list(dict.fromkeys([*(storable(str(checkout)) for checkout in checkouts), store.scope]))
 
 
 def owner_of(store: Store) -> str:
-    """The digest that a local file bears, so that it goes when the scope is erased."""
+    """The digest of the scope. A local file is labelled with it, so that erasing the scope finds the file."""
     return digest_of_scope(scopes_of(store)[0])
 
 
@@ -30,12 +33,13 @@ def writing(store: Store, scopes: table.Scopes, *, removes: bool = False) -> Ite
         yield db
         if db.in_transaction:
             table.refresh_summaries(db, scopes)
-            for scope in scopes if db.edition else ():
-                renew_edition(db, scope)
+            if db.edition:
+                for scope in scopes:
+                    renew_edition(db, scope)
 
 
 def renew_edition(db: Connection, scope: str) -> str:
-    """Tell readers that a scope's facts have changed. Returns the token, of which a transaction has only one."""
+    """Tell readers that a scope's facts have changed. Returns the edition, which is one for a whole transaction."""
     edition = table.note_change(db)
     memos.put(db, scope, memos.Memo(memos.FACTS_EDITION, "mark", edition))
     return edition

@@ -7,18 +7,16 @@ from collections.abc import Iterable, Sequence
 
 from memcli.memory.database import Connection, marks
 from memcli.memory.facts.fact import BY_AGENT, BY_SUMMARIZER, CHECKPOINT_TAGS, Fact, author_of, fingerprint
+from memcli.memory.facts.summary import summary_text
 from memcli.memory.revisions import revise
 from memcli.system.times import now
 
 Scopes = Sequence[str]
-"""Those that share their facts; see `scopes_of`."""
+"""Scopes that share their facts, as `scopes_of` lists them."""
 
 _COLUMNS = ", ".join(Fact._fields)
 _NOT_ADOPTED = (BY_AGENT, BY_SUMMARIZER)
-"""A fact from one of these stays theirs when the user stores the same text."""
-_SUMMARY_FACTS = 20
-_SUMMARY_CHARS_PER_FACT = 80
-_SUMMARY_LABELS = {"agent": "(by the agent) ", "extractor": "(extracted) "}
+"""A fact with one of these sources keeps it when the user stores the same text. The user gets a fact of their own."""
 
 
 def select(db: Connection, condition: str, *values: object) -> list[Fact]:
@@ -37,11 +35,14 @@ def current(db: Connection, scopes: Scopes) -> list[Fact]:
 
 
 def lasting(db: Connection, scopes: Scopes) -> list[Fact]:
-    """The current facts that someone meant to last. A summary that an earlier release wrote may quote others."""
+    """The current facts that someone meant to last.
+
+    A summary is worded afresh, because one that an earlier release stored may quote facts that were only guessed.
+    """
     summaries, facts = summary_ids(db, scopes), []
     for fact in current(db, scopes):
         if fact.id in summaries and fact.source != BY_SUMMARIZER:
-            facts.append(fact._replace(text=_summary_text(originals(db, fact.id))))
+            facts.append(fact._replace(text=summary_text(originals(db, fact.id))))
         elif author_of(fact) != "guess":
             facts.append(fact)
     return facts
@@ -61,7 +62,7 @@ def note_change(db: Connection) -> str:
 
 
 def insert(db: Connection, scopes: Scopes, fact: Fact) -> Fact:
-    """Under a key the value that is dated last is current, so a late import of an old one is only history."""
+    """Store a fact. Under a key the value that is dated last is current, so importing an old one only adds history."""
     if fact.key and not fact.superseded:
         for rival in holding(db, scopes, fact.key):
             if rival.created > fact.created:
@@ -74,9 +75,11 @@ def insert(db: Connection, scopes: Scopes, fact: Fact) -> Fact:
 def append(db: Connection, fact: Fact) -> Fact:
     """Store a fact just as it is, under a new id."""
     note_change(db)
-    row = (*fact[1:4], json.dumps(fact.tags), *fact[5:], fingerprint(fact.text))
-    sql = f"INSERT INTO facts ({', '.join(Fact._fields[1:])}, fingerprint) VALUES ({marks(row)})"
-    return fact._replace(id=db.insert(sql, row))
+    columns = {**fact._asdict(), "tags": json.dumps(fact.tags), "fingerprint": fingerprint(fact.text)}
+    del columns["id"]
+    row = list(columns.values())
+    new_id = db.insert(f"INSERT INTO facts ({', '.join(columns)}) VALUES ({marks(row)})", row)
+    return fact._replace(id=new_id)
 
 
 def relabel(db: Connection, fact: Fact) -> Fact:
@@ -94,27 +97,49 @@ def relabel(db: Connection, fact: Fact) -> Fact:
 def remember(db: Connection, scopes: Scopes, fact: Fact) -> Fact:
     """Insert a fact of the user's. If it is current already, it gets the new labels and expiry, and becomes theirs."""
     for known in copies(db, scopes, fact.text):
-        is_same = known.text == fact.text and fact.key in (None, known.key) and known.source not in _NOT_ADOPTED
-        if known.status == "current" and is_same:
-            labelled = known._replace(
-                kind=known.kind if fact.kind == "fact" else fact.kind,
-                tags=tuple(dict.fromkeys(_own_tags(known) + fact.tags)),
-                pinned=known.pinned or fact.pinned,
-                created=fact.created if known.source else known.created,
-                expires=fact.expires or known.expires,
-            )
-            return relabel(db, labelled._replace(source=None, line=None))
-    rivals = holding(db, scopes, fact.key) if fact.key else []
-    for rival in rivals:  # What is said now holds, even against a value that a wrong clock dated later.
-        kind = rival.kind if fact.kind == "fact" else fact.kind
-        fact = fact._replace(kind=kind, tags=fact.tags or _own_tags(rival), pinned=fact.pinned or rival.pinned)
-        fact = fact._replace(created=max(fact.created, rival.created))
+        is_same = known.text == fact.text and fact.key in (None, known.key)
+        if is_same and known.status == "current" and known.source not in _NOT_ADOPTED:
+            return relabel(db, _adopted(known, fact))
+    if fact.key:
+        for old in holding(db, scopes, fact.key):
+            fact = _succeeding(old, fact)
     return insert(db, scopes, fact)
 
 
-def _own_tags(fact: Fact) -> tuple[str, ...]:
-    """Without those that only say how it came out of a transcript."""
-    return tuple(tag for tag in fact.tags if not (fact.source and tag in (*CHECKPOINT_TAGS, BY_AGENT)))
+def _adopted(known: Fact, said: Fact) -> Fact:
+    """A known fact as it stands once the user has `said` it again."""
+    return known._replace(
+        kind=_kind_after(known, said),
+        tags=tuple(dict.fromkeys(_given_tags(known) + said.tags)),
+        pinned=known.pinned or said.pinned,
+        created=said.created if known.source else known.created,
+        expires=said.expires or known.expires,
+        source=None,
+        line=None,
+    )
+
+
+def _succeeding(old: Fact, new: Fact) -> Fact:
+    """A key's new value, with the labels that it takes over from the old one."""
+    return new._replace(
+        kind=_kind_after(old, new),
+        tags=new.tags or _given_tags(old),
+        pinned=new.pinned or old.pinned,
+        # What is said now holds, even against a value that a wrong clock dated later.
+        created=max(new.created, old.created),
+    )
+
+
+def _kind_after(old: Fact, new: Fact) -> str:
+    """`fact` is the default kind, so it does not replace a kind that someone chose."""
+    return old.kind if new.kind == "fact" else new.kind
+
+
+def _given_tags(fact: Fact) -> tuple[str, ...]:
+    """A fact's tags, without those by which memcli noted where it came from."""
+    if not fact.source:
+        return fact.tags
+    return tuple(tag for tag in fact.tags if tag not in (*CHECKPOINT_TAGS, BY_AGENT))
 
 
 def copies(db: Connection, scopes: Scopes, text: str) -> list[Fact]:
@@ -127,9 +152,14 @@ def holding(db: Connection, scopes: Scopes, key: str) -> list[Fact]:
 
 
 def retire(db: Connection, fact: Fact, moment: str) -> None:
-    """From then on the fact is only history."""
+    """Make a fact history, as of that moment."""
     note_change(db)
     db.execute("UPDATE facts SET superseded = ? WHERE id = ?", (moment, fact.id))
+
+
+def retire_now(db: Connection, fact: Fact) -> None:
+    """Make a fact history. If a wrong clock has dated it in the future, it ends as soon as it begins."""
+    retire(db, fact, max(now(), fact.created))
 
 
 def lineage(db: Connection, scopes: Scopes, name: str) -> list[Fact]:
@@ -138,7 +168,9 @@ def lineage(db: Connection, scopes: Scopes, name: str) -> list[Fact]:
         return found
     number = re.fullmatch(r"#?\s*([0-9]{1,18})\s*", name)
     found = within(db, scopes, "id = ?", int(number[1])) if number else []
-    return lineage(db, scopes, found[0].key) if found and found[0].key else found
+    if found and found[0].key:
+        return lineage(db, scopes, found[0].key)
+    return found
 
 
 def erase(db: Connection, facts: list[Fact]) -> list[Fact]:
@@ -162,43 +194,21 @@ def add_forgotten(db: Connection, scope: str, fingerprints: Iterable[bytes]) -> 
     db.executemany("INSERT INTO forgotten VALUES (?, ?) ON CONFLICT DO NOTHING", ((scope, one) for one in fingerprints))
 
 
-def to_fold(db: Connection, scopes: Scopes, most: int) -> tuple[Fact | None, list[Fact]]:
-    """The summary if there is one, and the oldest unpinned facts that have to join it for `most` to be current."""
-    facts, summaries = current(db, scopes), summary_ids(db, scopes)
-    summary = next((fact for fact in facts if fact.id in summaries), None)
-    loose = sorted((fact for fact in facts if not fact.pinned and fact.id not in summaries), key=lambda f: f.created)
-    surplus = len(facts) - most
-    if surplus <= 0:
-        return summary, []
-    if summary:
-        return summary, loose[:surplus]
-    # The new summary takes a place too, and a summary of one fact saves nothing.
-    return None, loose[: surplus + 1] if len(loose) > 1 else []
-
-
-def fold(db: Connection, scopes: Scopes, most: int) -> list[Fact]:
-    """Fold the oldest unpinned facts into one summary, until `most` facts are current."""
-    summary, folded = to_fold(db, scopes, most)
-    if not folded:
-        return []
-    summary = summary or insert(db, scopes, Fact(0, "", "episode", scope=scopes[0], created=folded[-1].created))
-    set_folded(db, ((summary.id, fact.id) for fact in folded))
-    rewrite_summary(db, summary.id)
-    return [fact._replace(folded_into=summary.id) for fact in folded]
-
-
 def set_folded(db: Connection, summary_and_fact_ids: Iterable[tuple[int, int]]) -> None:
     db.executemany("UPDATE facts SET folded_into = ? WHERE id = ?", summary_and_fact_ids)
 
 
 def summary_ids(db: Connection, scopes: Scopes, condition: str = "TRUE") -> set[int]:
-    """Of the summaries that stand for a fact which meets the condition."""
+    """The ids of the summaries that stand for a fact which meets an SQL condition."""
     sql = f"SELECT DISTINCT folded_into FROM facts WHERE folded_into > 0 AND scope IN ({marks(scopes)}) AND {condition}"
     return {summary for (summary,) in db.execute(sql, scopes)}
 
 
 def refresh_summaries(db: Connection, scopes: Scopes) -> None:
-    """A summary must stop quoting a fact once that is superseded. If it is withdrawn itself, only its wording goes."""
+    """Take each superseded fact out of its summary.
+
+    A summary that was withdrawn itself only loses its wording, and goes back to quoting its facts.
+    """
     is_withdrawn = "EXISTS (SELECT 1 FROM facts AS own WHERE own.id = facts.folded_into AND own.superseded IS NOT NULL)"
     for summary in summary_ids(db, scopes, f"(superseded IS NOT NULL OR {is_withdrawn})"):
         db.execute("UPDATE facts SET folded_into = NULL WHERE folded_into = ? AND superseded IS NOT NULL", (summary,))
@@ -209,26 +219,16 @@ def originals(db: Connection, summary: int) -> list[Fact]:
     return sorted(select(db, "folded_into = ?", summary), key=lambda fact: fact.created)
 
 
-def quotable(facts: Iterable[Fact]) -> list[Fact]:
-    """A summary has no expiry of its own, so it does not quote what has one."""
-    return [fact for fact in facts if not fact.expires and author_of(fact) != "guess"]
-
-
 def rewrite_summary(db: Connection, summary: int, wording: str | None = None) -> None:
-    """Give it a model's `wording`, or else have it quote its originals. Any change of those thus ends a wording."""
+    """Give a summary a model's `wording`, or else have it quote its originals. If it has none left, delete it.
+
+    Every change to the originals calls this without a wording, so a model's wording never outlives what it tells of.
+    """
     note_change(db)
     facts = originals(db, summary)
     if not facts:
         db.execute("DELETE FROM facts WHERE id = ?", (summary,))
         return
-    text, source = (wording, BY_SUMMARIZER) if wording else (_summary_text(facts), None)
+    text, source = (wording, BY_SUMMARIZER) if wording else (summary_text(facts), None)
     sql = "UPDATE facts SET text = ?, fingerprint = ?, created = ?, source = ?, superseded = NULL WHERE id = ?"
     db.execute(sql, (text, fingerprint(text), facts[-1].created, source, summary))
-
-
-def _summary_text(facts: list[Fact]) -> str:
-    from textwrap import shorten
-
-    texts = (_SUMMARY_LABELS.get(author_of(fact), "") + fact.text for fact in quotable(facts)[-_SUMMARY_FACTS:])
-    gists = "; ".join(shorten(text, _SUMMARY_CHARS_PER_FACT, placeholder="…").rstrip(".") for text in texts)
-    return f"Older facts ({len(facts)}, whole in `memcli recall`): {gists}".removesuffix(": ")
