@@ -13,9 +13,9 @@ from memcli.memory.search import ranking
 from memcli.memory.search.files import Tracker
 from memcli.memory.search.folder import using_indexes
 from memcli.memory.search.index import Filter, Index
+from memcli.memory.search.open_turns import open_turns
 from memcli.memory.search.passages import Passage, speaker_label
 from memcli.memory.search.query import Query, parse_query
-from memcli.memory.search.question import open_question
 from memcli.memory.search.sequel import LABEL, with_sequels
 from memcli.memory.search.words import spans_of
 from memcli.memory.store import Location, Store
@@ -175,12 +175,12 @@ def search(
 
     def answer_in(indexes: list[Index]) -> Answer:
         backlog = catch_up(store, Reach(local, all_scopes), areas, indexes, None if paths else patience, progress)
-        outdated, question = _outdated_facts(store, areas), open_question(indexes)
+        outdated, asking = _outdated_facts(store, areas), open_turns(indexes)
 
         def accept(passage: Passage) -> bool:
-            return passage.fact not in outdated and passage not in question.passages
+            return passage.fact not in outdated and passage not in asking.passages
 
-        parsed = parse_query(query, indexes, question.counts)
+        parsed = parse_query(query, indexes, asking.counts)
         if scorer:
             scored = (
                 f._replace(score=float(scorer(query, f.passage.text)))

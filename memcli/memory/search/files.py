@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from memcli.errors import InputError
 from memcli.memory.database import transaction
-from memcli.memory.search.index import Index
+from memcli.memory.search.index import Index, IndexedSource
 from memcli.memory.search.pace import Pace
 
 Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
@@ -17,6 +17,7 @@ Tracker = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 _UNREADABLE = "unreadable "
+"""Opens the signature of a file that could not be read."""
 
 
 class Update(NamedTuple):
@@ -43,7 +44,9 @@ def update_files(
         except OSError:
             continue
         before = known.pop(os.fsencode(path), "")
-        if (before if path in retried else before.removeprefix(_UNREADABLE)) != _signature(status):
+        if path not in retried:
+            before = before.removeprefix(_UNREADABLE)
+        if before != _signature(status):
             stale[path] = status
     for name in known:
         with transaction(index.db):
@@ -53,11 +56,15 @@ def update_files(
         return update
     oldest_first = sorted(stale, key=lambda path: stale[path].st_mtime)
     with transaction(index.db):
-        for path in oldest_first:  # A bounded read takes the sources that were started last.
+        # A search of a common word reads only the highest ids, so the newest files have to get the highest numbers.
+        for path in oldest_first:
             index.source(os.fsencode(path))
     newest_first = oldest_first[::-1]
-    for position, path in enumerate(track(newest_first, "Indexing") if track else newest_first):
-        if (position and not pace.may_go_on()) or not _read(index, path, stale[path], pace, update):
+    tracked = track(newest_first, "Indexing") if track else newest_first
+    for position, path in enumerate(tracked):
+        has_time = position == 0 or pace.may_go_on()  # The newest file is begun however late it is.
+        is_finished = has_time and _read(index, path, stale[path], pace, update)
+        if not is_finished:
             update.pending.extend(newest_first[position:])
             break
     return update
@@ -65,31 +72,34 @@ def update_files(
 
 def drop_outdated(index: Index) -> None:
     """Take out each file that no longer holds what was read from it. One that has only grown stays."""
-    from memcli.memory.search.reader import FileReader
-
     for name, source in index.sources().items():
-        path = os.fsdecode(name)
-        try:
-            status = Path(path).stat()
-            is_current = source.signature.removeprefix(_UNREADABLE) == _signature(status) or (
-                stat.S_ISREG(status.st_mode) and FileReader(path, status.st_mtime, source.state).is_resuming
-            )
-        except (OSError, InputError):
-            is_current = False
-        if not is_current:
+        if not _still_holds(os.fsdecode(name), source):
             with transaction(index.db):
                 index.empty(source)
                 index.save(source._replace(signature="", state=""))
 
 
+def _still_holds(path: str, source: IndexedSource) -> bool:
+    """Whether a file is unchanged, or at least starts with what was indexed."""
+    from memcli.memory.search.reader import FileReader
+
+    try:
+        status = Path(path).stat()
+        if source.signature.removeprefix(_UNREADABLE) == _signature(status):
+            return True
+        return stat.S_ISREG(status.st_mode) and FileReader(path, status.st_mtime, source.state).is_resuming
+    except (OSError, InputError):
+        return False
+
+
 def _signature(status: os.stat_result) -> str:
-    """A pipe brings something new each time."""
+    """Changes when the file does. A pipe gets a new signature every time, since it always brings something new."""
     moment = status.st_ctime_ns if stat.S_ISREG(status.st_mode) else time.time_ns()
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {moment}"
 
 
 def _read(index: Index, path: str, status: os.stat_result, pace: Pace, update: Update) -> bool:
-    """Whether there was time for all of it. Each instalment is saved, and any process can go on from there."""
+    """Index a file, and return whether there was time for all of it. Any process can go on from the last instalment."""
     from memcli.memory.search.reader import FileReader
 
     name, reader = os.fsencode(path), None

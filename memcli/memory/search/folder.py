@@ -85,7 +85,7 @@ def _in_memory(saved: Sequence[Path | None], work: Callable[[list[Index]], T]) -
 
 
 def discard_indexes(store: Store, content: IndexContent, owners: Collection[str] | None = None) -> None:
-    """Take the indexes of this content off the disk: those whose owners have these digests, or else all.
+    """Take the indexes of this content off the disk: those of the owners with these digests, or else all.
 
     The next search rebuilds what it needs.
     """

@@ -3,29 +3,24 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
-from memcli.memory.database import storable
+from memcli.memory.database import batches, marks, storable
 from memcli.memory.schema import Migrations
+from memcli.memory.search.numbering import SOURCE_BITS, all_ids, logged_ids, source_of, spoken_ids
 from memcli.memory.search.passages import RUNNING, Passage
 from memcli.memory.search.words import tails, term_groups, terms
 from memcli.memory.sqlite import SqliteConnection
 
-SOURCE_BITS = 32
-"""A passage's id is its source's number and then its position, so ids alone tell neighbours and files apart."""
-LOGGED = 1 << SOURCE_BITS - 1
-"""Logged passages are numbered from here, so that the neighbours of what was said are what was said next to it."""
-
 _POSTINGS = ("spoken", "logged")
-"""Kept apart, so that any number of log lines cannot crowd a person's words out of a bounded read."""
+"""The two full-text tables. With only one, many log lines could crowd a person's words out of a bounded read."""
 _TITLES = "titles"
 """The postings of the sessions' titles, by source."""
 _POST = "INSERT INTO {0} (rowid, terms) VALUES (?, ?)"
 _UNPOST = "INSERT INTO {0} ({0}, rowid, terms) VALUES ('delete', ?, ?)"
 _BATCH = 5000
 _RESULT_REACH = 300
-"""Between a call and its result stand the other calls of the same reply, and their results."""
+"""How many passages may stand between a call and its result. They are the same reply's other calls and results."""
 _CACHE_KILOBYTES = 32_768
 _SOURCE_ID = f"passages.id >> {SOURCE_BITS}"
 _LAST_ID = 2**63 - 1
@@ -60,7 +55,7 @@ class Filter(NamedTuple):
     since: str = ""
     before: str = ""
     files: tuple[str, ...] = ()
-    """Those that hold the passage, or that a cut or a fact was taken from."""
+    """The file that holds a passage, or that a cut or a fact was taken from, has to be one of these."""
 
     def sql(self) -> tuple[str, list[str]]:
         """A condition on the table of passages, empty if all pass, and its parameters."""
@@ -127,11 +122,11 @@ class Index:
         return list(map(IndexedSource._make, self.db.execute(f"SELECT {_SOURCE_COLUMNS} FROM threads WHERE is_asking")))
 
     def source_name(self, passage: int) -> bytes:
-        row = self.db.execute("SELECT name FROM threads WHERE id = ?", (passage >> SOURCE_BITS,)).fetchone()
+        row = self.db.execute("SELECT name FROM threads WHERE id = ?", (source_of(passage),)).fetchone()
         return bytes(row[0]) if row else b""
 
     def save(self, source: IndexedSource) -> None:
-        """Note how far it has been read."""
+        """Note how far a source has been read."""
         sql = "UPDATE threads SET signature = ?, state = ?, is_asking = ? WHERE id = ?"
         self.db.execute(sql, (source.signature, source.state, source.is_asking, source.id))
 
@@ -142,7 +137,8 @@ class Index:
             return
         self.db.execute("UPDATE threads SET title = ? WHERE id = ?", (title, source.id))
         for text, sql, sign in ((old, _UNPOST, -1), (title, _POST, 1)):
-            if held := terms(text):
+            held = terms(text)
+            if held:
                 self.db.execute(sql.format(_TITLES), (source.id, " ".join(held)))
                 tally = _Tally()
                 tally.spoken.update(set(held))
@@ -154,11 +150,14 @@ class Index:
         self.db.execute("DELETE FROM threads WHERE id = ?", (source.id,))
 
     def append(self, source: IndexedSource, passages: Iterable[Passage], spacing: int = 1) -> int:
-        """Returns how many were added. Passages more than two apart lend each other no context."""
+        """Add passages to a source, and return how many there were.
+
+        Their ids are `spacing` apart. Passages whose ids are more than two apart do not count as neighbours.
+        """
         added, tally = 0, _Tally()
         numbered = self._numbered(source, map(_storable, passages), spacing)
-        while batch := list(islice(numbered, _BATCH)):
-            sql = f"INSERT INTO passages VALUES (?{', ?' * len(Passage._fields)})"
+        sql = f"INSERT INTO passages VALUES (?, {marks(Passage._fields)})"
+        for batch in batches(numbered, _BATCH):
             self.db.executemany(sql, [(number, *passage) for number, passage in batch])
             self._post(batch, tally, _POST)
             added += len(batch)
@@ -168,16 +167,16 @@ class Index:
 
     def empty(self, source: IndexedSource) -> None:
         tally = _Tally()
-        stored = self.passages("id BETWEEN ? AND ?", *_ids(source))
-        while batch := list(islice(stored, _BATCH)):
+        stored = self.passages("id BETWEEN ? AND ?", *all_ids(source.id))
+        for batch in batches(stored, _BATCH):
             self._post(batch, tally, _UNPOST)
         self._count(tally, -1)
         self.set_title(source, "")
         for table in ("passages", "vectors"):
-            self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", _ids(source))
+            self.db.execute(f"DELETE FROM {table} WHERE id BETWEEN ? AND ?", all_ids(source.id))
 
     def scrub(self) -> None:
-        """Make what was deleted leave the file, where FTS5 and SQLite would only mark it. Needs no transaction."""
+        """Make what was deleted leave the file, as FTS5 and SQLite only mark it. Call it outside a transaction."""
         for name in (*_POSTINGS, _TITLES):
             self.db.execute(f"INSERT INTO {name} ({name}) VALUES ('optimize')")
         self.db.execute("VACUUM")
@@ -222,9 +221,13 @@ class Index:
         for name, limit in zip(_POSTINGS, limits, strict=True):
             newest = f"WHERE {name} MATCH ? AND {name}.rowid BETWEEN ? AND ? ORDER BY {name}.rowid DESC LIMIT ?"
             sql = f"SELECT rowid FROM {name} {newest} OFFSET ?"
-            floor = among and self.db.execute(sql, (f'"{among[0]}"', first, last, 1, among[1])).fetchone()
-            start = floor[0] + 1 if floor else first
-            join = condition and f"CROSS JOIN passages ON id = {name}.rowid AND {condition}"
+            start = first
+            if among:
+                term, most_tested = among
+                newest_untested = self.db.execute(sql, (f'"{term}"', first, last, 1, most_tested)).fetchone()
+                if newest_untested:
+                    start = newest_untested[0] + 1
+            join = f"CROSS JOIN passages ON id = {name}.rowid AND {condition}" if condition else ""
             rows = self.db.execute(
                 f"SELECT {name}.rowid FROM {name} {join} {newest}", (*values, expression, start, last, limit)
             )
@@ -240,23 +243,24 @@ class Index:
         """The first passage of each request and reply of a source."""
         condition, values = allowed.sql()
         said = f"id BETWEEN ? AND ? AND piece = 0 AND kind IN ('task', 'reply') AND {condition or 1}"
-        first = source << SOURCE_BITS
-        return self.passages(f"{said} ORDER BY id {'DESC' if backwards else ''}", first, first + LOGGED - 1, *values)
+        order = "DESC" if backwards else "ASC"
+        return self.passages(f"{said} ORDER BY id {order}", *spoken_ids(source), *values)
 
     def passages_from(self, number: int, spoken: Passage, limit: int) -> list[Passage]:
         """A spoken passage and those after it in its source: first the spoken ones, and then the logged."""
-        last_spoken = number | LOGGED - 1
-        ranges = ((number, last_spoken), (spoken.beside + 1, last_spoken + LOGGED))
+        source = source_of(number)
+        ranges = ((number, spoken_ids(source)[1]), (spoken.beside + 1, logged_ids(source)[1]))
         rows = (row for ids in ranges for row in self.passages("id BETWEEN ? AND ? LIMIT ?", *ids, limit))
         return [passage for _, passage in rows][:limit]
 
     def result_of(self, number: int, call: Passage) -> list[tuple[int, Passage]]:
-        """The first passage of a call's result, if it has one. Of a long command, that is the one at its end."""
+        """The first passage of a call's result, if it has one. For a polled command, the result in which it ended."""
         near = "id > ? AND id < ? AND kind = 'result' AND call = ? AND verdict != ? ORDER BY id LIMIT 1"
-        ended, running = (
-            self.passages(near, number, number + _RESULT_REACH, call.call, other) for other in (RUNNING, "")
-        )
-        return list(ended) or list(running)
+
+        def first_without(verdict: str) -> list[tuple[int, Passage]]:
+            return list(self.passages(near, number, number + _RESULT_REACH, call.call, verdict))
+
+        return first_without(RUNNING) or first_without("")
 
     def call_of(self, number: int, result: Passage) -> list[tuple[int, Passage]]:
         """The first passage of the call that a result answers, if it has one."""
@@ -270,15 +274,20 @@ class Index:
         if not allowed.files:
             return 0, _LAST_ID
         first, last = self.db.execute(sql, (json.dumps(allowed.files),)).fetchone()
-        return (0, _LAST_ID) if first is None else (first << SOURCE_BITS, (last + 1 << SOURCE_BITS) - 1)
+        if first is None:
+            return 0, _LAST_ID
+        return all_ids(first)[0], all_ids(last)[1]
+
+    def _last_used(self, first: int, last: int) -> int:
+        """The highest id that a passage has in this row of ids, or else the start of the row."""
+        (highest,) = self.db.execute("SELECT max(id) FROM passages WHERE id BETWEEN ? AND ?", (first, last)).fetchone()
+        return highest or first
 
     def _numbered(
         self, source: IndexedSource, passages: Iterable[Passage], spacing: int
     ) -> Iterator[tuple[int, Passage]]:
-        first, sql = _ids(source)[0], "SELECT max(id) FROM passages WHERE id >= ? AND id < ?"
-        spoken, logged = (
-            self.db.execute(sql, (start, start + LOGGED)).fetchone()[0] or start for start in (first, first + LOGGED)
-        )
+        spoken = self._last_used(*spoken_ids(source.id))
+        logged = self._last_used(*logged_ids(source.id))
         for passage in passages:
             if passage.is_spoken:
                 spoken += spacing
@@ -288,29 +297,30 @@ class Index:
                 yield logged, passage._replace(beside=spoken)
 
     def _post(self, batch: list[tuple[int, Passage]], tally: _Tally, sql: str) -> None:
-        rows: tuple[list[tuple[int, str]], ...] = ([], [])
+        """Add passages to the full-text tables or take them out, as `sql` says, and add their terms to `tally`."""
+        spoken: list[tuple[int, str]] = []
+        logged: list[tuple[int, str]] = []
         for number, passage in batch:
             words, others = term_groups(passage.searched)
-            (tally.spoken if passage.is_spoken else tally.logged).update({"", *words, *others})
+            rows, counts = (spoken, tally.spoken) if passage.is_spoken else (logged, tally.logged)
+            rows.append((number, " ".join(words + others)))
+            counts.update({"", *words, *others})
             tally.words.update(words)
-            rows[not passage.is_spoken].append((number, " ".join(words + others)))
-        for name, own in zip(_POSTINGS, rows, strict=True):
-            self.db.executemany(sql.format(name), own)
+        for name, rows in zip(_POSTINGS, (spoken, logged), strict=True):
+            self.db.executemany(sql.format(name), rows)
 
     def _count(self, tally: _Tally, sign: int) -> None:
+        """Add a tally to the counts of terms, or with a `sign` of -1 subtract it."""
         sql = """INSERT INTO terms VALUES (?, ?, ?) ON CONFLICT (term)
             DO UPDATE SET passages = passages + excluded.passages, spoken = spoken + excluded.spoken"""
-        for counts, share in ((tally.spoken, sign), (tally.logged, 0)):
-            self.db.executemany(sql, [(term, sign * counts[term], share * counts[term]) for term in sorted(counts)])
+        spoken, logged = tally.spoken, tally.logged
+        self.db.executemany(sql, [(term, sign * spoken[term], sign * spoken[term]) for term in sorted(spoken)])
+        self.db.executemany(sql, [(term, sign * logged[term], 0) for term in sorted(logged)])
         if sign < 0:
             held = tally.spoken.keys() | tally.logged.keys()
             gone = held - self.counts(held).keys()
             self.db.executemany("DELETE FROM terms WHERE term = ?", ((term,) for term in gone))
             self.db.executemany("DELETE FROM tails WHERE tail = ? AND term = ?", tails(gone))
-
-
-def _ids(source: IndexedSource) -> tuple[int, int]:
-    return source.id << SOURCE_BITS, (source.id + 1 << SOURCE_BITS) - 1
 
 
 def _storable(passage: Passage) -> Passage:

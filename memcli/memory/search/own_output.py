@@ -3,6 +3,7 @@
 import re
 
 from memcli.model import Part
+from memcli.model.markers import BRIEF_HEADING, BRIEF_OPENING, HANDOVER_OPENING, HEADINGS
 
 OWN_TOOL = "memcli.recall"
 """The tool under which a lookup is archived, also if a shell ran it."""
@@ -15,12 +16,10 @@ _LAUNCHERS = ("memcli", "python", "uv", "pipx")
 
 _NOTICE_KINDS = ("notice", "system", "scratchpad", "digest")
 _OPENINGS = (
-    r"\[memcli notice\](?!\s*\[\d+ steps? summarized)",
-    r"\[memcli scratchpad\] Remembered facts:",
-    # A brief can have no such heading: Codex takes a hook's output for JSON if it starts with a bracket.
-    "Notes from earlier work, with their dates",
-    "Earlier in this session, word for word",
+    re.escape(HEADINGS["notice"]) + r"(?!\s*\[\d+ steps? summarized)",  # A summary is in words of its own.
+    *map(re.escape, (BRIEF_HEADING, BRIEF_OPENING, HANDOVER_OPENING)),
 )
+"""How memcli's texts start. A client's log has no field that says which program a notice came from."""
 _INJECTED = re.compile(rf"\s*(?:<[\w-]+>\s*)?(?:[^\n]{{0,60}}hook[^\n]{{0,30}}:\s+)?(?:{'|'.join(_OPENINGS)})")
 """Clients log a hook's output like any other notice, some behind a tag and a few words of their own."""
 
@@ -44,11 +43,13 @@ def is_own_call(call: Part) -> bool:
 
 
 def _is_own_command(script: str) -> bool:
-    """What its output is piped into only narrows that."""
+    """Whether a shell script only asks memcli. Piping the answer into a filter, such as `head`, is allowed."""
     from memcli.analysis import programs, shell
 
     working = [command for command in shell.commands(script) if not (command.is_piped or programs.is_idle(command))]
-    return bool(working) and all(
+    if not working:
+        return False
+    return all(
         command.program.startswith(_LAUNCHERS) and _LOOKUP.search(" ".join(command.words)) for command in working
     )
 

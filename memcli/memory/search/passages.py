@@ -7,7 +7,7 @@ from typing import NamedTuple
 from memcli.model.markers import without_notes
 
 SPOKEN_KINDS = frozenset({"task", "reply", "summary", "scratchpad", "document"})
-"""Written for a reader, as every fact is too. The other kinds are what machines logged."""
+"""The kinds of text that were written for a reader. Facts count as spoken too. Every other kind is called logged."""
 
 VERDICTS = WORKED, FAILED, REFUSED, RUNNING = "no error", "failed", "refused", "still running"
 
@@ -16,7 +16,10 @@ SCRIPT = "script"
 
 _PASSAGE_CHARS = 1000
 _OVERLAP_CHARS = 60
-_BREAKS = ("\n\n", "\n", ". ", " ")
+_PARAGRAPH_BREAK = "\n\n"
+_BREAKS = (_PARAGRAPH_BREAK, "\n", ". ", " ")
+"""The places at which a passage may end, best first."""
+
 TextRange = tuple[int, int]
 
 _ELLIPSIS = "…"
@@ -44,7 +47,7 @@ class Passage(NamedTuple):
     call: str = ""
     """The id that a call shares with its result."""
     verdict: str = ""
-    """Of a result: one of VERDICTS."""
+    """How a result's call went: one of VERDICTS."""
     beside: int = 0
     """The id of the last logged passage before a spoken one, or of the last spoken one before a logged one."""
 
@@ -55,8 +58,8 @@ class Passage(NamedTuple):
     @property
     def searched(self) -> str:
         """The text, and the labels by which it can also be found."""
-        labels = (self.speaker, self.key, *(json.loads(self.tags) if self.tags else ()))
-        return " ".join(filter(None, (self.text, *labels)))
+        tags = json.loads(self.tags) if self.tags else []
+        return " ".join(filter(None, (self.text, self.speaker, self.key, *tags)))
 
 
 def author(role: str, kind: str) -> str:
@@ -75,18 +78,31 @@ def pieces(text: str) -> Iterator[tuple[int, str]]:
     """The start and the text of each passage. A cut inside a paragraph repeats a few words, so no phrase is split."""
     start = 0
     while start < len(text):
-        end = following = start + _PASSAGE_CHARS
-        if end < len(text):
-            cuts = ((text.rfind(mark, start + _PASSAGE_CHARS // 2, end), mark) for mark in _BREAKS)
-            at, mark = next((cut for cut in cuts if cut[0] >= 0), (end, ""))
-            end = following = at + len(mark)
-            if mark != _BREAKS[0]:
-                back = end - _OVERLAP_CHARS
-                following = text.find("\n" if mark == "\n" else " ", back, end) + 1 or back
+        end, following = _break_after(text, start)
         piece = text[start:end]
-        if body := piece.strip():
+        body = piece.strip()
+        if body:
             yield start + len(piece) - len(piece.lstrip()), body
         start = following
+
+
+def _break_after(text: str, start: int) -> tuple[int, int]:
+    """Where the passage that begins at `start` ends, and where the next one begins."""
+    end = start + _PASSAGE_CHARS
+    if end >= len(text):
+        return end, end
+    chosen = ""
+    for mark in _BREAKS:
+        at = text.rfind(mark, start + _PASSAGE_CHARS // 2, end)
+        if at >= 0:
+            chosen, end = mark, at + len(mark)
+            break
+    if chosen == _PARAGRAPH_BREAK:
+        return end, end
+    # The overlap begins with a whole line or word, if there is one.
+    overlap = end - _OVERLAP_CHARS
+    boundary = text.find("\n" if chosen == "\n" else " ", overlap, end)
+    return end, boundary + 1 if boundary >= 0 else overlap
 
 
 def readable(text: str, kind: str) -> str:
@@ -112,16 +128,24 @@ def excerpt(text: str, matches: Sequence[TextRange], chars: int) -> tuple[str, t
         return text, tuple(matches)
 
     def variety(first: TextRange) -> int:
-        return len({text[start:end].lower() for start, end in matches if first[0] <= start < first[0] + chars * 2 // 3})
+        """How many different words match in an excerpt that is built around this match."""
+        reach = first[0] + chars * 2 // 3
+        return len({text[start:end].lower() for start, end in matches if first[0] <= start < reach})
 
     anchor = max(matches, key=variety)[0] if matches else 0
     start = max(min(anchor - chars // 4, len(text) - chars), 0)
     end = start + chars
-    if start:
-        start = text.find(" ", start, min(start + _WORD_CHARS, anchor)) + 1 or start
+    head = tail = ""
+    if start > 0:
+        head = _ELLIPSIS
+        space = text.find(" ", start, min(start + _WORD_CHARS, anchor))
+        if space >= 0:
+            start = space + 1
     if end < len(text):
-        end = max(text.rfind(" ", end - _WORD_CHARS, end), 0) or end
-    head, tail = _ELLIPSIS * (start > 0), _ELLIPSIS * (end < len(text))
+        tail = _ELLIPSIS
+        space = text.rfind(" ", end - _WORD_CHARS, end)
+        if space > 0:
+            end = space
     shift = len(head) - start
     inside = tuple((first + shift, min(last, end) + shift) for first, last in matches if start <= first < end)
     return head + text[start:end] + tail, inside

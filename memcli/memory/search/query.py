@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memcli.memory.search.index import Index
-from memcli.memory.search.vocabulary import Vocabulary, is_typo
+from memcli.memory.search.vocabulary import EXACT, Vocabulary, is_typo
 from memcli.memory.search.words import runs, split_run, stem
 
 _FILLERS = """a about after all also am an and any are as at be been before being but by can could d did do does
@@ -20,7 +20,7 @@ _ASKING = """agree ago already ask choose chose chosen conclude decide decision 
     know last mention much many not previously recall remember said say settle talk tell time told tried try use
     today yesterday"""
 _ASKING_STEMS = frozenset(map(stem, _ASKING.split()))
-"""With these one asks about the past, whatever the subject. They count in the ranking, but make no hit alone."""
+"""Words with which one asks about the past, whatever the subject. They count in the ranking, but make no hit alone."""
 
 _DOING = frozenset({"doing", "done", "happened", "today", "work", "worked", "working", "yesterday"})
 _TIMES = """ago earlier last past previous recently lately since time hour hours day days week weeks month months
@@ -55,13 +55,13 @@ class Query(NamedTuple):
     words: list[Word]
     """In the order typed."""
     searched: list[Word]
-    """Those that have weight. None do if the query is nonsense to the indexes."""
+    """The words that have weight. There are none if the indexes know too little of the query."""
     phrases: list[Phrase]
     """The whole query as typed, and then each way of respelling one word, likeliest first."""
     missing: list[str]
     """The telling words that occur nowhere."""
     missing_weight: float
-    """How much their absence counts, in the unit of the words' weights."""
+    """How much the absence of the missing words counts, in the unit of `Word.weight`."""
     respelt: dict[str, dict[str, float]]
     """The telling words that occur nowhere as typed, each with the terms that it may be a typo of."""
 
@@ -86,7 +86,7 @@ def asks_for_anything(text: str) -> bool:
 def parse_query(text: str, indexes: Sequence[Index], ignored: Counter[str]) -> Query:
     vocabulary = Vocabulary(indexes, ignored)
     tokens = text.split()[:_MOST_READ]
-    typed = [_Typed(token, *word) for token, part in enumerate(tokens) for word in _words(part, vocabulary)]
+    typed = [_Typed(place, *word) for place, token in enumerate(tokens) for word in _words(token, vocabulary)]
     del typed[_MOST_READ:]
     asked = {own.word for own in typed}
     content = asked - STOP_WORDS or asked
@@ -97,12 +97,15 @@ def parse_query(text: str, indexes: Sequence[Index], ignored: Counter[str]) -> Q
     respelt = {own.word: forms[own] for own in meant if own.word in telling and is_typo(forms[own])}
     missing_weight = len(missing) * vocabulary.weight_of_absence
     # Any string of letters is one slip from some real word, so guesses alone must explain most of a query.
-    if not any(1 in forms[own].values() for own in meant) and 2 * len({own.word for own in meant}) <= len(content):
+    has_exact_word = any(EXACT in forms[own].values() for own in meant)
+    is_mostly_explained = 2 * len({own.word for own in meant}) > len(content)
+    if not (has_exact_word or is_mostly_explained):
         return Query([], [], [], list(dict.fromkeys([*missing, *respelt])), missing_weight, {})
     distinct = {tuple(forms[own]): own for own in meant}.values()
     rarest = sorted(distinct, key=lambda own: -vocabulary.rarity(forms[own]))[:_MOST_SEARCHED]
     weights = {own: vocabulary.rarity(forms[own]) for own in rarest}
-    words = [Word(forms.get(own, {stem(own.word): 1.0}), weights.pop(own, 0), own.word in telling) for own in typed]
+    # A weight is popped, so that a word which is typed twice has it only once.
+    words = [Word(forms.get(own, {stem(own.word): EXACT}), weights.pop(own, 0), own.word in telling) for own in typed]
     phrases = _phrases([own.word for own in typed], words, vocabulary)
     return Query(words, [word for word in words if word.weight], phrases, missing, missing_weight, respelt)
 
@@ -112,6 +115,7 @@ class _Typed(NamedTuple):
     """Which of the query's space-separated pieces it is in."""
     word: str
     whole: str
+    """The identifier that the word is a part of, if any."""
 
 
 def _meant(forms: dict[_Typed, dict[str, float]]) -> list[_Typed]:
@@ -124,13 +128,16 @@ def _meant(forms: dict[_Typed, dict[str, float]]) -> list[_Typed]:
 
 
 def _missing(telling: list[_Typed], meant: list[_Typed], tokens: list[str]) -> list[str]:
-    """As they were typed. An identifier, or a run of a script without spaces, is named whole or not at all."""
+    """The unknown words, as typed. An identifier, or a run of a script without spaces, is named whole or not at all."""
     unknown = sorted({own.token for own in telling} - {own.token for own in meant})
     return list(dict.fromkeys(tokens[token].strip(_PUNCTUATION) for token in unknown))
 
 
 def _phrases(typed: list[str], words: list[Word], vocabulary: Vocabulary) -> list[Phrase]:
-    """A typo can make another real word, and then only the words around it give it away."""
+    """The query as a phrase, and the phrases that it would be with one word respelt.
+
+    Known words are respelt too. A typo can make another real word, and then only the words around it give it away.
+    """
     if len(typed) < 2:
         return []
     stems = [stem(word) for word in typed]
@@ -149,5 +156,8 @@ def _words(token: str, vocabulary: Vocabulary) -> Iterable[tuple[str, str]]:
         words, others = split_run(run)
         whole = others[0] if others and run.isascii() else ""
         # A slip beside a capital, as in `gAent`, only looks like camel case.
-        is_slip = whole and len(words) == 2 and len(words[0]) == 1 and not vocabulary.has(whole)
-        yield from [(whole, "")] if is_slip and vocabulary.neighbours(whole) else ((word, whole) for word in words)
+        starts_with_lone_letter = bool(whole) and len(words) == 2 and len(words[0]) == 1
+        if starts_with_lone_letter and not vocabulary.has(whole) and vocabulary.neighbours(whole):
+            yield whole, ""
+        else:
+            yield from ((word, whole) for word in words)

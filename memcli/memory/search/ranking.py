@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memcli.memory.search.candidates import IN_TITLE, SAME_FILE, Candidate, candidates
-from memcli.memory.search.index import LOGGED, Filter, Index
+from memcli.memory.search.index import Filter, Index
+from memcli.memory.search.numbering import is_start_of_row
 from memcli.memory.search.passages import WORKED, Passage
 from memcli.memory.search.query import Query
 from memcli.memory.search.words import terms
@@ -16,14 +17,17 @@ _READ = 40
 """How many different passages are scored beyond those asked for."""
 
 _LEAST_SHARE = 0.2
-"""Of the weight of a query's telling words."""
+"""A hit must have more than this share of the weight of the query's telling words."""
 _KIND_WEIGHTS = {"summary": 0.75, "scratchpad": 0.9, "thinking": 0.7, "call": 0.65, "result": 0.55}
 _OTHER_LOGGED = 0.5
 _FACT = 1.3
 _NAMED_SPEAKER = 1.5
 """A query that names someone is mostly answered by what they said."""
 _QUESTION = 0.9
-"""A question has the words of its answer, and not the answer. In an agent's log, its hit shows the answer too."""
+"""The factor for a question in a chat, which has the words of its answer and is not the answer.
+
+A question in an agent's log is not marked down, because its hit shows the answer too.
+"""
 _FAILED_CALL = 0.75
 _DISPUTED = 0.75
 _DISPUTE = re.compile(
@@ -71,21 +75,28 @@ Accept = Callable[[Passage], bool]
 def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Accept, wanted: int) -> list[Found]:
     found = []
     for area, index in enumerate(indexes):
-        matches: dict[str, _Match] = {}
+        matches: dict[str, _Match] = {}  # By text, as many passages are copies.
         for candidate in candidates(index, query, allowed, wanted):
             for number, passage in index.passages("id = ?", candidate.id):
-                if accept(passage):
-                    text = passage.searched
-                    match = matches[text] = matches.get(text) or _match(terms(text), query)
-                    if not _is_about(query, match, candidate):
-                        continue
-                    worths = zip(query.searched, match.worths, candidate.context, candidate.titled, strict=True)
-                    score = match.order + sum(w.weight * (max(own, near) + IN_TITLE * t) for w, own, near, t in worths)
-                    score *= _passage_weight(passage, query) * _outcome_weight(index, number, passage)
+                if not accept(passage):
+                    continue
+                text = passage.searched
+                if text not in matches:
+                    matches[text] = _match(terms(text), query)
+                match = matches[text]
+                if _is_about(query, match, candidate):
+                    weight = _passage_weight(passage, query) * _outcome_weight(index, number, passage)
+                    score = _score(query, match, candidate) * weight
                     found.append(Found(score, area, number, passage, has_phrase=match.has_phrase))
             if len(matches) >= _READ + 2 * wanted:
                 break
     return _favour_newer(found)
+
+
+def _score(query: Query, match: _Match, candidate: Candidate) -> float:
+    """What the query's words earn a passage: in its own text or else near it, and in its session's title."""
+    worths = zip(query.searched, match.worths, candidate.context, candidate.titled, strict=True)
+    return match.order + sum(word.weight * (max(own, near) + IN_TITLE * titled) for word, own, near, titled in worths)
 
 
 def every_passage(indexes: Sequence[Index], allowed: Filter, accept: Accept) -> Iterator[Found]:
@@ -114,7 +125,8 @@ def best_first(found: Iterable[Found]) -> list[Found]:
     merged = sorted(map(_merge, by_text.values()), key=lambda item: (item.score, item.age_order), reverse=True)
     by_whole: dict[object, Found] = {}
     for item in merged:
-        by_whole.setdefault(item.passage.fact or item.passage.ref or (item.area, item.id - item.passage.piece), item)
+        message = (item.area, item.id - item.passage.piece)
+        by_whole.setdefault(item.passage.fact or item.passage.ref or message, item)
     return list(by_whole.values())
 
 
@@ -127,27 +139,36 @@ def _merge(copies: list[Found]) -> Found:
 
 
 def _match(sequence: list[str], query: Query) -> _Match:
+    """How well a passage with this sequence of terms matches the query."""
     places: dict[str, list[int]] = {term: [] for word in query.words for term in word.forms}
     for position, term in enumerate(sequence):
         if term in places:
             places[term].append(position)
     text = f" {' '.join(sequence)} "
-    phrase = next((phrase.worth for phrase in query.phrases if f" {' '.join(phrase.terms)} " in text), 0)
+    phrase_worth = next((phrase.worth for phrase in query.phrases if f" {' '.join(phrase.terms)} " in text), 0)
     positions = [{at for term in word.forms for at in places[term]} for word in query.words]
     length = (len(sequence) - _SHORT_TERMS) / (_LONG_TERMS - _SHORT_TERMS)
-    worths, dilution = [], 1 - _LONG * min(max(length, 0), 1)
-    for word, own in zip(query.words, positions, strict=True):
+    dilution = 1 - _LONG * min(max(length, 0), 1)
+    worths = []
+    for word, word_positions in zip(query.words, positions, strict=True):
         if word.weight:
-            best = max([phrase, *(worth for term, worth in word.forms.items() if places[term])])
-            worths.append(best * dilution * (1 + _REPEATED * (1 - 1 / max(len(own), 1))))
-    pairs = sum(
-        (first.weight + second.weight) * (1 if first.weight and second.weight else _FILLER_PAIR)
-        for (first, before), (second, after) in pairwise(zip(query.words, positions, strict=True))
-        if any(at + 1 in after for at in before)
-    )
-    # Two words side by side are a pair. Only more of them single out a text, even against a weightier kind.
-    whole = _PHRASE * phrase * sum(word.weight for word in query.searched) if len(query.words) > 2 else 0
-    return _Match(worths, max(_ADJACENT * pairs, whole), whole > 0)
+            best = max([phrase_worth, *(worth for term, worth in word.forms.items() if places[term])])
+            repetition = 1 - 1 / max(len(word_positions), 1)
+            worths.append(best * dilution * (1 + _REPEATED * repetition))
+    # Two words side by side are only a pair. A phrase of three or more singles out a text, even of a lesser kind.
+    whole = _PHRASE * phrase_worth * sum(word.weight for word in query.searched) if len(query.words) > 2 else 0
+    return _Match(worths, max(_ADJACENT * _weight_of_pairs(query, positions), whole), whole > 0)
+
+
+def _weight_of_pairs(query: Query, positions: list[set[int]]) -> float:
+    """The weight of the words that stand side by side in a passage, as they do in the query."""
+    weights = []
+    for (first, before), (second, after) in pairwise(zip(query.words, positions, strict=True)):
+        if any(at + 1 in after for at in before):
+            has_filler = not (first.weight and second.weight)
+            weight = first.weight + second.weight
+            weights.append(weight * _FILLER_PAIR if has_filler else weight)
+    return sum(weights)
 
 
 def _is_about(query: Query, match: _Match, candidate: Candidate) -> bool:
@@ -165,9 +186,14 @@ def _is_about(query: Query, match: _Match, candidate: Candidate) -> bool:
 
 
 def _passage_weight(passage: Passage, query: Query) -> float:
-    is_named = passage.speaker and any(term in word.forms for term in terms(passage.speaker) for word in query.words)
-    is_chat_question = passage.text.endswith("?") and not passage.beside % LOGGED
-    return kind_weight(passage) * (_NAMED_SPEAKER if is_named else 1) * (_QUESTION if is_chat_question else 1)
+    weight = kind_weight(passage)
+    is_speaker_named = any(term in word.forms for term in terms(passage.speaker) for word in query.words)
+    if is_speaker_named:
+        weight *= _NAMED_SPEAKER
+    is_chat = is_start_of_row(passage.beside)  # Nothing was logged before it, such as a tool call.
+    if is_chat and passage.text.endswith("?"):
+        weight *= _QUESTION
+    return weight
 
 
 def _outcome_weight(index: Index, number: int, passage: Passage) -> float:
@@ -181,7 +207,7 @@ def _outcome_weight(index: Index, number: int, passage: Passage) -> float:
 
 
 def _favour_newer(found: list[Found]) -> list[Found]:
-    """By rank in time and not by the clock, so that a search gives the same answer tomorrow."""
+    """Raise newer passages a little. It never reads the clock, so that a search gives the same answer tomorrow."""
     found.sort(key=lambda item: item.age_order)
     return [
         item._replace(score=item.score * (1 + _NEWEST * rank / max(len(found) - 1, 1)))

@@ -42,7 +42,7 @@ class _Calls(NamedTuple):
     """Pairs results with calls. A long command ends in the result of a later call, which polls it."""
 
     tools: dict[str, str]
-    """Of each call that has no result yet."""
+    """The tool of each call that has no result yet, by the call's id."""
     running: dict[str, str]
     """The call that started each process."""
     polls: dict[str, str]
@@ -51,22 +51,27 @@ class _Calls(NamedTuple):
     """The open calls that only ask memcli."""
 
     def open(self, call: Part, labels: Passage) -> Passage:
-        own = call.call_id or ""
-        self.tools[own] = call.tool
-        if self.running and (target := describe(call).target) in self.running:
-            self.polls[own] = target
-        return labels._replace(call=own)
+        """Note a call, and return the labels of its passages."""
+        call_id = call.call_id or ""
+        self.tools[call_id] = call.tool
+        if self.running:
+            target = describe(call).target
+            if target in self.running:
+                self.polls[call_id] = target
+        return labels._replace(call=call_id)
 
     def close(self, call: Part, result: Part, labels: Passage) -> Passage:
-        own = result.call_id or ""
-        tool, polled = self.tools.pop(own, "") or labels.tool, self.polls.pop(own, "")
+        """Note a result, and return the labels of its passages. A command's last poll answers its first call."""
+        call_id = result.call_id or ""
+        tool = self.tools.pop(call_id, "") or labels.tool
+        polled = self.polls.pop(call_id, "")
         info = describe(call, result)
         if info.verdict == "running":
             if info.process:
-                self.running.setdefault(info.process, own)
+                self.running.setdefault(info.process, call_id)
         elif polled and unwrap(result.text).exit_code is not None:
-            own = self.running.pop(polled, own)
-        return labels._replace(tool=tool, call=own, verdict=_VERDICTS.get(info.verdict, WORKED))
+            call_id = self.running.pop(polled, call_id)
+        return labels._replace(tool=tool, call=call_id, verdict=_VERDICTS.get(info.verdict, WORKED))
 
 
 class FileReader:
@@ -89,7 +94,7 @@ class FileReader:
         self.state = state
         """How far the file has been read. Empty if a later reader cannot go on from there."""
         self.title = ""
-        """The session's, if what has been read gives it one."""
+        """The session's title, if the part that has been read gives one."""
         self.is_finished = False
 
     @property
@@ -112,11 +117,14 @@ class FileReader:
         self.state = "" if is_torn else json.dumps([self._done, self._format, self._calls, self._is_scripted])
 
     def _instalment_end(self) -> int:
+        """A log is cut between two records. Any other file is read to its end."""
         source, end = self._source, self._done.size + _INSTALMENT_BYTES
-        is_log = uncompressed_name(source.name.lower()).endswith(_LOG_SUFFIXES)
-        for chunk in source.chunks(end) if is_log else ():
-            if (at := chunk.find(b"}\n{")) >= 0:
-                return end + at + 2
+        if not uncompressed_name(source.name.lower()).endswith(_LOG_SUFFIXES):
+            return source.size
+        for chunk in source.chunks(end):
+            at = chunk.find(b"}\n{")
+            if at >= 0:
+                return end + at + len(b"}\n")
             end += len(chunk)
         return source.size
 
@@ -162,7 +170,8 @@ class FileReader:
         if isinstance(found, Document):
             transcript = read(found, self._format, history=True)
             # A list may turn out to be the first of a dataset, and plain chat messages suit several formats.
-            self._format = None if found.is_list or transcript.format == "openai-chat" else transcript.format
+            is_uncertain = found.is_list or transcript.format == "openai-chat"
+            self._format = None if is_uncertain else transcript.format
             self.title = transcript.session.title
             yield from self._of_transcript(transcript)
             return
@@ -182,9 +191,11 @@ class FileReader:
         for message in without_replays(transcript, is_continued=self.is_resuming):
             if transcript.format == "codex" and message.kind == "task" and message.scripted:
                 self._is_scripted = True
+            if message.kind == "tools":
+                continue
             timestamp = read_stamp(message.timestamp) or self._modified
             place = Passage("", timestamp=timestamp, line=self._done.lines + message.line)
-            for part in message.parts if message.kind != "tools" else ():
+            for part in message.parts:
                 if part.kind not in ("media", "opaque") and not self._is_lookup(part):
                     yield from self._of_part(part, message, place)
 
@@ -200,9 +211,7 @@ class FileReader:
         return False
 
     def _of_part(self, part: Part, message: Message, place: Passage) -> Iterator[Passage]:
-        kind = _KINDS.get(part.kind) or ("reply" if message.kind == "call" else message.kind)
-        if part.injected:
-            kind = "notice"
+        kind = _kind_of(part, message)
         speaker = message.name if message.role != "tool" else ""
         labels = place._replace(role=author(message.role, kind), kind=kind, tool=part.tool, speaker=speaker)
         sender = SCRIPT if message.scripted or self._is_scripted else ""
@@ -222,6 +231,14 @@ class FileReader:
         yield from passages
         if part.user_words:
             yield from _passages(part.user_words, place._replace(role="user", kind="task", tool=sender))
+
+
+def _kind_of(part: Part, message: Message) -> str:
+    if part.injected:
+        return "notice"
+    if part.kind in _KINDS:
+        return _KINDS[part.kind]
+    return "reply" if message.kind == "call" else message.kind  # What the agent writes beside a call is a reply.
 
 
 def _passages(text: str, labels: Passage) -> list[Passage]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from memcli.errors import UsageError
-from memcli.memory.database import storable, transaction
+from memcli.memory.database import batches, storable, transaction
 from memcli.memory.search.files import Tracker
 from memcli.memory.search.index import Index
 from memcli.memory.search.query import STOP_WORDS
@@ -108,20 +108,26 @@ def _compared(matrix: NDArray[np.float16], query: str, embedder: Embedder) -> tu
     """Each passage's similarity to the query, and the same with less credit for the query's small words."""
     words = runs(query.lower())
     frame = [word for word in words if word in STOP_WORDS]
-    vectors = embedder.embed([query, " ".join(frame)] if 0 < len(frame) < len(words) else [query])
-    return (matrix @ vectors[0]).tolist(), (matrix @ (vectors[0] - _FRAME_SHARE * vectors[1:].sum(axis=0))).tolist()
+    if 0 < len(frame) < len(words):
+        of_query, of_frame = embedder.embed([query, " ".join(frame)])
+        of_subject = of_query - _FRAME_SHARE * of_frame
+    else:
+        of_query = of_subject = embedder.embed([query])[0]
+    return (matrix @ of_query).tolist(), (matrix @ of_subject).tolist()
 
 
 def _vectors(index: Index, items: list[Found], embedder: Embedder, track: Tracker | None) -> list[bytes]:
     known = dict(index.db.execute("SELECT id, vector FROM vectors WHERE model = ?", (embedder.identity,)))
     # A batch is padded to its longest text, so texts of like length go together.
     missing = sorted((item for item in items if item.id not in known), key=lambda item: len(item.passage.text))
-    batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
-    for batch in track(batches, "Embedding") if track and batches else batches:
+    pending = list(batches(missing, _BATCH))
+    tracked = track(pending, "Embedding") if track and pending else pending
+    for batch in tracked:
         vectors = embedder.embed([item.passage.searched for item in batch]).astype(np.float16)
         known.update((item.id, vector.tobytes()) for item, vector in zip(batch, vectors, strict=True))
         with transaction(index.db):
             # Another process may have replaced a passage meanwhile.
             sql = "INSERT OR REPLACE INTO vectors SELECT id, ?, ? FROM passages WHERE id = ? AND text = ?"
-            index.db.executemany(sql, [(embedder.identity, known[i.id], i.id, i.passage.text) for i in batch])
+            rows = [(embedder.identity, known[item.id], item.id, item.passage.text) for item in batch]
+            index.db.executemany(sql, rows)
     return [known[item.id] for item in items]

@@ -22,8 +22,8 @@ _UNRELATED = 4
 
 
 def update_stored(index: Index, name: Table, store: Store, pace: Pace) -> bool:
-    """Whether there was time for all of it."""
-    if index.signatures().get(name.encode()) == "{} {}".format(*_position(store, name)):
+    """Bring the index of a table up to date. Returns whether there was time for all of it."""
+    if index.signatures().get(name.encode()) == _signature(*_position(store, name)):
         return True
     while not _add_instalment(index, name, store):
         if not pace.may_go_on():
@@ -32,18 +32,28 @@ def update_stored(index: Index, name: Table, store: Store, pace: Pace) -> bool:
 
 
 def _add_instalment(index: Index, name: Table, store: Store) -> bool:
-    """Whether it was the last. Facts are few, and all go in one."""
+    """Index the next rows, and return whether they were the last. Facts are few, and all go in one instalment."""
     with transaction(index.db):
-        source, (edition, newest) = index.source(name.encode()), _position(store, name)
+        source = index.source(name.encode())
+        edition, newest = _position(store, name)
         indexed_edition, _, indexed_newest = source.signature.partition(" ")
         after = int(indexed_newest) if indexed_edition == edition else 0
         if not 0 < after <= newest:  # An index can be ahead of a store that was restored from a backup.
             index.empty(source)
             after = 0
-        last = newest if name == "facts" else _last_of_instalment(store, after) or newest
-        index.append(source, (_facts if name == "facts" else _cuts)(store, after, last), _UNRELATED)
-        index.save(source._replace(signature=f"{edition} {last}"))
+        if name == "facts":
+            last = newest
+            passages = _facts(store, after, last)
+        else:
+            last = _last_of_instalment(store, after) or newest
+            passages = _cuts(store, after, last)
+        index.append(source, passages, _UNRELATED)
+        index.save(source._replace(signature=_signature(edition, last)))
     return last >= newest
+
+
+def _signature(edition: str, last_id: int) -> str:
+    return f"{edition} {last_id}"
 
 
 def _last_of_instalment(store: Store, after: int) -> int | None:

@@ -14,10 +14,15 @@ _LONG_WORD = 8
 """From this length a word may have two typos."""
 _SCANNED_TERMS, _SCANNED_TAILS = 1500, 100
 
-_TYPO, _COMPLETION, _TWO_TYPOS, _BESIDE_EXACT = 0.85, 0.7, 0.65, 0.4
-"""What a guess is worth beside the word as typed. The last is for any guess about a word that also occurs as typed."""
+EXACT = 1.0
+"""What a term is worth if it is the word as typed."""
+_TYPO, _COMPLETION, _TWO_TYPOS = 0.85, 0.7, 0.65
+"""What each kind of guess is worth."""
+_BESIDE_EXACT = 0.4
+"""What any guess is worth if the word also occurs as typed."""
 _LONG_HISTORY = 3000
-"""In passages: a few working sessions."""
+"""The number of passages in a few working sessions."""
+_LONGEST_GUESSED = 30
 _RARE = 3
 """A word that occurs no more often than this may be a typo in the text too."""
 
@@ -39,22 +44,24 @@ class Vocabulary:
 
     @property
     def weight_of_absence(self) -> float:
-        """That of the rarest word. In a short history it is less, as that lacks many everyday words too."""
+        """A missing word weighs as much as the rarest, or less in a short history, which lacks everyday words too."""
         return self._rarity(1) * min(self._total / _LONG_HISTORY, 1)
 
     def forms(self, word: str, whole: str) -> dict[str, float]:
         """The terms that count as `word`, which is part of the identifier `whole` if that is not empty."""
-        exact = self._known([stem(word), *([stem(whole)] if whole else [])])
-        longer = self._starting(word) if len(word) >= _SHORTEST_GUESSED else {}
-        longer.update(self._compounds(word) if len(word) >= _SHORTEST_GUESSED else {})
+        exact = self._known([stem(word), stem(whole)] if whole else [stem(word)])
+        longer: dict[str, int] = {}
+        if len(word) >= _SHORTEST_GUESSED:
+            longer = {**self._starting(word), **self._compounds(word)}
         if not exact:
-            forms = _with(_with({}, self._near(word) | self._near(whole), _TYPO), longer, _COMPLETION)
-            return forms or _with({}, self._two_typos_from(word), _TWO_TYPOS)
+            typos = _with({}, self._near(word) | self._near(whole), _TYPO)
+            return _with(typos, longer, _COMPLETION) or _with({}, self._two_typos_from(word), _TWO_TYPOS)
         count = sum(exact.values())
-        near = self._near(word) if count <= _RARE and len(word) > _SHORTEST_GUESSED else {}
-        likelier = {term: own for term, own in near.items() if own > 2 * count}
-        own_first = sorted(exact, key=lambda term: term != stem(word))
-        return _with(dict.fromkeys(own_first, 1.0), likelier | longer, _BESIDE_EXACT)
+        may_be_typo = count <= _RARE and len(word) > _SHORTEST_GUESSED
+        near = self._near(word) if may_be_typo else {}
+        likelier = {term: near_count for term, near_count in near.items() if near_count > 2 * count}
+        word_first = sorted(exact, key=lambda term: term != stem(word))
+        return _with(dict.fromkeys(word_first, EXACT), likelier | longer, _BESIDE_EXACT)
 
     def has(self, word: str) -> bool:
         return bool(self._known([stem(word)]))
@@ -73,27 +80,33 @@ class Vocabulary:
         return self._slips[word]
 
     def _compounds(self, word: str) -> dict[str, int]:
-        """The terms with `word` after their start. The stemmer takes more off a long word than off a short one."""
-        own, starts = stem(word), [word[:length] for length in range(SHORTEST_PART, len(word) + 1)]
+        """The terms that have `word` after their start.
+
+        The stemmer takes more off a long word than off a short one, so a compound may hold only the start of `word`.
+        """
+        word_stem = stem(word)
+        prefix = word_stem if len(word_stem) >= SHORTEST_PART else word
+        starts = [word[:length] for length in range(SHORTEST_PART, len(word) + 1)]
         return self._known(
             term
             for index in self._indexes
-            for tail, term in index.compounds(own if len(own) >= SHORTEST_PART else word, starts, _SCANNED_TAILS)
-            if tail.startswith(own) or stem(term.removesuffix(tail) + word) == term
+            for tail, term in index.compounds(prefix, starts, _SCANNED_TAILS)
+            if tail.startswith(word_stem) or stem(term.removesuffix(tail) + word) == term
         )
 
     def _two_typos_from(self, word: str) -> dict[str, int]:
-        if len(word) < _LONG_WORD or not word.isalpha() or not (candidates := self._starting(word[:2])):
+        if len(word) < _LONG_WORD or not word.isalpha():
+            return {}
+        candidates = self._starting(word[:2])
+        if not candidates:
             return {}
         from rapidfuzz.distance.OSA import distance
 
-        # Terms are stems, and a typo can hide a suffix from the stemmer, so the start of the word counts too.
-        return {
-            term: count
-            for term, count in candidates.items()
-            if len(term) >= _LONG_WORD - 2
-            and (distance(term, stem(word), score_cutoff=2) <= 2 or distance(term, word[: len(term)]) <= 1)
-        }
+        def is_close(term: str) -> bool:
+            # Terms are stems, and a typo can hide a suffix from the stemmer, so the start of the word counts too.
+            return distance(term, stem(word), score_cutoff=2) <= 2 or distance(term, word[: len(term)]) <= 1
+
+        return {term: count for term, count in candidates.items() if len(term) >= _LONG_WORD - 2 and is_close(term)}
 
     def _known(self, terms: Iterable[str]) -> dict[str, int]:
         wanted = set(terms)
@@ -117,7 +130,9 @@ def is_typo(forms: dict[str, float]) -> bool:
 
 
 def _with(forms: dict[str, float], guesses: dict[str, int], worth: float) -> dict[str, float]:
-    return forms | dict.fromkeys([term for term in _commonest(guesses) if term not in forms][:_MOST_GUESSES], worth)
+    """The forms, and after them the commonest few of the guesses, each with this worth."""
+    new = [term for term in _commonest(guesses) if term not in forms]
+    return forms | dict.fromkeys(new[:_MOST_GUESSES], worth)
 
 
 def _commonest(counts: dict[str, int]) -> list[str]:
@@ -126,7 +141,8 @@ def _commonest(counts: dict[str, int]) -> list[str]:
 
 def _edits(word: str) -> set[str]:
     """The words one slip away. Numbers are not misspelt, and a very short word is too near too many others."""
-    if len(word) < _SHORTEST_GUESSED - 1 or len(word) > 30 or sum(map(str.isdigit, word)) * 2 >= len(word):
+    is_mostly_digits = 2 * sum(map(str.isdigit, word)) >= len(word)
+    if len(word) < _SHORTEST_GUESSED - 1 or len(word) > _LONGEST_GUESSED or is_mostly_digits:
         return set()
     splits = [(word[:at], word[at:]) for at in range(len(word) + 1)]
     edits = {left + right[1] + right[0] + right[2:] for left, right in splits if len(right) > 1}

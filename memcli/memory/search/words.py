@@ -14,7 +14,7 @@ SHORTEST_PART = 4
 _COMPOUND_LENGTHS = range(10, 41)
 _LONGEST_WORD = 64
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
-"""Scripts that do not put spaces between words: Thai, Lao, kana, Han and Hangul."""
+"""Thai, Lao, kana, Han and Hangul. They are indexed by pairs of characters, as spaces do not mark off each word."""
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff\u3099\u309a"
 """Accents and vowel signs, which belong to a word although they are not letters."""
 
@@ -24,14 +24,16 @@ _ASCII_RUN = re.compile("[A-Za-z0-9]+")
 _CAMEL_JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})")
 
 _ACCENT = "(?<![\u0418\u0438])[\u0300-\u036f]|(?!\u0306)[\u0300-\u036f]"
-"""Any but the breve of й, which is a letter of its own and ends many Russian words."""
+"""Matches any accent but the breve of й, which is a letter of its own and ends many Russian words."""
 
 _english, _russian = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 
 
 def stem(word: str) -> str:
-    """By the word's script, since a transcript mixes languages and does not name them."""
-    return str((_russian if "\u0400" <= word < "\u0500" else _english).stemWord(word))
+    """The stemmer is chosen by the word's script, since a transcript mixes languages and does not name them."""
+    is_cyrillic = "\u0400" <= word < "\u0500"
+    stemmer = _russian if is_cyrillic else _english
+    return str(stemmer.stemWord(word))
 
 
 def runs(text: str) -> list[str]:
@@ -43,7 +45,8 @@ def split_run(run: str) -> tuple[list[str], list[str]]:
     """The folded words of a run, in order, and the other words by which it can be found."""
     if run.isascii():
         parts = _CAMEL_JOINT.sub(" ", run).lower().split()
-        return [part[:_LONGEST_WORD] for part in parts], [run[:_LONGEST_WORD].lower()] if len(parts) > 1 else []
+        joined = [run[:_LONGEST_WORD].lower()] if len(parts) > 1 else []
+        return [part[:_LONGEST_WORD] for part in parts], joined
     bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", run))
     words: list[str] = []
     others: list[str] = []
@@ -51,10 +54,14 @@ def split_run(run: str) -> tuple[list[str], list[str]]:
         if len(unspaced) > 1:
             words += (unspaced[at : at + 2] for at in range(len(unspaced) - 1))
             others += unspaced
-        for piece in runs(spaced if len(unspaced) != 1 else unspaced):  # Folding can add punctuation: ½ is 1/2.
-            own, other = split_run(piece) if piece.isascii() else ([piece[:_LONGEST_WORD].casefold()], [])
-            words += own
-            others += other
+            continue
+        for piece in runs(spaced or unspaced):  # Folding can add punctuation: ½ is 1/2.
+            if piece.isascii():
+                piece_words, piece_others = split_run(piece)
+                words += piece_words
+                others += piece_others
+            else:
+                words.append(piece[:_LONGEST_WORD].casefold())
     return words, others
 
 
@@ -65,6 +72,7 @@ def terms(text: str) -> list[str]:
 
 
 def term_groups(text: str) -> tuple[list[str], list[str]]:
+    """The stems of a text's words in order, and the stems of the other words by which it can be found."""
     stems = list(map(_stems, runs(text)))
     return " ".join([own for own, _ in stems]).split(), " ".join([other for _, other in stems if other]).split()
 
@@ -86,6 +94,11 @@ def spans_of(text: str, wanted: Container[str]) -> list[tuple[int, int]]:
         for word in (word for word in (*words, *others) if stem(word) in wanted):
             at = run.lower().find(word)
             spans.append((match.start() + at, match.start() + at + len(word)) if at >= 0 else match.span())
+    return _merged(spans)
+
+
+def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """In order, with those that overlap or touch made one."""
     merged: list[tuple[int, int]] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
@@ -101,7 +114,7 @@ def _run_pattern(text: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=2**17)
 def _stems(run: str) -> tuple[str, str]:
-    if run.isascii() and run[1:].islower():  # Most words, in a third of the time.
+    if run.isascii() and run[1:].islower():  # This shortcut serves most words, in a third of the time.
         return stem(run[:_LONGEST_WORD].lower()), ""
     words, others = split_run(run)
     return " ".join(map(stem, words)), " ".join(map(stem, others))

@@ -1,4 +1,4 @@
-"""The turn from which an agent is searching. It has the words of the query, and would pass for their source."""
+"""The turns from which agents are searching right now. They hold the query's words, and would pass for its answer."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,20 +11,20 @@ from memcli.memory.search.words import terms
 from memcli.system.times import stamp
 
 _MOST_PASSAGES = 20
-"""A longer turn has findings of its own, and the agent may no longer see its start."""
+"""A longer turn is searched like any other. It has findings of its own, and the agent may no longer see its start."""
 _RECENT = timedelta(minutes=10)
-"""A session that died during a search seems to be asking for ever."""
+"""An older request is searched like any other, since a session that died during a search seems to ask for ever."""
 
 
-class Question(NamedTuple):
+class OpenTurns(NamedTuple):
     passages: set[Passage]
     counts: Counter[str]
-    """How many of the indexes' passages and titles with each term are its own."""
+    """For each term, how many of these turns' passages and titles hold it."""
 
 
-def open_question(indexes: Iterable[Index]) -> Question:
+def open_turns(indexes: Iterable[Index]) -> OpenTurns:
     """What was said since the last request, in each session that has just called memcli and awaits the result."""
-    question = Question(set(), Counter())
+    turns = OpenTurns(set(), Counter())
     recent = Filter(kinds=("task",), since=stamp(datetime.now(UTC) - _RECENT))
     for index in indexes:
         for source in index.asking_sources():
@@ -32,10 +32,10 @@ def open_question(indexes: Iterable[Index]) -> Question:
             turn = index.passages_from(*request, _MOST_PASSAGES + 1) if request else []
             if not 0 < len(turn) <= _MOST_PASSAGES:
                 continue
-            question.passages.update(turn)
+            turns.passages.update(turn)
             texts = [passage.searched for passage in turn]
             if next(index.said_in(source.id, Filter())) == request:  # The title was made from this request.
                 texts.append(source.title)
             for text in texts:
-                question.counts.update(set(terms(text)))
-    return question
+                turns.counts.update(set(terms(text)))
+    return turns
