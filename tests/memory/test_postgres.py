@@ -21,7 +21,7 @@ from memcli.memory.cuts import Cut, put_cuts, ref_of
 from memcli.memory.database import transaction
 from memcli.memory.postgres import PostgresConnection
 from memcli.memory.store import Store
-from tests.memory.support import chat, holders, refs_in
+from tests.memory.support import chat, holders, index_files, refs_in
 from tests.stores import PASSWORD
 from tests.support import SAMPLES, run
 
@@ -242,3 +242,15 @@ memcli.Facts("ada", store="postgresql:///absent")
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "install memcli with its `postgres` extra" in done.stderr.splitlines()[-1]
     assert len(memcli.Facts("ada").current()) == 1
+
+
+def test_two_stores_that_share_a_folder_keep_their_indexes(shared_store):
+    stores = [shared_store.url, os.environ["MEMCLI_HOME"]]
+    for store in stores:
+        memcli.Facts("ada", store=store).remember("Lives in Lisbon.")
+        assert memcli.recall("Lisbon", scope="ada", store=store)
+    built = index_files()
+    assert len(built) == len(stores)
+    for store in stores:
+        assert memcli.recall("Lisbon", scope="ada", store=store)
+    assert index_files() == built

@@ -97,7 +97,7 @@ def discard_indexes(store: Store, content: IndexContent, owners: Collection[str]
 def sweep_indexes(store: Store) -> None:
     """Take off the disk whatever an index holds and its files no longer do, such as a secret that was redacted."""
     for path in (store.folder / _FOLDER).glob("*.sqlite3"):
-        if not path.name.endswith(f"-{VERSION}.sqlite3"):
+        if not _has_this_version(path):
             _delete(path)
         elif path.name.startswith(("added-", "cached-")):
             try:
@@ -151,12 +151,18 @@ def _open(store: Store, name: IndexName) -> AbstractContextManager[SqliteConnect
 
 
 def _make_room(name: IndexName, new: Path) -> None:
-    """Delete what another version wrote for this index, and the oldest caches."""
+    """Delete what another version wrote for this index, and the oldest caches. Another store's index stays."""
     with suppress(FileNotFoundError):  # Another process is doing the same.
-        caches = new.parent.glob("cached-*.sqlite3") if name.content == "cached" else ()
-        oldest = sorted(caches, key=lambda path: path.stat().st_mtime, reverse=True)[_KEPT_CACHES - 1 :]
-        for path in {*oldest, *new.parent.glob(f"{name.stem}-*.sqlite3")} - {new}:
+        unwanted = {path for path in new.parent.glob(f"{name.stem}-*.sqlite3") if not _has_this_version(path)}
+        if name.content == "cached":
+            caches = sorted(new.parent.glob("cached-*.sqlite3"), key=lambda path: path.stat().st_mtime, reverse=True)
+            unwanted.update(caches[_KEPT_CACHES - 1 :])
+        for path in unwanted - {new}:
             _delete(path)
+
+
+def _has_this_version(index: Path) -> bool:
+    return index.name.endswith(f"-{VERSION}.sqlite3")
 
 
 def _delete(path: Path) -> None:

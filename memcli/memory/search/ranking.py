@@ -197,7 +197,7 @@ def _passage_weight(passage: Passage, query: Query) -> float:
 
 
 def _outcome_weight(index: Index, number: int, passage: Passage) -> float:
-    """Less for a call that is not known to have worked, and for a reply that the next message disputes."""
+    """Less for a call that failed, was refused or still runs, and for a reply that the next message disputes."""
     if passage.kind == "call":
         return next((verdict_weight(result) for _, result in index.result_of(number, passage)), 1)
     if passage.kind == "reply" and not passage.ref:
