@@ -10,6 +10,7 @@ from memcli.memory.activity import Activity, activities, record
 from memcli.memory.facts.brief import Contents, brief
 from memcli.memory.facts.history import History, PastSession, latest
 from memcli.memory.facts.stored import lasting_facts
+from memcli.memory.following import follow_other_servers
 from memcli.memory.store import Store
 from memcli.operations.catching_up import catch_up
 
@@ -52,6 +53,7 @@ def session_cleared(event: HookEvent, store: Store) -> None:
 def gather(store: Store, event: HookEvent | None = None, track: "Tracker | None" = None) -> Contents:
     """All that a brief could hold. With no event nobody waits, and so every log is read."""
     log = os.path.realpath(event.transcript_path) if event and event.transcript_path else ""
+    follow_other_servers(store)
     ids, unread = catch_up(store, is_awaited=event is not None, skip=log, track=track)
     contents = Contents(lasting_facts(store), for_tools=store.is_project, unread=unread)
     if event and event.source in _GOES_ON:  # Another session's work must not be taken for its log.

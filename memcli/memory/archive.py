@@ -14,7 +14,7 @@ from memcli.jsonfile.source import Source
 from memcli.memory.blobs import get_blob, pieces_of, put_piece
 from memcli.memory.cuts import Cut, put_cuts
 from memcli.memory.database import Connection, marks, retried, storable, transaction
-from memcli.memory.following import follow_if_possible
+from memcli.memory.following import follow_other_servers
 from memcli.memory.store import Store
 
 _FINGERPRINT_BYTES = 2**23
@@ -65,7 +65,7 @@ class _Output(NamedTuple):
 
 def archive_cuts(store: Store, cuts: Iterable[Cut]) -> None:
     _archive_cuts(store, _located(cuts))
-    _follow_other_servers(store)
+    follow_other_servers(store)  # A server that only prunes must drop its copies of an erased scope too.
 
 
 @retried
@@ -81,7 +81,7 @@ def archive_prune(store: Store, versions: Sequence[Version], destination: str, c
     without their secrets. They all get the same time, which is how `Match.is_redacted` knows them later.
     """
     created = _archive_prune(store, versions, destination, _located(cuts))
-    _follow_other_servers(store)
+    follow_other_servers(store)
     return created
 
 
@@ -101,12 +101,6 @@ def _archive_prune(store: Store, versions: Sequence[Version], destination: str, 
                 for position, chunk in enumerate(original.saved_chunks()):
                     put_piece(db, prune, position, chunk)
     return datetime.fromisoformat(now)
-
-
-def _follow_other_servers(store: Store) -> None:
-    """Remove local copies of what other servers have erased. A search does that too, but this one may never search."""
-    if store.server:
-        follow_if_possible(store)
 
 
 def _described(version: Version) -> tuple[int, bytes, int, bytes | None]:

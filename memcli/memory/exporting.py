@@ -11,12 +11,14 @@ from memcli.memory.database import Connection
 from memcli.memory.facts import table
 from memcli.memory.facts.history import History
 from memcli.memory.facts.scopes import scopes_of
+from memcli.memory.following import follow_other_servers
 from memcli.memory.sources import sources_of
 from memcli.memory.store import Store
 
 
 def stored_records(store: Store) -> Iterator[Json]:
     """Each record has its type in `record`. Only facts have `text`, so no importer takes another record for a fact."""
+    follow_other_servers(store)
     scopes = scopes_of(store)
     with store.open() as db:
         for fact in table.within(db, scopes):

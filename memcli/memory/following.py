@@ -13,7 +13,8 @@ def follow(store: Store) -> None:
     """Remove the local copies, for every scope. It costs one query if nothing has been removed since the last time."""
     with store.open() as db:
         identity, latest = revisions.latest(db)
-        mark = store.folder / f"followed-{identity}"
+        # One store can be reached by several addresses, and each address has its own file of sessions.
+        mark = store.folder / f"followed-{identity}{store.suffix}"
         followed = _followed(mark)
         if followed == latest:
             return
@@ -32,6 +33,12 @@ def follow_if_possible(store: Store) -> None:
     """`follow`, for work that must not fail because of it. A search checks its indexes against the store anyway."""
     with suppress(MemcliError):
         follow(store)
+
+
+def follow_other_servers(store: Store) -> None:
+    """Call it before using this machine's sessions, which know nothing of a removal on another server until then."""
+    if store.server:
+        follow_if_possible(store)
 
 
 def _followed(mark: Path) -> int:

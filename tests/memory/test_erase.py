@@ -120,6 +120,47 @@ def test_another_server_stops_quoting_what_was_forgotten(shared_store, monkeypat
     assert "for the board" in History(Store.default("ada")).sessions()[0].requests[0]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("removal", ["forget", "erase"])
+@pytest.mark.parametrize("reader", ["library", "brief", "export"])
+def test_what_another_server_removed_is_not_quoted_even_once(removal, reader, shared_store, monkeypatch, tmp_path):
+    def read():
+        if reader == "library":
+            return memcli.Facts("ada").brief()
+        command = ["brief"] if reader == "brief" else ["memory", "export", "--everything"]
+        return str(run(*command, "--scope", "ada"))
+
+    memcli.Facts("ada").remember("the merger with Quokka", key="deal")
+    memcli.Facts("ada").checkpoint(write([user("Draft a note on the merger with Quokka for the board.")]))
+    assert "Quokka for the board" in read()
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("MEMCLI_HOME", str(tmp_path / "second"))
+        if removal == "forget":
+            memcli.Facts("ada").forget("deal")
+        else:
+            memcli.erase("ada")
+    assert "Quokka" not in read()
+
+
+@pytest.mark.slow
+def test_a_session_that_is_read_after_another_servers_erasure_stays(shared_store, monkeypatch, tmp_path):
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("MEMCLI_HOME", str(tmp_path / "second"))
+        memcli.erase("ada")
+    memcli.Facts("ada").checkpoint(write([user("Draft a note on marzipan.")]))
+    memcli.recall("anything", scope="bob")
+    assert "marzipan" in memcli.Facts("ada").brief()
+
+
+@pytest.mark.slow
+def test_each_address_of_a_store_follows_what_was_forgotten(shared_store):
+    other = memcli.Facts("ada", store=f"{shared_store.url}&port=5432")
+    other.remember("the merger with Quokka", key="deal")
+    other.checkpoint(write([user("Draft a note on the merger with Quokka for the board.")]))
+    memcli.Facts("ada").forget("deal")
+    assert "for the board" in other.brief() and "Quokka" not in other.brief()
+
+
 def test_a_summary_file_of_an_earlier_release_is_found_and_erased(any_store):
     folder = Path(os.environ["MEMCLI_HOME"], "summaries")
     folder.mkdir(parents=True)

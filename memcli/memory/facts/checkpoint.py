@@ -15,6 +15,7 @@ from memcli.memory.facts.forgotten import repeats
 from memcli.memory.facts.history import History, signature_of
 from memcli.memory.facts.recap import recap
 from memcli.memory.facts.scopes import scopes_of, writing
+from memcli.memory.following import follow_other_servers
 from memcli.memory.store import Store
 from memcli.model import Transcript
 from memcli.model.transcript import every_message
@@ -31,6 +32,7 @@ def read_log(store: Store, path: str, format: str | None = None) -> tuple[Transc
     transcript = load(path, format, history=True)
     added = checkpoint(store, transcript)
     if status:
+        follow_other_servers(store)  # Or else an earlier erasure, once it is followed, would take this session too.
         with store.open() as db:
             forgotten = table.forgotten(db, scopes_of(store))
         real, modified = os.path.realpath(path), stamp(datetime.fromtimestamp(status.st_mtime, UTC))

@@ -11,6 +11,7 @@ from memcli.memory.facts.brief import Contents, within_tokens
 from memcli.memory.facts.fact import Fact, fact_from
 from memcli.memory.facts.history import History, latest
 from memcli.memory.facts.scopes import scopes_of, writing
+from memcli.memory.following import follow_other_servers
 from memcli.memory.store import Location, Store
 from memcli.system.quantities import parse_tokens
 
@@ -102,6 +103,7 @@ class StoredFacts:
         With a `query` it is only the rules, and the facts that bear on that. Empty if there is nothing to say.
         """
         if query is None:
+            follow_other_servers(self._store)
             contents = Contents(lasting_facts(self._store), latest(History(self._store).sessions()))
         else:
             contents = contents_for(query, self._store)
