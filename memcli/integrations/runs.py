@@ -17,6 +17,7 @@ ScopeFunction = Callable[[Any], Name]
 
 _KEYS = ("scope", "user_id")
 _ABSENT = object()
+_ADVICE = "pass scope=, a function that names the run's user"
 
 
 @dataclass(frozen=True)
@@ -40,22 +41,28 @@ class Runs:
             if not _is_name(name):
                 raise UsageError(f"the scope function has to name the run's user, and gave {name!r:.60}")
             return self.pruner.for_scope(str(name))
-        if self.pruner.scope is not None:
-            return self.pruner
         found = _found_in(holders)
-        if not found:
+        names = {str(value) for _, value in found if _is_name(value)}
+        if self.pruner.scope is not None:
+            if names - {self.pruner.scope}:
+                self._refuse_shared_facts(
+                    "the run names a user, and the Pruner has another scope, which all runs share"
+                )
             return self.pruner
-        if doubt := _doubt_about(found):
-            return self._shared_pruner(doubt)
-        return self.pruner.for_scope(next(str(name) for _, name in found if _is_name(name)))
+        if not found:
+            self._refuse_shared_facts("neither the run nor the Pruner has a scope, and the run has no user_id")
+            return self.pruner
+        if doubt := _doubt_about(found, names):
+            self._refuse_shared_facts(doubt)
+            warning = f"{doubt}; {_ADVICE}. This run shares its cuts with all others that name nobody."
+            warnings.warn(warning, RuntimeWarning, stacklevel=2)
+            return self.pruner
+        return self.pruner.for_scope(names.pop())
 
-    def _shared_pruner(self, doubt: str) -> Pruner:
+    def _refuse_shared_facts(self, problem: str) -> None:
         """Facts are brought into conversations unasked, so with those no run goes on in a scope that others share."""
-        advice = f"{doubt}; pass scope=, a function that names the run's user"
         if tool_named(self.pruner, "remember"):
-            raise UsageError(advice)
-        warnings.warn(f"{advice}. This run shares its cuts with all others that name nobody.", RuntimeWarning, 2)
-        return self.pruner
+            raise UsageError(f"{problem}; {_ADVICE}")
 
 
 def tool_named(pruner: Pruner, name: str) -> Callable[..., str] | None:
@@ -78,8 +85,7 @@ def _found_in(holders: Iterable[Any]) -> list[tuple[str, Any]]:
     return found
 
 
-def _doubt_about(found: list[tuple[str, Any]]) -> str | None:
-    names = {str(value) for _, value in found if _is_name(value)}
+def _doubt_about(found: list[tuple[str, Any]], names: set[str]) -> str | None:
     if not names:
         key, value = found[0]
         return f"the run's {key} is {value!r:.60}"

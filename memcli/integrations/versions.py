@@ -1,7 +1,7 @@
 """The oldest version of each framework that its integration works with.
 
 To check one, install it in an environment of its own, and run that framework's file of `tests/integrations` there.
-openai-agents 0.8.4 also needs an `openai` of its time, such as 2.19.
+They need dependencies of their own time: `langgraph` and `langgraph-prebuilt` 1.0.0, and `openai` 2.19.
 """
 
 import re

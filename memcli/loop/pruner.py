@@ -208,7 +208,12 @@ class Pruner:
         return store
 
     def _store_for(self, scope: str | None) -> Store:
-        return self._store if scope is None else self._store.for_scope(scope)
+        if scope is not None:
+            return self._store.for_scope(scope)
+        if self._memory and self.scope is None and self._call_scope.serves_several:
+            # A user's words would go to the project's scope, which others read and erasing the user does not reach.
+            raise UsageError("this Pruner keeps the facts of several users, so each call needs a scope")
+        return self._store
 
     def _store_of_tools(self) -> Store:
         store = self._call_scope.store()

@@ -49,6 +49,14 @@ def test_a_doubt_is_a_warning_and_with_facts_an_error(holders):
         scope_for(*holders, facts=True)
 
 
+def test_with_facts_no_run_falls_into_a_scope_that_others_share():
+    with pytest.raises(UsageError, match="the run has no user_id"):
+        scope_for({"customer_id": 7}, facts=True)
+    with pytest.raises(UsageError, match="the Pruner has another scope"):
+        scope_for({"user_id": "bob"}, scope="ada", facts=True)
+    assert scope_for({"user_id": "ada"}, scope="ada", facts=True) == scope_for(None, scope="ada", facts=True) == "ada"
+
+
 def test_a_name_in_place_of_a_function_is_refused():
     with pytest.raises(UsageError, match="give a fixed scope to the Pruner"):
         Runs(Pruner(4000), "ada")

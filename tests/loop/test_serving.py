@@ -64,6 +64,17 @@ def test_threads_and_tasks_each_keep_their_own_scope():
         assert [fact.text for fact in memcli.Facts(name).current()] == [f"Is called {name}."]
 
 
+def test_with_facts_a_call_that_leaves_out_its_user_is_refused():
+    pruner, history = Pruner("100k", facts=True), [user("My card ends in 4242.")]
+    pruner(history, scope="ada")
+    for call in (pruner, pruner.record):
+        with pytest.raises(memcli.UsageError, match="each call needs a scope"):
+            call(history)
+    assert pruner.for_scope("ada")(history) == history
+    assert pruner.flush(30)
+    assert not memcli.recall("4242")
+
+
 def test_tools_that_cannot_tell_whose_they_are_serve_nobody():
     pruner = Pruner("100k", facts=True)
     remember = pruner.tools[2]
