@@ -135,9 +135,11 @@ def _block_parts(given: Any, path: JsonPath, fields: Json) -> list[Part]:
     if block_type in _OPAQUE_TYPES:
         return [Part("opaque", readable(block))]
     part = _signed_reasoning(block, path) or block_part(block, path)
+    if block is not given and not part.signed:
+        part = replace(part, path=None)
     if as_dict(fields.get("response_metadata")).get("model_provider") == "google_genai":
         return [_as_geminis(part, block)]
-    return [part if block is given or part.signed else replace(part, path=None)]
+    return [part]
 
 
 def _is_response_item(block_type: str) -> bool:
