@@ -28,7 +28,7 @@ class Queues:
         done: Future[None] = Future()
         with LOCK:
             if key not in self._waiting:
-                self._pool.submit(self._run_all, key)
+                self._start(key)
                 self._waiting[key] = deque()
             self._waiting[key].append((job, done))
         return done
@@ -37,6 +37,12 @@ class Queues:
         """The jobs of a key, or with none all of them."""
         with LOCK:
             return [done for other, jobs in self._waiting.items() if key in (None, other) for _, done in jobs]
+
+    def _start(self, key: Hashable) -> None:
+        try:
+            self._pool.submit(self._run_all, key)
+        except RuntimeError:  # A pool takes no work once the main thread has ended, though other threads may serve on.
+            threading.Thread(target=self._run_all, args=(key,), name="memcli", daemon=False).start()
 
     def _reset(self) -> None:
         """A forked child has none of the threads, and its parent does their jobs."""

@@ -88,6 +88,11 @@ def _in_current_scope(example: Tool, current_store: Callable[[], Store]) -> Tool
     @wraps(example)
     def run(*arguments: Any, **options: Any) -> str:
         tool: Tool = getattr(AgentTools(current_store()), example.__name__)
+        signature = inspect.signature(tool)
+        try:
+            signature.bind(*arguments, **options)
+        except TypeError as error:  # Not every loop checks a model's arguments against the schema.
+            raise UsageError(f"`{tool.__name__}` takes {', '.join(signature.parameters)}; {error}") from error
         return tool(*arguments, **options)
 
     return _with_mistakes_as_text(run)

@@ -4,6 +4,8 @@ import asyncio
 import contextvars
 import json
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -180,3 +182,22 @@ def test_a_child_forked_amid_background_work_has_its_own():
             os._exit(not is_done)
     assert (os.waitpid(child, 0)[1], pruner.flush()) == (0, True)
     assert [len(memcli.Facts(name).current()) for name in ("ada", "bob")] == [1, 1]
+
+
+def test_a_thread_serves_on_after_the_main_thread_has_ended():
+    program = """
+import threading, memcli
+pruner = memcli.Pruner("100k", facts=True, extractor=lambda prompt: '{"text": "Lives in Oslo."}')
+def serve():
+    threading.main_thread().join()
+    pruner([{"role": "user", "content": "I live in Oslo."}], scope="ada")
+threading.Thread(target=serve).start()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert (done.stderr, [fact.text for fact in memcli.Facts("ada").current()]) == ("", ["Lives in Oslo."])
+
+
+def test_a_tool_that_is_given_an_unknown_argument_says_so():
+    recall, show = Pruner("100k").tools
+    assert recall(q="order").startswith("Error: `recall` takes query, page,")
+    assert "missing a required argument: 'ref'" in show()
