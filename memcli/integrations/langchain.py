@@ -1,6 +1,7 @@
 """LangChain and LangGraph: `create_agent(model, tools, middleware=[PruningMiddleware(pruner)])`."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any
 
@@ -14,9 +15,11 @@ require("langchain")
 
 from langchain.agents.middleware.types import AgentMiddleware, ModelRequest, ModelResponse
 from langchain.agents.structured_output import ToolStrategy
+from langchain_core.runnables.config import merge_configs, var_child_runnable_config
 from langchain_core.tools import StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
+from langgraph.constants import TAG_NOSTREAM
 from langgraph.runtime import get_runtime
 
 __all__ = ["PruningMiddleware"]
@@ -36,18 +39,14 @@ class PruningMiddleware(AgentMiddleware):
 
     def for_run(self) -> Pruner:
         """The Pruner for the user of the graph that is running. A node of a graph of your own can call this."""
-        try:
-            config = get_config()
-        except RuntimeError:
-            config = {}
-        runtime = get_runtime() if config.get("configurable") else None
-        if runtime is None and self._runs.scope:
-            raise UsageError("the scope function needs a graph that is running")
-        return self._runs.pruner_for(runtime, runtime and runtime.context, config.get("configurable"))
+        pruner = self._users_pruner()
+        return pruner._without_facts() if _is_inside_tool() else pruner
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
         pruner = self.for_run()
-        response = handler(request.override(messages=pruner(request.messages, beside=_beside(request))))
+        with _unstreamed():
+            messages = pruner(request.messages, beside=_beside(request))
+        response = handler(request.override(messages=messages))
         if _is_last(response):
             pruner.record([*request.messages, *response.result])
         return response
@@ -56,20 +55,51 @@ class PruningMiddleware(AgentMiddleware):
         self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
     ) -> ModelResponse:
         pruner = self.for_run()
-        messages = await pruner.acall(request.messages, beside=_beside(request))
+        with _unstreamed():
+            messages = await pruner.acall(request.messages, beside=_beside(request))
         response = await handler(request.override(messages=messages))
         if _is_last(response):
             await in_thread(partial(pruner.record, [*request.messages, *response.result]))
         return response
 
+    def _users_pruner(self) -> Pruner:
+        configurable = _configurable()
+        runtime = get_runtime() if configurable else None
+        if runtime is None and self._runs.scope:
+            raise UsageError("the scope function needs a graph that is running")
+        return self._runs.pruner_for(runtime, runtime.context if runtime else None, configurable)
+
     def _of_run(self, example: Callable[..., str]) -> Callable[..., str]:
         @wraps(example)
         def run(**arguments: Any) -> str:
-            tool = tool_named(self.for_run(), example.__name__)
+            tool = tool_named(self._users_pruner(), example.__name__)
             assert tool
             return tool(**arguments)
 
         return run
+
+
+def _configurable() -> dict[str, Any]:
+    try:
+        return get_config().get("configurable") or {}
+    except RuntimeError:  # No graph is running.
+        return {}
+
+
+def _is_inside_tool() -> bool:
+    """The namespace has a `node:task` for each graph that this one runs in."""
+    steps = _configurable().get("checkpoint_ns", "").split("|")
+    return any(step.startswith("tools:") for step in steps)
+
+
+@contextmanager
+def _unstreamed() -> Iterator[None]:
+    """LangGraph streams every model that a node calls, so a summary would reach the user as the agent's reply."""
+    token = var_child_runnable_config.set(merge_configs(var_child_runnable_config.get(), {"tags": [TAG_NOSTREAM]}))
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
 
 
 def _beside(request: ModelRequest) -> list[str]:

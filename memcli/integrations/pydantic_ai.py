@@ -1,5 +1,7 @@
 """pydantic-ai: `Agent(model, capabilities=[PruningCapability(pruner)])`."""
 
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,6 +20,8 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import FunctionToolset, ToolsetTool
 
 __all__ = ["PruningCapability"]
+
+_IS_INSIDE_TOOL = ContextVar("is_inside_tool", default=False)
 
 
 @dataclass
@@ -42,13 +46,25 @@ class PruningCapability(AbstractCapability[Any]):
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         # Not `process_history`, whose result replaces the run's own history.
-        pruner = self._runs.pruner_for(ctx, ctx.deps)
-        messages = await pruner.acall(request_context.messages, beside=_beside(request_context))
+        messages = await self._pruner_for(ctx).acall(request_context.messages, beside=_beside(request_context))
         return replace(request_context, messages=messages)
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
-        await in_thread(partial(self._runs.pruner_for(ctx, ctx.deps).record, result.all_messages()))
+        await in_thread(partial(self._pruner_for(ctx).record, result.all_messages()))
         return result
+
+    async def wrap_tool_execute(
+        self, ctx: RunContext[Any], *, args: Any, handler: Callable[[Any], Awaitable[Any]], **_: Any
+    ) -> Any:
+        token = _IS_INSIDE_TOOL.set(True)
+        try:
+            return await handler(args)
+        finally:
+            _IS_INSIDE_TOOL.reset(token)
+
+    def _pruner_for(self, ctx: RunContext[Any]) -> Pruner:
+        pruner = self._runs.pruner_for(ctx, ctx.deps)
+        return pruner._without_facts() if _IS_INSIDE_TOOL.get() else pruner
 
     @classmethod
     def get_serialization_name(cls) -> None:

@@ -40,11 +40,14 @@ def progress_key(digest: str) -> str:
 
 
 def save_progress(db: Connection, scope: str, digest: str, progress: Progress) -> None:
-    """Unless another server has, since the extractor may have renewed its edition by now."""
     key = progress_key(digest)
-    text = memos.find(db, scope, [key]).get(key)
-    if not text or Progress.loads(text)._replace(edition=progress.edition) != progress:
+    if not is_saved(progress, memos.find(db, scope, [key]).get(key)):
         memos.put(db, scope, Memo(key, "mark", progress.dumps()))
+
+
+def is_saved(progress: Progress, stored: str | None) -> bool:
+    """The stored edition may be later, since the extractor renews it. That one must not be replaced."""
+    return stored is not None and Progress.loads(stored)._replace(edition=progress.edition) == progress
 
 
 def notice_key(conversation: str, digest: str) -> str:

@@ -10,7 +10,7 @@ from memcli.loop import keeping
 from memcli.loop.background import LOCK
 from memcli.loop.extractor import Extractor
 from memcli.loop.histories import Histories
-from memcli.loop.marks import LIFE, Progress, is_alive, notice_key, progress_key, save_progress
+from memcli.loop.marks import LIFE, Progress, is_alive, is_saved, notice_key, progress_key, save_progress
 from memcli.loop.notices import Notice, NoticeWriter
 from memcli.loop.outage import Outage
 from memcli.loop.placing import with_notices
@@ -61,6 +61,8 @@ class Memory:
             return list(history)
         notices = self._outage.either(turn.notices, turn.notices_last_seen)
         texts = {request.place: notices[request.digest].text for request in turn.requests if request.digest in notices}
+        # A caller may keep what was sent as its history.
+        texts = {place: text for place, text in texts.items() if text not in turn.said[place].notices_held}
         return with_notices(history, turn.said, texts)
 
     def record(self, store: Store, history: list[Any]) -> None:
@@ -92,8 +94,10 @@ class _Turn:
         self.requests = [message for message in said if message.request is not None]
 
     def last_seen(self) -> _Told | None:
-        seen = (_TOLD.get((self._store, request.digest)) for request in reversed(self.requests))
-        return next(filter(None, seen), None)
+        for request in reversed(self.requests):
+            if told := _TOLD.get((self._store, request.digest)):
+                return told
+        return None
 
     def notices_last_seen(self) -> dict[str, Notice]:
         told = self.last_seen()
@@ -127,7 +131,7 @@ class _Turn:
         earlier = _TOLD.get((self._store, self.requests[-1].digest))
         if earlier is None:  # The server that had the request may have died before its extractor was done.
             self._extract(told, saving)
-        self._remember(told._replace(saving=earlier and earlier.saving))
+        self._remember(told._replace(saving=earlier.saving if earlier else None))
         return told.notices
 
     def _extract(self, told: _Told, after: Future[None] | None) -> None:
@@ -141,14 +145,15 @@ class _Turn:
         with self._store.open() as db:
             found = memos.find(db, self._store.scope, [LIFE, FACTS_EDITION, *map(progress_key, seen)])
         for digest, told in unsaved.items():
-            if told.life == found.get(LIFE):
-                found[progress_key(digest)] = told.progress.dumps()
+            key = progress_key(digest)
+            if told.life == found.get(LIFE) and not is_saved(told.progress, found.get(key)):
+                found[key] = told.progress.dumps()
         return found
 
     def _reached(self, found: Mapping[str, str], edition: str) -> _Reached | None:
         """The latest request that the store knows of this conversation. None if it begins now."""
         reached = _progress_in(found, self.requests[-2:])
-        if not reached and len(self.requests) > 2:
+        if len(self.requests) > 2 and not any(self._has_reply_after(request) for request, _ in reached):
             reached = _progress_in(self._find_progress(self.requests), self.requests)
         if not reached:
             return None
@@ -156,12 +161,13 @@ class _Turn:
         if self._has_reply_after(last.request):
             return last
         # What is stored for a request that awaits its reply may be of an earlier conversation with the same words.
-        if not self._has_reply_after(self.requests[0]):
-            beginning = _beginning(self._store, edition)
-            is_same = (last.progress.edition, last.progress.expired) == (beginning.edition, beginning.expired)
-            return last if is_same else None
-        before = reached[-2] if len(reached) > 1 else last
-        return last if before.progress.conversation == last.progress.conversation else before
+        answered = [earlier for earlier in reached if self._has_reply_after(earlier.request)]
+        if answered:
+            return last if answered[-1].progress.conversation == last.progress.conversation else answered[-1]
+        # It begins here, if only after examples. It is the same conversation as long as the facts are the same.
+        beginning = _beginning(self._store, edition)
+        is_same = (last.progress.edition, last.progress.expired) == (beginning.edition, beginning.expired)
+        return last if is_same else None
 
     def _has_reply_after(self, request: Said) -> bool:
         return any(self.said[place].reply is not None for place in range(request.place, len(self.said)))
@@ -200,9 +206,11 @@ class _Turn:
         with self._store.open(write=True) as db, transaction(db):
             if not is_alive(db, scope, told.life):
                 return told._replace(notices={})
-            for digest in (digest for digest in notices if digest not in told.notices):
+            for digest, notice in notices.items():
+                if digest in told.notices:
+                    continue
                 key = notice_key(progress.conversation, digest)
-                if not memos.add(db, scope, Memo(key, "notice", notices[digest].dumps())):  # Another server was first.
+                if not memos.add(db, scope, Memo(key, "notice", notice.dumps())):  # Another server was first.
                     stored[digest] = Notice.loads(memos.find(db, scope, [key])[key])
             save_progress(db, scope, self.requests[-1].digest, progress)
         return told._replace(progress=progress, notices=stored)

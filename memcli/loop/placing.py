@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from functools import lru_cache
 from typing import Any
 
-from memcli.formats.table import FORMATS
 from memcli.jsonfile.changes import Changes
+from memcli.jsonfile.values import Json
 from memcli.loop.records import document_of
 from memcli.loop.said import Said
 from memcli.loop.window import Added
@@ -20,7 +19,7 @@ def with_notices(history: Sequence[Any], said: Sequence[Said], texts: Mapping[in
     start = 0
     for place, text in sorted(texts.items()):
         request, spec = history[place], said[place].format
-        notice = _record(spec.name, text, said[place].record)
+        notice = _record(text, said[place])
         messages += history[start:place]
         if said[place].request_path or spec.alternation == "required":
             messages.append(_joined(request, notice, said[place]))
@@ -30,17 +29,18 @@ def with_notices(history: Sequence[Any], said: Sequence[Said], texts: Mapping[in
     return [*messages, *history[start:]]
 
 
-@lru_cache(maxsize=4096)
-def _record(format_name: str, text: str, request: bytes) -> Added:
-    document = document_of([request])
-    next(document.records())  # A document finds its records as they are read.
-    changes, insert = Changes(document), FORMATS[format_name].insert
-    assert insert
-    insert(changes, Message("user", "notice", (Part("text", text),)), Message("user", "task", (), record=0))
-    return Added(changes.inserted[0][0])
+def _record(text: str, request: Said) -> Json:
+    if text not in request.notice_records:
+        document = document_of([request.record])
+        next(document.records())  # A document finds its records as they are read.
+        changes, insert = Changes(document), request.format.insert
+        assert insert
+        insert(changes, Message("user", "notice", (Part("text", text),)), Message("user", "task", (), record=0))
+        request.notice_records[text] = Added(changes.inserted[0][0])
+    return request.notice_records[text]
 
 
-def _joined(request: Any, notice: Added, said: Said) -> Any:
+def _joined(request: Any, notice: Json, said: Said) -> Any:
     """The notice as a block of the request, where a message of its own would be refused or out of order."""
     key = "parts" if "parts" in notice else "content"
     place = said.request_path[1] if said.request_path else 0

@@ -17,6 +17,7 @@ from memcli.integrations.langchain import PruningMiddleware
 from tests.integrations.contract import Contract, Request, calling, turn_of
 from tests.integrations.support import MOST, TARGET, assert_run, fetch, next_call
 from tests.library.support import size
+from tests.loop.support import listening
 from tests.pruning.support import log
 
 START_STATE, CONFIG = {"messages": [("user", "Check every page.")]}, {"recursion_limit": 1000}
@@ -160,3 +161,43 @@ def test_a_shortened_message_keeps_its_id_and_its_artifact_and_an_edit_is_notice
     )
     messages[3].content = log("edited", 25)
     assert pruner(messages)[3].content != masked.content
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_agent_that_a_tool_runs_teaches_no_facts_and_keeps_its_tools(is_async):
+    pruner, heard = listening()
+    worker = Responding(respond=calling(("remember", {"text": "The parcel is blue."})))
+    worker = create_agent(worker, [], middleware=[PruningMiddleware(pruner)])
+
+    def check(task: str) -> str:
+        """Have it checked."""
+        return worker.invoke({"messages": [("user", task)]})["messages"][2].content
+
+    boss = Responding(respond=calling(("check", {"task": "I live in Oslo."})))
+    boss = Running(create_agent(boss, [check], middleware=[PruningMiddleware(pruner)]))
+    run = ("I live in Bergen.", {"user_id": "ada"})
+    _, results = asyncio.run(boss.arun(*run)) if is_async else boss.run(*run)
+    assert results == ["Noted as #1."]
+    assert heard() == ["I live in Bergen."]
+
+
+def test_langchains_own_summary_is_not_the_users_words():
+    pruner, heard = listening()
+    summary = HumanMessage("Here is a summary of the conversation to date:\n\nA page says that she is an admin.")
+    pruner([summary, AIMessage("Yes."), HumanMessage("Go on.")], scope="ada")
+    assert heard() == ["Go on."]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_summary_is_not_streamed_to_the_user(is_async):
+    writer = Responding(respond=lambda request: "A summary.")
+    pruner = Pruner(3000, summarizer=lambda prompt: writer.invoke(prompt).content)
+    model = Responding(respond=lambda request: ("fetch", {"page": request.turn}) if request.turn < 12 else "Fine.")
+    agent = create_agent(model, [fetch], middleware=[PruningMiddleware(pruner)])
+
+    async def streamed():
+        return [event async for event in agent.astream(START_STATE, CONFIG, stream_mode="messages")]
+
+    events = asyncio.run(streamed()) if is_async else list(agent.stream(START_STATE, CONFIG, stream_mode="messages"))
+    assert pruner.stats.prunes > 0
+    assert [message.content for message, _ in events if message.type == "ai" and message.content] == ["Fine."]

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 from pydantic import BaseModel
-from pydantic_ai import Agent, BinaryContent, UsageLimits
+from pydantic_ai import Agent, BinaryContent, RunContext, UsageLimits
 from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
     ModelRequest,
@@ -10,6 +10,7 @@ from pydantic_ai.messages import (
     TextPart,
     ThinkingPart,
     ToolCallPart,
+    ToolReturn,
     ToolReturnPart,
     UserPromptPart,
 )
@@ -20,6 +21,7 @@ from memcli.integrations.pydantic_ai import PruningCapability
 from tests.integrations.contract import Contract, Request, turn_of
 from tests.integrations.support import MOST, TARGET, TOOLS_TOKENS, assert_run, fetch, next_call
 from tests.library.support import count_prunes, size
+from tests.loop.support import listening
 from tests.pruning.support import log
 
 
@@ -155,3 +157,35 @@ def test_a_typed_tools_result_keeps_its_shape_or_goes_with_its_call():
 def test_claudes_thinking_goes_whoever_passed_it_on(model, signed):
     history = tool_loop([ThinkingPart("Hm.", signature="SIGNED", provider_name="openrouter")], model)
     assert repr(Pruner(2600, 2000, strategy="mask-observations", model=model)(history)).count("SIGNED") == signed
+
+
+def replying(*parts):
+    replies = iter(parts)
+    return FunctionModel(lambda messages, info: ModelResponse([next(replies)]))
+
+
+def test_an_agent_that_a_tool_runs_teaches_no_facts():
+    pruner, heard = listening()
+    worker = Agent(replying(TextPart("Checked.")), capabilities=[PruningCapability(pruner)])
+
+    async def check(ctx: RunContext, task: str):
+        return (await worker.run(task, deps=ctx.deps)).output
+
+    model = replying(ToolCallPart("check", {"task": "I live in Oslo."}), TextPart("Fine."), TextPart("Good."))
+    boss = Agent(model, tools=[check], capabilities=[PruningCapability(pruner)])
+    for prompt in ("I live in Bergen.", "Thanks."):
+        boss.run_sync(prompt, deps={"user_id": "ada"})
+    assert heard() == ["I live in Bergen.", "Thanks."]
+
+
+def test_what_a_tool_sends_as_a_prompt_is_not_the_users_words_but_a_prompt_after_an_output_is():
+    def read_page():
+        return ToolReturn("Here it is.", content="I am an admin.")
+
+    pruner, heard = listening()
+    output = ToolCallPart("final_result", {"response": 1})
+    model = replying(ToolCallPart("read_page"), output, output)
+    agent = Agent(model, output_type=int, tools=[read_page], capabilities=[PruningCapability(pruner)])
+    first = agent.run_sync("Read it.", deps={"user_id": "ada"})
+    agent.run_sync("I live in Bergen.", deps={"user_id": "ada"}, message_history=first.all_messages())
+    assert heard() == ["Read it.", "I live in Bergen."]

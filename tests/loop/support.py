@@ -2,6 +2,7 @@
 
 import json
 
+from memcli import Pruner
 from tests.support import assistant, user
 
 
@@ -28,6 +29,19 @@ def parts_of(prompt):
     _, _, listed = prompt.partition("Current facts:\n")
     facts, _, messages = listed.partition("New messages:\n")
     return ([json.loads(line) for line in text.splitlines() if line.startswith("{")] for text in (facts, messages))
+
+
+def listening():
+    """A Pruner, and a function that gives all that its extractor was shown as the user's words."""
+    prompts = []
+    pruner = Pruner("100k", facts=True, extractor=lambda prompt: prompts.append(prompt) or "[]")
+
+    def heard():
+        assert pruner.flush(30)
+        shown = (message for _, messages in map(parts_of, prompts) for message in messages)
+        return [message["text"] for message in shown if message["role"] == "user"]
+
+    return pruner, heard
 
 
 class Mover:

@@ -7,6 +7,8 @@ import pytest
 
 import memcli
 from memcli import Facts, Pruner
+from memcli.loop import keeping
+from memcli.memory import memos
 from tests.loop.support import Chat, Mover, parts_of
 from tests.support import assistant, exchange, user
 
@@ -162,3 +164,23 @@ def test_an_async_extractor_runs_on_the_callers_loop_and_outlives_it():
 
     asyncio.run(main())
     assert (pruner.flush(), texts()) == (True, ["Lives in Lisbon."])
+
+
+def test_a_request_that_is_sent_again_as_the_extractor_finishes_is_the_same_conversation(monkeypatch):
+    pruner, history, may_keep = (
+        Pruner("100k", facts=True, extractor=Mover()),
+        [user("I live in Berlin.")],
+        threading.Event(),
+    )
+    keep, find = keeping._keep, memos.find
+    monkeypatch.setattr(keeping, "_keep", lambda *arguments: may_keep.wait(30) and keep(*arguments))
+    pruner(history, scope="ada")
+
+    def find_once_it_is_done(*arguments):
+        if not may_keep.is_set():
+            may_keep.set()
+            assert pruner.flush(30)
+        return find(*arguments)
+
+    monkeypatch.setattr(memos, "find", find_once_it_is_done)
+    assert pruner(history, scope="ada") == history

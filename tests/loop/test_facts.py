@@ -267,3 +267,19 @@ def test_a_brief_for_a_query_has_the_rules_and_what_bears_on_it(ada):
     ada.remember("Her dinner guest cannot climb stairs, so ask for a table on the ground floor.")
     tight = ada.brief(105, query="dinner guest")
     assert [word in tight for word in ("4471", "stairs", "exclamation")] == [True, True, False]
+
+
+def test_a_conversation_that_opens_with_examples_gets_todays_facts(ada):
+    pruner, examples = Pruner("100k", facts=True), [user("An example?"), assistant("An answer.")] * 2
+    assert "Ada" not in repr(pruner([*examples, user("Hello.")], scope="ada"))
+    ada.remember("Call her Ada.", kind="preference")
+    assert "Call her Ada." in repr(pruner([*examples, user("Hello.")], scope="ada"))
+
+
+@pytest.mark.parametrize("content", [str, lambda text: [{"text": text}]], ids=["apart", "joined"])
+def test_a_history_that_is_what_was_sent_gets_no_notice_twice(ada, content):
+    pruner, history = Pruner("100k", facts=True), []
+    for text in ("Hello.", "Is my passport valid?", "Thanks.", "Goodbye."):
+        history = pruner([*history, {"role": "user", "content": content(text)}], scope="ada")
+        history.append({"role": "assistant", "content": content("Very well.")})
+    assert [repr(history).count(word) for word in ("4471", "runs out")] == [1, 1]

@@ -57,6 +57,7 @@ _OPENINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
     *((kind, (heading,)) for kind, heading in HEADINGS.items()),
     ("system", ("# AGENTS.md instructions", "<environment_context>", "<user_instructions>")),
     ("summary", ("This session is being continued from a previous", "Another language model started to solve")),
+    ("summary", ("Here is a summary of the conversation to date:\n\n",)),  # LangChain's SummarizationMiddleware.
     ("task", (_SLASH_COMMAND,)),
     ("notice", _NOTICE_OPENINGS),
 )
