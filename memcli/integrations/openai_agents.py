@@ -45,13 +45,13 @@ def attach(
                     warnings.warn(clash, RuntimeWarning, stacklevel=2)
     config = run_config or RunConfig()
     earlier = config.call_model_input_filter
-    if isinstance(earlier, _Filter):
+    if isinstance(earlier, _InputPruner):
         earlier = earlier.earlier
-    return replace(config, call_model_input_filter=_Filter(runs, workers, earlier))
+    return replace(config, call_model_input_filter=_InputPruner(runs, workers, earlier))
 
 
 @dataclass(frozen=True, eq=False)
-class _Filter:
+class _InputPruner:
     runs: Runs
     workers: list[Agent[Any]]
     earlier: CallModelInputFilter | None
@@ -97,7 +97,7 @@ def _add(tool: FunctionTool, agent: Agent[Any]) -> str | None:
 def _of_run(example: Callable[..., str]) -> FunctionTool:
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
         attached = context.run_config and context.run_config.call_model_input_filter
-        if isinstance(attached, _Filter):
+        if isinstance(attached, _InputPruner):
             pruner = attached.runs.pruner_for(context.context, context.context)
             if tool := tool_named(pruner, example.__name__):
                 return await function_tool(tool).on_invoke_tool(context, arguments)

@@ -20,7 +20,7 @@ _ATTACHMENTS = ("artifact", "metadata")
 _LONGEST_STRETCH = 256
 
 
-class _History(NamedTuple, Generic[T]):
+class _SeenHistory(NamedTuple, Generic[T]):
     """Each list has an item for each message."""
 
     key: Hashable
@@ -30,8 +30,8 @@ class _History(NamedTuple, Generic[T]):
     total_bytes: list[int]
     """Of the history up to that message."""
 
-    def start(self, length: int) -> "_History[T]":
-        return _History(
+    def start(self, length: int) -> "_SeenHistory[T]":
+        return _SeenHistory(
             self.key, self.snapshots[:length], self.digests[:length], self.states[:length], self.total_bytes[:length]
         )
 
@@ -44,7 +44,7 @@ class Histories(Generic[T]):
     """Only a cache: what it forgets is worked out again, with the same result. No list that it holds is changed."""
 
     def __init__(self) -> None:
-        self._newest_first: list[_History[T]] = []
+        self._newest_first: list[_SeenHistory[T]] = []
 
     def states(self, key: Hashable, messages: list[Any], step: Callable[[list[T], bytes], T]) -> tuple[list[T], int]:
         """The state after each message, and how many of them were known under this key.
@@ -69,10 +69,10 @@ class Histories(Generic[T]):
                 self._keep(history, known if shared >= len(known.states) - 1 else None)
         return history.states, shared
 
-    def _longest_start(self, key: Hashable, messages: list[Any]) -> tuple[_History[T], int]:
+    def _longest_start(self, key: Hashable, messages: list[Any]) -> tuple[_SeenHistory[T], int]:
         """The history that starts most like these messages, and how many they share."""
         digest_at = cache(lambda place: _digest(record_of(messages[place])))
-        best: _History[T] = _History(key, [], [], [], [])
+        best: _SeenHistory[T] = _SeenHistory(key, [], [], [], [])
         most_shared = 0
         for history in self._newest_first:
             if history.key != key:
@@ -84,7 +84,7 @@ class Histories(Generic[T]):
                 break
         return best, most_shared
 
-    def _keep(self, history: _History[T], instead_of: _History[T] | None) -> None:
+    def _keep(self, history: _SeenHistory[T], instead_of: _SeenHistory[T] | None) -> None:
         with LOCK:
             kept, room = [history], _MOST_BYTES - history.size
             for other in self._newest_first:
@@ -94,7 +94,7 @@ class Histories(Generic[T]):
             self._newest_first = kept
 
 
-def _shared(history: _History[T], messages: list[Any], digest_at: Callable[[int], bytes]) -> int:
+def _shared(history: _SeenHistory[T], messages: list[Any], digest_at: Callable[[int], bytes]) -> int:
     """Stretches are compared at once. They start short, since most histories differ at their first messages."""
     length, start = min(len(history.states), len(messages)), 0
     while start < length:

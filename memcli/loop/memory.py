@@ -74,12 +74,12 @@ class Memory:
         else:  # Another server had the last request, or none did.
             self._outage.either(turn.notices, turn.notices_last_seen)
 
-    def _turn(self, store: Store, history: list[Any]) -> "_Turn":
+    def _turn(self, store: Store, history: list[Any]) -> "_TurnMemory":
         said, known = self._histories.states(store, history, partial(said_after, history))
-        return _Turn(store, history, said, known, self._writer, self.extractor)
+        return _TurnMemory(store, history, said, known, self._writer, self.extractor)
 
 
-class _Turn:
+class _TurnMemory:
     def __init__(
         self,
         store: Store,

@@ -53,7 +53,7 @@ class Version(NamedTuple):
     """The output's records, by which it is still recognised after a program has loaded and saved it again."""
 
 
-class _Output(NamedTuple):
+class _WrittenFile(NamedTuple):
     """What the store knows of the file that a prune wrote."""
 
     prune: int
@@ -124,7 +124,7 @@ def matches(db: Connection, source: Source, document: Document | None, before: i
     `before` is the id of a prune. It leaves out that prune and all later ones.
     """
     sql = "SELECT id, output_size, output_sha256, record_count, records_sha256 FROM prunes WHERE id < ?"
-    outputs = list(map(_Output._make, db.execute(sql, (_BEYOND_ANY_ID if before is None else before,))))
+    outputs = list(map(_WrittenFile._make, db.execute(sql, (_BEYOND_ANY_ID if before is None else before,))))
     by_size = _prefix_digests(source, {output.size for output in outputs})
     found = {
         output.prune: _match(db, output.prune, output.size, 0)

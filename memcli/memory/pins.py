@@ -1,4 +1,7 @@
-"""The texts that the user has pinned for one session, with /memcli."""
+"""The texts that the user has pinned for one session, with /memcli.
+
+A file's name has the digest of its session, and then that of its scope: its owner.
+"""
 
 import json
 from collections.abc import Collection
@@ -14,12 +17,11 @@ _FOLDER = "pins"
 
 
 def pins_of(session_id: str, store: Store) -> list[str]:
-    return pins_in(store, (), [session_id])
+    return [text for path in _files_of_session(store, session_id) for text in _read(path)]
 
 
-def pins_in(store: Store, owners: Collection[str], session_ids: Collection[str]) -> list[str]:
-    """The pins of these sessions, and of every session in a scope whose digest is among `owners`."""
-    return [text for path in _files(store, owners, session_ids) for text in _read(path)]
+def pins_in(store: Store, owners: Collection[str]) -> list[str]:
+    return [text for path in _files_of_owners(store, owners) for text in _read(path)]
 
 
 def save_pins(session_id: str, store: Store, texts: list[str]) -> None:
@@ -29,24 +31,22 @@ def save_pins(session_id: str, store: Store, texts: list[str]) -> None:
         path.parent.mkdir(exist_ok=True)
         with atomic_write(path) as file:
             file.write(json.dumps(list(dict.fromkeys(texts))).encode())
-    for old in _files(store, (), [session_id]):
+    for old in _files_of_session(store, session_id):
         if old != path or not texts:
             old.unlink(missing_ok=True)
 
 
-def erase_pins(store: Store, owners: Collection[str], session_ids: Collection[str] = ()) -> None:
-    for path in _files(store, owners, session_ids):
+def erase_pins(store: Store, owners: Collection[str]) -> None:
+    for path in _files_of_owners(store, owners):
         path.unlink(missing_ok=True)
 
 
-def _files(store: Store, owners: Collection[str], session_ids: Collection[str]) -> list[Path]:
-    """A file's name has the digest of its session and then that of its scope. Earlier releases wrote only the first."""
-    sessions, found = set(map(_digest, session_ids)), []
-    for path in sorted((store.folder / _FOLDER).glob("*.json")):
-        session, _, owner = path.stem.partition("-")
-        if session in sessions or owner in owners:
-            found.append(path)
-    return found
+def _files_of_session(store: Store, session_id: str) -> list[Path]:
+    return sorted((store.folder / _FOLDER).glob(f"{_digest(session_id)}-*.json"))
+
+
+def _files_of_owners(store: Store, owners: Collection[str]) -> list[Path]:
+    return sorted(path for owner in owners for path in (store.folder / _FOLDER).glob(f"*-{owner}.json"))
 
 
 def _read(path: Path) -> list[str]:

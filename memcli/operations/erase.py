@@ -9,7 +9,7 @@ from memcli.memory.activity import activities, erase_activity
 from memcli.memory.erasing import erase_scope
 from memcli.memory.exporting import stored_records
 from memcli.memory.facts.scopes import scopes_of
-from memcli.memory.pins import erase_pins, pins_in
+from memcli.memory.pins import pins_in
 from memcli.memory.revisions import digest_of_scope
 from memcli.memory.search.folder import discard_indexes
 from memcli.memory.store import Store, may_be_project
@@ -24,7 +24,6 @@ def erase(store: Store) -> dict[str, int]:
         discard_indexes(store, "cached")
     if sessions := _sessions_of(store):
         try:
-            erase_pins(store, (), sessions)
             erase_activity(store, (), sessions)
         except OSError as error:
             raise StoreError(f"cannot remove {error.filename}: {error.strerror}") from error
@@ -34,7 +33,7 @@ def erase(store: Store) -> dict[str, int]:
 def everything(store: Store) -> Iterator[Json]:
     yield from stored_records(store)
     owners, sessions = set(map(digest_of_scope, scopes_of(store))), _sessions_of(store)
-    for text in pins_in(store, owners, sessions):
+    for text in pins_in(store, owners):
         yield {"record": "pin", "content": text}
     for activity in activities(store):
         if activity.belongs_to(owners, sessions):
@@ -42,7 +41,7 @@ def everything(store: Store) -> Iterator[Json]:
 
 
 def _sessions_of(store: Store) -> set[str]:
-    """Earlier releases noted pins and activity by the session alone, which only a project's logs tie to it."""
+    """Earlier releases noted activity by the session alone, which only a project's logs tie to it."""
     if not store.is_project:
         return set()
     from memcli.clients.table import agent_logs

@@ -181,21 +181,16 @@ def test_a_reply_that_comes_after_the_erasure_is_not_kept(any_store):
     assert not rows_hold("quokka")
 
 
-def test_a_projects_logs_tell_which_pins_and_activity_of_an_earlier_release_are_its_own():
+def test_a_projects_logs_tell_which_activity_of_an_earlier_release_is_its_own():
     folder = Path(os.environ["CLAUDE_CONFIG_DIR"], "projects", re.sub(r"[^A-Za-z0-9]", "-", str(Path.cwd())))
     log = folder / "0199aaaa-1111-7222-8333-444455556666.jsonl"
     log.parent.mkdir(parents=True)
     write([{"type": "user", "sessionId": log.stem, "cwd": str(Path.cwd()), "message": user("Hello.")}], log)
     store = Store.default()
     for session in (log.stem, "elsewhere"):
-        save_pins(session, store, [session])
         with (store.folder / "activity.jsonl").open("a") as file:
             print(json.dumps({"client": "claude-code", "session": session, "outcome": "pruned"}), file=file)
-    for path in list((store.folder / "pins").iterdir()):
-        path.rename(path.with_name(path.name.partition("-")[0] + ".json"))
-    assert pins_of(log.stem, store) == [log.stem]
     memcli.erase(".")
-    assert (pins_of(log.stem, store), pins_of("elsewhere", store)) == ([], ["elsewhere"])
     assert [activity.session for activity in activities(store)] == ["elsewhere"]
 
 

@@ -61,7 +61,7 @@ class Found(NamedTuple):
         return self.passage.timestamp, self.id
 
 
-class _Match(NamedTuple):
+class _WordMatch(NamedTuple):
     worths: list[float]
     """What each searched word is worth in a passage, from 0 to about 1."""
     order: float
@@ -75,7 +75,7 @@ Accept = Callable[[Passage], bool]
 def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Accept, wanted: int) -> list[Found]:
     found = []
     for area, index in enumerate(indexes):
-        matches: dict[str, _Match] = {}  # By text, as many passages are copies.
+        matches: dict[str, _WordMatch] = {}  # By text, as many passages are copies.
         for candidate in candidates(index, query, allowed, wanted):
             for number, passage in index.passages("id = ?", candidate.id):
                 if not accept(passage):
@@ -93,7 +93,7 @@ def by_words(indexes: Sequence[Index], query: Query, allowed: Filter, accept: Ac
     return _favour_newer(found)
 
 
-def _score(query: Query, match: _Match, candidate: Candidate) -> float:
+def _score(query: Query, match: _WordMatch, candidate: Candidate) -> float:
     """What the query's words earn a passage: in its own text or else near it, and in its session's title."""
     worths = zip(query.searched, match.worths, candidate.context, candidate.titled, strict=True)
     return match.order + sum(word.weight * (max(own, near) + IN_TITLE * titled) for word, own, near, titled in worths)
@@ -138,7 +138,7 @@ def _merge(copies: list[Found]) -> Found:
     return shown._replace(score=score, passage=shown.passage._replace(ref=ref), copies=count)
 
 
-def _match(sequence: list[str], query: Query) -> _Match:
+def _match(sequence: list[str], query: Query) -> _WordMatch:
     """How well a passage with this sequence of terms matches the query."""
     places: dict[str, list[int]] = {term: [] for word in query.words for term in word.forms}
     for position, term in enumerate(sequence):
@@ -157,7 +157,7 @@ def _match(sequence: list[str], query: Query) -> _Match:
             worths.append(best * dilution * (1 + _REPEATED * repetition))
     # Two words side by side are only a pair. A phrase of three or more singles out a text, even of a lesser kind.
     whole = _PHRASE * phrase_worth * sum(word.weight for word in query.searched) if len(query.words) > 2 else 0
-    return _Match(worths, max(_ADJACENT * _weight_of_pairs(query, positions), whole), whole > 0)
+    return _WordMatch(worths, max(_ADJACENT * _weight_of_pairs(query, positions), whole), whole > 0)
 
 
 def _weight_of_pairs(query: Query, positions: list[set[int]]) -> float:
@@ -171,7 +171,7 @@ def _weight_of_pairs(query: Query, positions: list[set[int]]) -> float:
     return sum(weights)
 
 
-def _is_about(query: Query, match: _Match, candidate: Candidate) -> bool:
+def _is_about(query: Query, match: _WordMatch, candidate: Candidate) -> bool:
     """Whether a passage, with its neighbours and its session's title, has enough of the query's subject.
 
     What it has must also outweigh the words that occur nowhere, or else those were the subject.

@@ -32,7 +32,7 @@ _EARLIER_CALL = Part("call", "{}")
 _KINDS = {"reminder": "notice", "thinking": "thinking", "call": "call", "result": "result"}
 
 
-class _Progress(NamedTuple):
+class _ReadSoFar(NamedTuple):
     size: int = 0
     checksum: int = 0
     lines: int = 0
@@ -80,7 +80,7 @@ class FileReader:
     def __init__(self, path: str, modified: float, state: str) -> None:
         self._source = Source.open(path)
         self._modified = stamp(datetime.fromtimestamp(modified, UTC))
-        self._done = _Progress()
+        self._done = _ReadSoFar()
         self._format: str | None = None
         self._calls = _Calls({}, {}, {}, [])
         self._open_calls: dict[str | None, Part] = {}
@@ -88,8 +88,8 @@ class FileReader:
         """Codex says only at the top of a log that a program sends its requests."""
         if state:
             done, format, calls, is_scripted = json.loads(state)
-            if self._advance(_Progress(), done[0]) == tuple(done):
-                self._done, self._format, self._calls = _Progress(*done), format, _Calls(*calls)
+            if self._advance(_ReadSoFar(), done[0]) == tuple(done):
+                self._done, self._format, self._calls = _ReadSoFar(*done), format, _Calls(*calls)
                 self._is_scripted = is_scripted
         self.state = state
         """How far the file has been read. Empty if a later reader cannot go on from there."""
@@ -150,11 +150,11 @@ class FileReader:
                 format_named(self._format).read(Document(bookkeeping), log)
             self.title = log.session.title
 
-    def _advance(self, done: _Progress, size: int) -> _Progress:
+    def _advance(self, done: _ReadSoFar, size: int) -> _ReadSoFar:
         _, checksum, lines = done
         for chunk in self._source.chunks(done.size, size):
             checksum, lines = zlib.crc32(chunk, checksum), lines + chunk.count(b"\n")
-        return _Progress(min(size, self._source.size), checksum, lines)
+        return _ReadSoFar(min(size, self._source.size), checksum, lines)
 
     def _of_document(self, source: Source) -> Iterator[Passage]:
         if b"\0" in source.read(0, 4096):

@@ -48,7 +48,7 @@ class _Numbered(NamedTuple):
         return self.id - self.passage.piece
 
 
-class _Note(NamedTuple):
+class _Extra(NamedTuple):
     """A text that may be shown after a hit's own passage."""
 
     claim: float
@@ -96,13 +96,13 @@ def with_sequels(
         passage = found.passage
         if passage.role and found.area in conversations:
             turn = _TurnOfHit(conversations[found.area], found, query)
-            notes = list(turn.outcome())
+            extras = list(turn.outcome())
             if not (allowed.roles or allowed.kinds):
                 may_absorb = turn.has_work and not allowed.tools
                 others = [*turn.said(), *turn.commands()]
                 taken = shown | (quoted if may_absorb else leading)
-                notes += (note for note in others if (found.area, note.id) not in taken)
-            text, whole = _fitted(passage.text, notes, query)
+                extras += (extra for extra in others if (found.area, extra.id) not in taken)
+            text, whole = _fitted(passage.text, extras, query)
             if not is_filtered:
                 shown.update((found.area, number) for number in whole)
             found = found._replace(passage=passage._replace(text=text))
@@ -112,27 +112,27 @@ def with_sequels(
             return
 
 
-def _fitted(text: str, notes: list[_Note], query: Query) -> tuple[str, list[int]]:
-    """The text with the notes that have the best claim, in the file's order, and the ids of those that fit whole."""
+def _fitted(text: str, extras: list[_Extra], query: Query) -> tuple[str, list[int]]:
+    """The text with the extras that have the best claim, in the file's order, and the ids of those that fit whole."""
     wanted = query.terms
     room, chosen, whole = HIT_CHARS - len(text), [], []
-    has_ending = any(note.relation == _IN_THE_END for note in notes)
+    has_ending = any(extra.relation == _IN_THE_END for extra in extras)
     reserved = _ENDING_CHARS if has_ending else 0
-    for note in sorted(notes, key=lambda note: -note.claim):
-        if note.relation == _IN_THE_END:
+    for extra in sorted(extras, key=lambda extra: -extra.claim):
+        if extra.relation == _IN_THE_END:
             reserved = 0
-        body = note.text
-        chars = room - reserved - len(note.label) - 2  # An excerpt can have an ellipsis at each end.
+        body = extra.text
+        chars = room - reserved - len(extra.label) - 2  # An excerpt can have an ellipsis at each end.
         if chars < min(len(body), _LEAST_CHARS):
             continue
-        if not note.passage.is_spoken:
+        if not extra.passage.is_spoken:
             chars = min(chars, _LOGGED_CHARS)
         if len(body) <= chars:
-            whole.append(note.id)
+            whole.append(extra.id)
         else:
             body, _ = excerpt(body, spans_of(body, wanted), chars)
-        labelled = note.label + body
-        chosen.append((note.passage.line, note.id, labelled))
+        labelled = extra.label + body
+        chosen.append((extra.passage.line, extra.id, labelled))
         room -= len(labelled)
     return text + "".join(labelled for _, _, labelled in sorted(chosen)), whole
 
@@ -162,24 +162,24 @@ class _TurnOfHit:
         self.has_work = self._first_of("call", logged_start, self._logged_end) is not None
         """Whether the turn has any tool call."""
 
-    def outcome(self) -> Iterator[_Note]:
+    def outcome(self) -> Iterator[_Extra]:
         """Whether a call worked, or which call a result answers."""
         hit_id, hit = self._found.id, self._found.passage
         if hit.kind == "call":
             for number, result in self._index.result_of(hit_id, hit):
-                yield _Note(_OUTCOME, result.verdict, number, result)
+                yield _Extra(_OUTCOME, result.verdict, number, result)
         elif hit.kind == "result":
             for number, call in self._index.call_of(hit_id, hit):
-                yield _Note(_OUTCOME, hit.verdict, number, call)
+                yield _Extra(_OUTCOME, hit.verdict, number, call)
 
-    def said(self) -> Iterator[_Note]:
+    def said(self) -> Iterator[_Extra]:
         """The requests and replies near the hit. Without tool calls, only those that follow it in its turn."""
         yield from self._said_after()
         if self.has_work:
             yield from self._said_before()
             yield from self._said_in_next_turn()
 
-    def commands(self) -> Iterator[_Note]:
+    def commands(self) -> Iterator[_Extra]:
         """The next shell commands of the turn that share words with the query, each labelled with how it went."""
         hit = self._found.passage
         first = hit.beside if hit.is_spoken else self._found.id
@@ -190,9 +190,9 @@ class _TurnOfHit:
                 continue
             for _, result in self._index.result_of(number, call):
                 claim = share * kind_weight(call) * verdict_weight(result)
-                yield _Note(claim, result.verdict, number, call)
+                yield _Extra(claim, result.verdict, number, call)
 
-    def _said_after(self) -> Iterator[_Note]:
+    def _said_after(self) -> Iterator[_Extra]:
         """The next few passages, and the first two of the turn's last reply. Nothing if no reply follows the hit."""
         if not self._last_reply:
             return
@@ -206,25 +206,25 @@ class _TurnOfHit:
             if number == ending:
                 claim += _ENDING
             relation = _IN_THE_END if ends_later and number >= ending else "then"
-            yield self._note(claim, relation, number, passage)
+            yield self._extra(claim, relation, number, passage)
 
-    def _said_before(self) -> Iterator[_Note]:
+    def _said_before(self) -> Iterator[_Extra]:
         """The few passages of the turn that come just before the hit, and the opening of the turn's request."""
         last = self._at - 1 if self._found.passage.is_spoken else self._at
         before = dict(self._said(max(self._at - _BEFORE, self._start), last))
         before.update(self._said(self._start, min(self._start, last)))
         for number, passage in before.items():
             claim = self._share(passage) + _NEXT / max(self._at - number, 1)
-            yield self._note(_EARLIER * claim, "earlier", number, passage)
+            yield self._extra(_EARLIER * claim, "earlier", number, passage)
 
-    def _said_in_next_turn(self) -> Iterator[_Note]:
+    def _said_in_next_turn(self) -> Iterator[_Extra]:
         for number, passage in self._said(self._end + 1, min(self._end + _NEXT_TURN, self._last_of_source)):
             claim = self._share(passage) + _NEXT / (number - self._end + 2)
-            yield _Note(_LATER_TURN * claim, "then", number, passage)
+            yield _Extra(_LATER_TURN * claim, "then", number, passage)
 
-    def _note(self, claim: float, relation: str, number: int, passage: Passage) -> _Note:
+    def _extra(self, claim: float, relation: str, number: int, passage: Passage) -> _Extra:
         is_same_message = number - passage.piece == self._found.id - self._found.passage.piece
-        return _Note(claim, "more" if is_same_message else relation, number, passage)
+        return _Extra(claim, "more" if is_same_message else relation, number, passage)
 
     def _share(self, passage: Passage) -> float:
         """How much of the query a passage holds, by the weight of its words, from 0 to 1."""
