@@ -18,7 +18,7 @@ from memcli.memory.database import transaction
 from memcli.memory.expiry import expire
 from memcli.memory.facts.history import History
 from memcli.memory.memos import Memo, key_of
-from memcli.memory.pins import pins_of, save_pins
+from memcli.memory.pins import save_pins
 from memcli.memory.store import Store
 from memcli.memory.summaries import remembered
 from memcli.operations.erase import everything
