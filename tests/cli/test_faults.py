@@ -22,7 +22,7 @@ STAGES = [
     "memcli.pruning.engine:verify",
     "memcli.memory.sqlite:_create",
     "memcli.memory.archive:put_cuts",
-    "memcli.memory.archive:put_blob",
+    "memcli.memory.archive:put_piece",
     "memcli.operations.prune_files:archive",
     "tempfile:mkstemp",
     "os:fsync",

@@ -1,7 +1,7 @@
 """The facts of one scope: remembering, forgetting, checkpoints and the brief."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,6 @@ from memcli.memory.store import Location, Store
 from memcli.system.quantities import parse_tokens
 
 if TYPE_CHECKING:
-    from memcli.memory.facts.compacting import Summarizer
     from memcli.model import Transcript
 
 
@@ -69,7 +68,7 @@ class StoredFacts:
                 return table.within(db, self._scopes)
             return table.lineage(db, self._scopes, storable(str(key_or_id)))
 
-    def compact(self, max_facts: int, *, summarizer: "Summarizer | None" = None) -> list[Fact]:
+    def compact(self, max_facts: int, *, summarizer: Callable[[str], str | Awaitable[str]] | None = None) -> list[Fact]:
         """Fold the oldest unpinned facts into one summary, and return them. `recall` and `history` still have them.
 
         A `summarizer` gets a prompt and words the summary. Its wording lasts only until one of those facts ends.
