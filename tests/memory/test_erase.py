@@ -187,6 +187,7 @@ def test_a_projects_logs_tell_which_activity_of_an_earlier_release_is_its_own():
     log.parent.mkdir(parents=True)
     write([{"type": "user", "sessionId": log.stem, "cwd": str(Path.cwd()), "message": user("Hello.")}], log)
     store = Store.default()
+    store.create_folder()
     for session in (log.stem, "elsewhere"):
         with (store.folder / "activity.jsonl").open("a") as file:
             print(json.dumps({"client": "claude-code", "session": session, "outcome": "pruned"}), file=file)
