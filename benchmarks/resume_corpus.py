@@ -34,7 +34,7 @@ def resume(box: Sandbox, path: Path, options: list[str]) -> tuple[str, str]:
     if done.returncode:
         return "refused", done.stderr.strip().rpartition(".jsonl: ")[2]
     (copy,) = set(box.sessions()) - {original}
-    pruned = memcli.load(copy)
+    whole, pruned = memcli.load(original), memcli.load(copy)
 
     before = box.turn("RESUME_PROMPT", session_id, ["--model", recorded.model] * (box.name == "codex"))
     after = box.obey(done.stdout.strip())
@@ -47,7 +47,8 @@ def resume(box: Sandbox, path: Path, options: list[str]) -> tuple[str, str]:
     if len(memcli.load(original).compactions) > len(pruned.compactions):
         details += "; the client compacted the original"
     if problems := [*differences(pruned, new), *broken_rules(new)]:
-        return "differs", f"{details}; {len(problems)} problems, such as: {problems[0]}"
+        own = [*differences(whole, old), *broken_rules(old)]
+        return "differs", f"{details}; in the copy: {problems}; in the original: {own}"
     return "exact", details
 
 
