@@ -1,7 +1,6 @@
 """A caller's own messages as JSON records, and back again: dictionaries, or the objects of an SDK or a framework."""
 
 import base64
-import dataclasses
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -49,7 +48,7 @@ def json_of(message: Any) -> bytes:
 
 
 def record_of(message: Any) -> bytes:
-    """Like `json_of`, for a message that `rebuilt` will give back, so that what no model is sent can be left out."""
+    """Like `json_of`, for a message that a Pruner will give back, so that what no model is sent can be left out."""
     if _is_from("langchain_core", message):
         # LangGraph makes up new ids for a history that comes without, and an artifact can be any object.
         fields = message.model_dump(exclude={"id", "artifact"})
@@ -58,31 +57,6 @@ def record_of(message: Any) -> bytes:
     if not record.startswith(b'{"'):
         raise UsageError(f"a message is a dictionary with a role, or an object of an SDK, not {message!r:.60}")
     return record
-
-
-def rebuilt(value: Any, old: Any, new: Any) -> Any:
-    """A copy of `value`, whose JSON was `old`, with the changes that made `new`. All else keeps its type."""
-    if old == new:
-        return value
-    if isinstance(old, list) and isinstance(new, list) and isinstance(value, list | tuple):
-        return [
-            deepcopy(item) if at is None else rebuilt(value[at], old[at], item)
-            for at, item in zip(_origins(old, new), new, strict=True)
-        ]
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return deepcopy(new)
-    fields = value if isinstance(value, Mapping) else {key: getattr(value, key, old[key]) for key in old}
-    gone = old.keys() - new.keys()
-    changed = {
-        key: rebuilt(fields.get(key), old.get(key), item)
-        for key, item in new.items()
-        if key not in old or old[key] != item
-    }
-    if isinstance(value, Mapping):
-        return {key: item for key, item in value.items() if key not in gone} | changed
-    if hasattr(value, "model_copy"):
-        return value.model_copy(update=dict.fromkeys(gone) | changed)
-    return dataclasses.replace(value, **changed) if dataclasses.is_dataclass(value) else deepcopy(new)  # type: ignore[type-var]
 
 
 def message_like(others: Sequence[Any], record: Json) -> Any:
@@ -101,29 +75,6 @@ def message_like(others: Sequence[Any], record: Json) -> Any:
     if first is not None and hasattr(first, "model_validate") and all(type(other) is type(first) for other in others):
         return first.model_validate(record)
     return record
-
-
-def _origins(old: list[Any], new: list[Any]) -> list[int | None]:
-    """Where each item was. Pruning edits a list's items and takes some out, but never reorders them."""
-    origins: list[int | None] = []
-    start = 0
-    for number, item in enumerate(new):
-        candidates = range(start, len(old) - (len(new) - number) + 1)
-        at = max(candidates, key=lambda at: _likeness(old[at], item), default=None)
-        # An image that became a text has nothing of its own left.
-        origins.append(at if at is not None and _is_same_kind(old[at], item) else None)
-        start = start if at is None else at + 1
-    return origins
-
-
-def _likeness(old: Any, new: Any) -> tuple[bool, bool, int]:
-    shared = sum(old.get(key) == item for key, item in new.items()) if type(old) is type(new) is dict else 0
-    return old == new, _is_same_kind(old, new), shared
-
-
-def _is_same_kind(old: Any, new: Any) -> bool:
-    tags = ("type", "kind", "part_kind", "block_type", "content_type")
-    return type(old) is type(new) and (type(new) is not dict or all(old.get(tag) == new.get(tag) for tag in tags))
 
 
 def _is_from(package: str, value: Any) -> bool:

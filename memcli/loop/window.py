@@ -10,18 +10,19 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from memcli.analysis.tokens import Tokens
 from memcli.errors import BudgetError, InputError
 from memcli.formats.common.format import Format
 from memcli.jsonfile.source import Source
 from memcli.jsonfile.values import Json
+from memcli.loop.difference import Difference, difference, with_difference
 from memcli.loop.outage import Outage
 from memcli.loop.records import format_after, read_records
 from memcli.loop.summarizer import NoSummaryError
 from memcli.model import Message
-from memcli.objects import json_of, message_like, rebuilt, record_of
+from memcli.objects import json_of, message_like, record_of
 from memcli.operations.limits import Limits, shrink
 from memcli.pruning.engine import Pruned
 from memcli.pruning.settings import PruneSettings
@@ -60,26 +61,21 @@ class Kept(NamedTuple):
     new: Json | None = None
     """Its record, unless it is unchanged."""
     old: Json | None = None
-    texts: Json | None = None
-    """The changed fields, if they are all plain texts. It is built on every turn, and most edits are of this kind."""
+    change: Difference | None = None
+    """From `old` to `new`."""
 
-    @classmethod
-    def edited(cls, source: int | None, new: Json, old: Json) -> Self:
-        changed = {key: value for key, value in new.items() if value != old.get(key)}
-        is_plain = new.keys() == old.keys() and all(isinstance(value, str) for value in changed.values())
-        return cls(source, new, old, changed if is_plain else None)
+    def pruned(self, before: Json, after: Json) -> "Kept":
+        """This message after one more prune, given its record before and after that."""
+        if after == before:
+            return self
+        old = self.old or before
+        return Kept(self.source, after, old, difference(old, after))
 
     def message(self, history: Sequence[Any], examples: Sequence[Any]) -> Any:
         given = None if self.source is None else history[self.source]
         if given is None or isinstance(given, Added):
             return message_like(examples, dict(self.new or given or {}))
-        if self.new is None:
-            return given
-        if self.texts and isinstance(given, dict):
-            return given | self.texts
-        if self.texts and hasattr(given, "model_copy"):
-            return given.model_copy(update=self.texts)
-        return rebuilt(given, self.old, self.new)
+        return with_difference(given, self.change)
 
 
 class Window(NamedTuple):
@@ -105,7 +101,6 @@ class Window(NamedTuple):
 
     def messages(self, history: Sequence[Any]) -> list[Any]:
         """The caller's own objects where they are unchanged. All others are new, so the caller may change them."""
-
         examples = _examples(history)
         since = (message_like(examples, dict(m)) if type(m) is Added else m for m in history[self.start : self.end])
         return [*(kept.message(history, examples) for kept in self.kept), *since]
@@ -170,11 +165,8 @@ class Windows:
         kept = []
         for number in range(len(pruned.document.starts)):
             new = json.loads(pruned.document.raw(number))
-            if (place := new.pop(_PLACE, None)) is None:
-                kept.append(Kept(None, new))
-            else:
-                entry, old = entries[place], json.loads(records[place])
-                kept.append(entry if new == old else Kept.edited(entry.source, new, entry.old or old))
+            place = new.pop(_PLACE, None)
+            kept.append(Kept(None, new) if place is None else entries[place].pruned(json.loads(records[place]), new))
         _LOG.info("pruned from %d to %d tokens at message %d", before, pruned.after.total, window.end)
         is_repeat = window.end < len(history)
         report = pruned.report.to_json()
