@@ -60,7 +60,7 @@ class Source:
             path = Path(name)
             status = path.stat()
             if stat.S_ISREG(status.st_mode) and status.st_size > _IN_MEMORY_BYTES:
-                return cls(path.open("rb"), name, path)
+                return cls(path.open("rb", buffering=_BLOCK_BYTES), name, path)
             with path.open("rb") as stream:
                 return cls(_spool(_chunks(stream), name), name, path if path.is_file() else None)
         except OSError as error:
