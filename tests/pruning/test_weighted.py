@@ -61,6 +61,18 @@ def test_a_request_keeps_its_outcome():
     assert text.index("Also refund order 55.") < text.index("The refund went through.")
 
 
+@pytest.mark.parametrize("has_calls", [True, False])
+def test_at_no_budget_does_work_stay_without_its_request(has_calls):
+    messages = []
+    for n in range(12):
+        lookup = exchange(f"c{n}", "get", {"id": f"key{n}x"}, log(f"order{n}", 20)) if has_calls else []
+        messages += [user(f"Please check how far order {n} has come."), *lookup, assistant(f"Parcel {n} is fine.")]
+    for budget in range(150, 800, 9):
+        text = json.dumps(memcli.prune(messages, budget=budget, best_effort=True, archive=False).messages)
+        worked_on = [n for n in range(12) if f"key{n}x" in text or f"Parcel {n} is" in text]
+        assert [n for n in worked_on if f"order {n} has" not in text] == [], budget
+
+
 def test_ids_survive_in_one_line_json_from_an_unknown_tool():
     rows = [{"note": "standard economy fare with no changes allowed", "cabin": "economy"} for _ in range(150)]
     rows[70] = {"reservation": "ZFA04Y", "payment": "gift_card_7791"}

@@ -92,7 +92,11 @@ class Candidates(Collector):
         elif blocks and self.call_tokens(blocks[-1]) <= _MOST_CARRIER_TOKENS:
             task.anchor = self.step(blocks[-1])  # It takes the words before it, which a protected reply cannot.
         for block in task.blocks:
-            if task.anchor and block.messages[0].role == "assistant" and not block.has_calls:
+            if block.messages[0].role != "assistant" or block.has_calls:
+                continue
+            if block.is_removable:
+                task.steps.append(self.step(block))
+            if task.anchor:
                 self.step(block).needs.append(task.anchor)
 
 

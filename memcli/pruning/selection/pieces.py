@@ -76,7 +76,7 @@ class TaskPieces:
     calls: list["CallPieces"] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
     steps: list[Piece] = field(default_factory=list)
-    """Those with calls."""
+    """Those of the agent: with calls, or with words that a prune may remove."""
     anchor: Piece | None = None
     """A step with a call, which stays if any of the agent's words do, lest the turn be talk alone."""
     has_protected_call: bool = False

@@ -1,7 +1,6 @@
 """The features and the needs that a piece gets from the work around it."""
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 
 from memcli.analysis.tasks import CHOICE_CHARS, is_question
@@ -24,7 +23,7 @@ def relate_tasks(tasks: list[TaskPieces], budget: int) -> None:
     for task in tasks:
         _relate_work(task, min(budget / 10, max(budget / 2 / len(tasks), _CHEAP_TOKENS)))
     for task, following in pairwise(tasks):
-        _relate_reply(task.remarks[-1] if task.remarks else [], following)
+        _relate_reply(task, following)
 
 
 def _relate_work(task: TaskPieces, anchor_tokens: float) -> None:
@@ -46,8 +45,9 @@ def _relate_work(task: TaskPieces, anchor_tokens: float) -> None:
     if task.anchor:
         for piece in (*said, *filter(None, [ending])):
             piece.needs.append(task.anchor)
+    has_protected_words = any(not piece.text.block.is_removable for piece in said)
     if task.anchor and not task.has_protected_call:
-        if any(not piece.text.block.is_removable for piece in said):
+        if has_protected_words:
             task.anchor.base = max(piece.base for piece in said)
             task.anchor.features = {"serves_protected": 1}
         elif len(task.anchor.content) * task.anchor.text.tokens_per_char > anchor_tokens:
@@ -58,15 +58,15 @@ def _relate_work(task: TaskPieces, anchor_tokens: float) -> None:
     asked = [piece for piece in task.requests if piece.segments[0] <= 1 and "pasted" not in piece.features][-3:]
     # Without its request, work would read as the answer to an earlier one. Without an interruption, as to be done.
     for piece in (*said, *(call.record for call in task.calls), *task.steps):
-        if piece is not task.anchor:
+        if not (piece is task.anchor and has_protected_words):  # Those words need it, even if the request cannot stay.
             piece.needs += filter(None, [*asked, task.interruption])
     if task.task.status != "open":
         _serve_protected(task, outcome)
 
 
-def _relate_reply(answer: list[Piece], following: TaskPieces) -> None:
+def _relate_reply(task: TaskPieces, following: TaskPieces) -> None:
     """ "Yes" means nothing without its question, nor "B" without the options."""
-    reply = following.task.request
+    answer, reply = task.remarks[-1] if task.remarks else [], following.task.request
     points = _POINTER.search(reply) or len(reply) <= CHOICE_CHARS
     is_brief = len(reply) <= _REPLY_CHARS / 3
     if not (answer and len(reply) <= _REPLY_CHARS and (points or (is_brief and is_question(answer[-1].content)))):
@@ -81,12 +81,20 @@ def _relate_reply(answer: list[Piece], following: TaskPieces) -> None:
         needed += offered[-2:] + [piece for piece in answer[-_MOST_OPTIONS:] if _OPTION.match(piece.content)]
     _serve_protected(following, needed)
     for piece in following.requests:
-        piece.needs += (_alone(other, other.segments) for other in needed if len(other.content) <= 3 * _OUTCOME_CHARS)
+        piece.needs += (_alone(other, task) for other in needed if len(other.content) <= 3 * _OUTCOME_CHARS)
 
 
-def _alone(piece: Piece, segments: Sequence[int]) -> Piece:
-    """It needs only what keeps it in its place, and no other words."""
-    return Piece(piece.text, segments, ONLY_IF_NEEDED, needs=[p for p in piece.needs if p.text.style == "step"])
+def _alone(piece: Piece, task: TaskPieces) -> Piece:
+    """It needs only what keeps it in its place, and no other words. Else a chain of replies would stay or go whole."""
+    needs = []
+    for other in piece.needs:
+        if other is task.interruption:
+            needs.append(other)
+        elif other.text.style == "step":
+            needs.append(_alone(other, task))
+        elif piece.text.style == "step" and other not in task.requests:  # A call keeps what shows how it ended.
+            needs.append(other)
+    return Piece(piece.text, piece.segments, ONLY_IF_NEEDED, needs=needs)
 
 
 def _serve_protected(task: TaskPieces, needed: list[Piece]) -> None:
