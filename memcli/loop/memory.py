@@ -60,9 +60,11 @@ class Memory:
         if not turn.requests:
             return list(history)
         notices = self._outage.either(turn.notices, turn.notices_last_seen)
-        texts = {request.place: notices[request.digest].text for request in turn.requests if request.digest in notices}
-        # A caller may keep what was sent as its history.
-        texts = {place: text for place, text in texts.items() if text not in turn.said[place].notices_held}
+        texts = {}
+        for request in turn.requests:
+            notice = notices.get(request.digest)
+            if notice and notice.text not in request.notices_held:  # A caller may keep what was sent as its history.
+                texts[request.place] = notice.text
         return with_notices(history, turn.said, texts)
 
     def record(self, store: Store, history: list[Any]) -> None:

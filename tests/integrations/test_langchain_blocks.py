@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from memcli import Pruner
 from tests.library.support import count_prunes, faults
 from tests.pruning.support import log
+from tests.support import require
 
 
 def reply(provider, blocks, is_standard, model="", **fields):
@@ -54,8 +55,8 @@ FORMS = pytest.mark.parametrize("is_standard", [False, True], ids=["own", "stand
 @FORMS
 @pytest.mark.parametrize("name", CLAUDES)
 def test_claudes_thinking_goes_once_a_prune_has_made_it_invalid(name, is_standard):
-    if "SIGNED" not in repr(tool_loop(*CLAUDES[name], is_standard)):
-        pytest.skip("this version of LangChain drops the signature from its standard form")
+    is_signed = "SIGNED" in repr(tool_loop(*CLAUDES[name], is_standard))
+    require(is_signed, "a version of LangChain that keeps the signature in its standard form")
     assert signed_replies(tool_loop(*CLAUDES[name], is_standard)) == [7]
     assert signed_replies(tool_loop(*CLAUDES[name], is_standard), model="claude-mythos-5-2") == [0]
     assert signed_replies(tool_loop(*CLAUDES[name], is_standard, model="claude-opus-5-5")) == [0]

@@ -53,11 +53,15 @@ _NOTICE_OPENINGS = (
     "Here is the user's editor context as a JSON object.",
     "This is the Gemini CLI. We are setting up the context",
 )
+_SUMMARY_OPENINGS = (
+    "This session is being continued from a previous",
+    "Another language model started to solve",
+    "Here is a summary of the conversation to date:\n\n",  # LangChain's SummarizationMiddleware.
+)
 _OPENINGS: tuple[tuple[Kind, tuple[str, ...]], ...] = (
     *((kind, (heading,)) for kind, heading in HEADINGS.items()),
     ("system", ("# AGENTS.md instructions", "<environment_context>", "<user_instructions>")),
-    ("summary", ("This session is being continued from a previous", "Another language model started to solve")),
-    ("summary", ("Here is a summary of the conversation to date:\n\n",)),  # LangChain's SummarizationMiddleware.
+    ("summary", _SUMMARY_OPENINGS),
     ("task", (_SLASH_COMMAND,)),
     ("notice", _NOTICE_OPENINGS),
 )
