@@ -113,7 +113,10 @@ class _TurnMemory:
         life, edition = found[LIFE], found[FACTS_EDITION]
         reached = self._reached(found, edition)
         if reached is None:
-            told = self._told_more(_Told(_beginning(self._store, edition), {}, edition, life), needs_opening=True)
+            beginning = _beginning(self._store, edition)
+            if self._was_begun_since(found):  # The facts that were just read may be what its first request taught.
+                return self.notices()
+            told = self._told_more(_Told(beginning, {}, edition, life), needs_opening=True)
             first_unkept = 0
         else:
             told = _Told(reached.progress, self._stored_notices(reached.progress, edition), edition, life)
@@ -151,6 +154,11 @@ class _TurnMemory:
             if told.life == found.get(LIFE) and not is_saved(told.progress, found.get(key)):
                 found[key] = told.progress.dumps()
         return found
+
+    def _was_begun_since(self, found: Mapping[str, str]) -> bool:
+        """Whether another server has taken up the last request since `found` was read."""
+        key = progress_key(self.requests[-1].digest)
+        return self._find_progress(self.requests[-1:]).get(key) != found.get(key)
 
     def _reached(self, found: Mapping[str, str], edition: str) -> _Reached | None:
         """The latest request that the store knows of this conversation. None if it begins now."""

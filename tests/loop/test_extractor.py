@@ -7,7 +7,7 @@ import pytest
 
 import memcli
 from memcli import Facts, Pruner
-from memcli.loop import keeping
+from memcli.loop import keeping, memory
 from memcli.memory import memos
 from tests.loop.support import Chat, Mover, parts_of
 from tests.support import assistant, exchange, user
@@ -53,6 +53,23 @@ def test_each_message_is_read_once_whichever_server_is_asked_and_however_often(a
     read = [message["text"] for prompt in extractor.prompts for message in list(parts_of(prompt))[1]]
     assert read == [message["content"] for message in history[:-1]]
     assert texts() == ["Lives in Lisbon."]
+
+
+@pytest.mark.parametrize("stage", ["_begin_life", "_facts"])
+def test_a_server_that_is_held_up_joins_the_conversation_that_began_meanwhile(stage, monkeypatch):
+    slow, quick = (Pruner("100k", facts=True, extractor=Mover()) for _ in range(2))
+    history, real, uncached_facts = [user("I live in Berlin.")], getattr(memory, stage), memory._facts.__wrapped__
+
+    def after_the_other_server(*arguments):
+        monkeypatch.setattr(memory, stage, real)
+        assert quick(history, scope="ada") == history
+        assert quick.flush(30)
+        return uncached_facts(*arguments) if stage == "_facts" else real(*arguments)
+
+    monkeypatch.setattr(memory, stage, after_the_other_server)
+    assert slow(history, scope="ada") == history
+    assert slow.flush(30)
+    assert quick(history, scope="ada") == history
 
 
 def test_it_reads_no_tools_text_and_no_notice():
