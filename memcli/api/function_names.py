@@ -9,6 +9,8 @@ from functools import lru_cache, partial
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodDescriptorType, MethodType, ModuleType
 
+from memcli.system.lock import LOCK
+
 _SCALARS = (str, bytes, int, float, complex, Enum, PurePath, type(None), type(...))
 _REMEMBERED_OBJECTS = 256
 
@@ -46,7 +48,8 @@ class FunctionName:
         if isinstance(value, type):
             return f"{value.__module__}.{value.__qualname__}"
         self.is_lasting = False
-        return _token_of(_Same(value))
+        with LOCK:  # Or else two threads that miss the cache at once would get different tokens.
+            return _token_of(_Same(value))
 
     def _of_function(self, function: FunctionType) -> str:
         name = f"{function.__module__}.{function.__qualname__}"

@@ -7,12 +7,9 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-_LOG = logging.getLogger("memcli")
+from memcli.system.lock import LOCK
 
-LOCK = threading.RLock()
-"""Guards what the threads of a loop share, and is only ever held briefly. A fork waits for it."""
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+_LOG = logging.getLogger("memcli")
 
 
 class Queues:

@@ -8,8 +8,8 @@ from copy import copy
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from memcli.loop.background import LOCK
 from memcli.objects import record_of
+from memcli.system.lock import LOCK
 
 T = TypeVar("T")
 

@@ -7,7 +7,6 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from memcli.loop import keeping
-from memcli.loop.background import LOCK
 from memcli.loop.extractor import Extractor
 from memcli.loop.histories import Histories
 from memcli.loop.marks import LIFE, Progress, is_alive, is_saved, notice_key, progress_key, save_progress
@@ -22,6 +21,7 @@ from memcli.memory.facts.fact import Fact
 from memcli.memory.facts.scopes import scopes_of
 from memcli.memory.memos import FACTS_EDITION, Memo, key_of
 from memcli.memory.store import Store
+from memcli.system.lock import LOCK
 
 _MOST_REMEMBERED = 2000
 

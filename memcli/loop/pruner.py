@@ -15,7 +15,6 @@ from memcli.api.prune import api_settings
 from memcli.errors import StoreError, UsageError
 from memcli.loop import extractor as extracting
 from memcli.loop import keeping
-from memcli.loop.background import LOCK
 from memcli.loop.call_scope import CallScope
 from memcli.loop.histories import Histories
 from memcli.loop.memory import Memory
@@ -28,6 +27,7 @@ from memcli.objects import json_of, listed
 from memcli.operations.limits import Limits
 from memcli.pruning.strategies.table import AnyStrategy
 from memcli.system.awaiting import finish, in_thread, is_in_loop
+from memcli.system.lock import LOCK
 from memcli.system.quantities import parse_tokens
 from memcli.tools.calling import definition_of, library_tools
 

@@ -1,6 +1,7 @@
 """`memcli.cached` asks each prompt once, and never serves one function's reply for another."""
 
 import asyncio
+import os
 import subprocess
 import sys
 import time
@@ -114,6 +115,13 @@ def test_many_threads_ask_once(any_store):
     with ThreadPoolExecutor(12) as pool:
         assert set(pool.map(memcli.cached(model := Model(seconds=0.1)), ["a"] * 12)) == {"model 1: a"}
     assert next(model.calls) == 2
+
+
+def test_threads_that_meet_an_object_at_once_give_it_one_name(monkeypatch):
+    urandom = os.urandom
+    monkeypatch.setattr(os, "urandom", lambda size: time.sleep(0.02) or urandom(size))
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(memcli.cached(Model()), ["a"] * 4)) == {"model 1: a"}
 
 
 def test_many_tasks_ask_an_async_function_once(any_store):
